@@ -1,4 +1,4 @@
-#include "count/report.h"
+#include "region/report.h"
 
 #include "base/number.h"
 #include "metric/metric.h"

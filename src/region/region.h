@@ -1,6 +1,6 @@
 /* What a thread keeps for its named regions. Only that thread writes it; a report may read it at any time. */
-#ifndef PSC_COUNT_REGION_H
-#define PSC_COUNT_REGION_H
+#ifndef PSC_REGION_REGION_H
+#define PSC_REGION_REGION_H
 
 #include "count/tally.h"
 

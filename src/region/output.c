@@ -1,4 +1,4 @@
-#include "count/region_output.h"
+#include "region/output.h"
 
 #include "base/number.h"
 

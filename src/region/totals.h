@@ -1,9 +1,9 @@
 /* The regions of a process, summed over its threads. */
-#ifndef PSC_COUNT_REGION_TOTALS_H
-#define PSC_COUNT_REGION_TOTALS_H
+#ifndef PSC_REGION_TOTALS_H
+#define PSC_REGION_TOTALS_H
 
-#include "count/region.h"
-#include "count/report.h"
+#include "region/region.h"
+#include "region/report.h"
 
 /* Of one entry in a single call. */
 struct extremes {

@@ -1,7 +1,7 @@
 /* The one set of regions that a process has, through the start and end of threads, fork and exit. */
-#include "count/region_name.h"
-#include "count/region_output.h"
-#include "count/region_totals.h"
+#include "region/name.h"
+#include "region/output.h"
+#include "region/totals.h"
 
 #include "base/clock.h"
 #include "base/number.h"

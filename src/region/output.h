@@ -1,8 +1,8 @@
 /* Where the report of a process goes when it exits. */
-#ifndef PSC_COUNT_REGION_OUTPUT_H
-#define PSC_COUNT_REGION_OUTPUT_H
+#ifndef PSC_REGION_OUTPUT_H
+#define PSC_REGION_OUTPUT_H
 
-#include "count/report.h"
+#include "region/report.h"
 
 /* The rank that an MPI launcher gave this process, or PSC_UNKNOWN. */
 int64_t psc_mpi_rank(void);

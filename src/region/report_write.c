@@ -1,5 +1,5 @@
-#include "count/report.h"
 #include "count/value_write.h"
+#include "region/report.h"
 
 #include <inttypes.h>
 

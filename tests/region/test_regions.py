@@ -15,7 +15,7 @@ STRAY_FAULTS = 60
 def regions(build, run, tmp_path):
     def run_steps(*steps, output="report.json", events="faults,seconds", **variables):
         environment = {**os.environ, "PERFSCOPE_EVENTS": events, "PERFSCOPE_OUTPUT": output, **variables}
-        return run(build / "tests/count/count_workload", *steps, env=environment, cwd=tmp_path)
+        return run(build / "tests/region/region_workload", *steps, env=environment, cwd=tmp_path)
 
     return run_steps
 
@@ -77,7 +77,7 @@ def test_unbalanced_calls_get_a_warning(regions):
 @pytest.mark.skipif(
     bool(os.environ.get("PERFSCOPE_SANITIZE")), reason="Python cannot load a sanitized library"
 )
-@pytest.mark.parametrize("library", ["libperfscope.so", "tests/count/libcount_plugin.so"])
+@pytest.mark.parametrize("library", ["libperfscope.so", "tests/region/libregion_plugin.so"])
 def test_a_thread_outlives_the_library(build, run, library):
     script = """if True:
         import ctypes, _ctypes, sys, threading, os

@@ -1,4 +1,4 @@
-#include "count/region_totals.h"
+#include "region/totals.h"
 
 #include "base/number.h"
 

@@ -1,6 +1,6 @@
 /* What a region may be called, and how its name is spelled in a report. */
-#ifndef PSC_COUNT_REGION_NAME_H
-#define PSC_COUNT_REGION_NAME_H
+#ifndef PSC_REGION_NAME_H
+#define PSC_REGION_NAME_H
 
 enum { PSC_MAX_REGION_NAME = 255, PSC_SPELLING_SIZE = 4 * PSC_MAX_REGION_NAME + 1 };
 

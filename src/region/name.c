@@ -1,4 +1,4 @@
-#include "count/region_name.h"
+#include "region/name.h"
 
 #include "base/error.h"
 #include "base/quote.h"

@@ -1,6 +1,6 @@
 /* A region report: what each process counted, and the summary that is derived from it. */
-#ifndef PSC_COUNT_REPORT_H
-#define PSC_COUNT_REPORT_H
+#ifndef PSC_REGION_REPORT_H
+#define PSC_REGION_REPORT_H
 
 #include "count/result.h"
 

@@ -81,7 +81,7 @@ def test_a_value_that_only_some_processes_have_is_unknown(merged, tmp_path):
 def test_a_process_that_never_ended_the_region_does_not_spoil_the_total(merged, run, build, tmp_path):
     for name, steps in ("stuck", ["+solve"]), ("done", ["+solve", 1000, "-solve"]):
         run(
-            build / "tests/count/count_workload",
+            build / "tests/region/region_workload",
             *steps,
             cwd=tmp_path,
             env={**os.environ, "PERFSCOPE_EVENTS": "faults", "PERFSCOPE_OUTPUT": name},
@@ -132,7 +132,7 @@ def test_two_ranks_under_mpirun(merged, run, need, build, tmp_path):
         "--oversubscribe",
         "-np",
         2,
-        build / "tests/count/count_workload",
+        build / "tests/region/region_workload",
         "+solve",
         10000,
         "-solve",

@@ -1,5 +1,5 @@
 /* Named regions in one process. A watchpoint gives them exact counts. */
-#include "counting.h"
+#include "count/counting.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
-/* Begin and end. All that allocates or locks is in region_state.c, and runs only for a new name. */
-#include "count/region.h"
+/* Begin and end. All that allocates or locks is in state.c, and runs only for a new name. */
+#include "region/region.h"
 
 #include <string.h>
 

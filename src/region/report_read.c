@@ -1,7 +1,7 @@
 /* Reading region reports. Only the processes are read, since the summary follows from them. */
-#include "count/report.h"
 #include "count/roster.h"
 #include "count/value_write.h"
+#include "region/report.h"
 
 #include "base/number.h"
 

@@ -1,0 +1,6 @@
+perfscope_sources(region.c name.c state.c totals.c output.c report.c report_write.c)
+if(PERFSCOPE_MINIMAL)
+  perfscope_sources(report_read_minimal.c)
+else()
+  perfscope_sources(report_read.c)
+endif()

@@ -1,0 +1,12 @@
+perfscope_test(region LABELS threads guest)
+
+add_executable(region_workload workload.c)
+target_link_libraries(region_workload PRIVATE test_support)
+if(NOT PERFSCOPE_SANITIZE)
+  add_library(region_plugin MODULE plugin.c)
+  target_link_libraries(region_plugin PRIVATE perfscope_static)
+endif()
+perfscope_pytest(regions)
+if(NOT PERFSCOPE_MINIMAL)
+  perfscope_pytest(merge)
+endif()
