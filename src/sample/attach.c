@@ -43,10 +43,10 @@ static size_t chosen_ring_pages(const psc_sampler *sampler)
     return pages;
 }
 
-static int add_taps(psc_sampler *sampler, const struct target *target, size_t pages)
+static int attach_to(psc_sampler *sampler, const struct target *target, size_t pages)
 {
-    const int error = psc_taps_add(&sampler->taps, target, pages);
-    const size_t obtained = sampler->taps.smallest_ring;
+    const int error = psc_evlist_add(&sampler->evlist, target, pages);
+    const size_t obtained = sampler->evlist.smallest_ring;
     if (error || obtained == chosen_ring_pages(sampler) ||
         obtained * (size_t)getpagesize() >= PSC_SAFE_RING_BYTES)
         return error;
@@ -74,14 +74,14 @@ int psc_sampler_open_events(psc_sampler *sampler)
     psc_plan_release(&sampler->plan);
     error = psc_plan_make(&sampler->plan, &inputs);
 
-    sampler->taps.smallest_ring = 0;
+    sampler->evlist.smallest_ring = 0;
     sampler->ring_pages = chosen_ring_pages(sampler);
     if (!sampler->ring_pages)
         sampler->ring_pages =
             psc_budget_share(psc_catalog_host(sampler->config.catalog), count_rings(sampler, &target));
     sampler->run.drainer_cursor = psc_drainer_threads_started();
     if (!error && !sampler->config.thread_slots)
-        error = add_taps(sampler, &target, sampler->ring_pages);
+        error = attach_to(sampler, &target, sampler->ring_pages);
     psc_target_release(&target);
     return error;
 }
@@ -89,7 +89,7 @@ int psc_sampler_open_events(psc_sampler *sampler)
 static int check_joinable(const psc_sampler *sampler)
 {
     const psc_config *config = &sampler->config;
-    if (sampler->state == CLOSED)
+    if (sampler->state == SAMPLER_CLOSED)
         return psc_fail(EINVAL, "cannot join a sampler that is not open; call psc_sampler_open() first");
     if (config->all_processes || config->cgroup || config->cgroup_fd ||
         (config->child_threads && !config->thread_slots))
@@ -107,32 +107,32 @@ static int add_calling_thread(psc_sampler *sampler)
     if (error)
         return error;
     const bool is_planned = sampler->settings.options.ring_pages || target.places.items[0].cpu >= 0 ||
-                            sampler->taps.open.count < config->thread_slots;
-    error = add_taps(sampler, &target,
-                     is_planned ? sampler->ring_pages : psc_budget_next(psc_catalog_host(config->catalog)));
+                            sampler->evlist.open.count < config->thread_slots;
+    error = attach_to(sampler, &target,
+                      is_planned ? sampler->ring_pages : psc_budget_next(psc_catalog_host(config->catalog)));
     psc_target_release(&target);
     return error;
 }
 
 int psc_sampler_add_caller(psc_sampler *sampler)
 {
-    struct taps *taps = &sampler->taps;
+    struct psc_evlist *evlist = &sampler->evlist;
     const pid_t thread = gettid();
     int error = check_joinable(sampler);
     if (error)
         return error;
-    PSC_EACH (tap, &taps->open) {
-        if ((*tap)->place.pid == thread && !(*tap)->has_ended)
+    PSC_EACH (opened, &evlist->open) {
+        if ((*opened)->place.pid == thread && !(*opened)->has_ended)
             return 0;
     }
 
-    const size_t first = taps->open.count;
+    const size_t first = evlist->open.count;
     error = add_calling_thread(sampler);
     if (!error && sampler->run.builder) /* which start makes before the state changes */
         error = psc_run_admit(&sampler->run, first);
-    if (!error && sampler->state == RUNNING)
-        error = psc_taps_control(taps, first, PERF_EVENT_IOC_ENABLE);
-    while (error && taps->open.count > first)
-        psc_taps_remove(taps, taps->open.count - 1);
+    if (!error && sampler->state == SAMPLER_RUNNING)
+        error = psc_evlist_control(evlist, first, PERF_EVENT_IOC_ENABLE);
+    while (error && evlist->open.count > first)
+        psc_evlist_remove(evlist, evlist->open.count - 1);
     return error;
 }

@@ -6,14 +6,14 @@
 
 #include <unistd.h>
 
-static int describe_event(const struct run *run, size_t index, uint64_t *ids)
+static int describe_event(const struct psc_run *run, size_t index, uint64_t *ids)
 {
-    const struct plan *plan = run->taps->plan;
+    const struct plan *plan = run->evlist->plan;
     const struct planned_event *event = &plan->events.items[index];
     size_t id_count = 0;
-    PSC_EACH (tap, &run->taps->open) {
-        if ((*tap)->descriptors[index].fd >= 0)
-            ids[id_count++] = (*tap)->descriptors[index].id;
+    PSC_EACH (opened, &run->evlist->open) {
+        if ((*opened)->descriptors[index].fd >= 0)
+            ids[id_count++] = (*opened)->descriptors[index].id;
     }
     ids[id_count++] = psc_alias_of(index);
 
@@ -30,10 +30,10 @@ static int describe_event(const struct run *run, size_t index, uint64_t *ids)
     return psc_builder_add_event(run->builder, &description);
 }
 
-static int describe_plan(const struct run *run)
+static int describe_plan(const struct psc_run *run)
 {
-    const struct plan *plan = run->taps->plan;
-    uint64_t *ids = psc_calloc(run->taps->open.count + 1, sizeof *ids);
+    const struct plan *plan = run->evlist->plan;
+    uint64_t *ids = psc_calloc(run->evlist->open.count + 1, sizeof *ids);
     int error = ids ? 0 : -ENOMEM;
     for (size_t i = 0; !error && i < plan->events.count; i++)
         error = describe_event(run, i, ids);
@@ -43,10 +43,10 @@ static int describe_plan(const struct run *run)
     return error;
 }
 
-static struct snapshot snapshot_of(const struct run *run)
+static struct psc_snapshot snapshot_of(const struct psc_run *run)
 {
-    const uint64_t values = run->taps->plan->values;
-    return (struct snapshot){
+    const uint64_t values = run->evlist->plan->values;
+    return (struct psc_snapshot){
         .builder = run->builder,
         .has_data_mappings = (values & PSC_DATA_MAPPING_VALUES) != 0,
         .has_cgroups = (values & PSC_CGROUP) != 0,
@@ -62,37 +62,37 @@ static bool sees_kernel(const struct plan *plan)
     return false;
 }
 
-static bool is_first_of_process(const struct taps *taps, size_t index)
+static bool is_first_of_process(const struct psc_evlist *evlist, size_t index)
 {
     for (size_t i = index; i-- > 0;) {
-        if (taps->open.items[i]->place.process == taps->open.items[index]->place.process)
+        if (evlist->open.items[i]->place.process == evlist->open.items[index]->place.process)
             return false;
     }
     return true;
 }
 
-static int describe_target(struct run *run)
+static int describe_target(struct psc_run *run)
 {
-    const struct taps *taps = run->taps;
-    const struct snapshot snapshot = snapshot_of(run);
-    int error = sees_kernel(taps->plan) ? psc_snapshot_kernel(&snapshot) : 0;
+    const struct psc_evlist *evlist = run->evlist;
+    const struct psc_snapshot snapshot = snapshot_of(run);
+    int error = sees_kernel(evlist->plan) ? psc_snapshot_kernel(&snapshot) : 0;
     run->knows_own_process = run->needs_aliases = false;
-    for (size_t i = 0; !error && i < taps->open.count; i++) {
-        const pid_t process = taps->open.items[i]->place.process;
-        taps->open.items[i]->is_late = false;
-        run->knows_own_process |= process == taps->drainer->process;
-        if (is_first_of_process(taps, i))
+    for (size_t i = 0; !error && i < evlist->open.count; i++) {
+        const pid_t process = evlist->open.items[i]->place.process;
+        evlist->open.items[i]->is_late = false;
+        run->knows_own_process |= process == evlist->drainer->process;
+        if (is_first_of_process(evlist, i))
             error = psc_snapshot_process(&snapshot, process);
     }
     return error;
 }
 
-int psc_run_describe(struct run *run)
+int psc_run_describe(struct psc_run *run)
 {
     const psc_sampler_options *options = &run->settings->options;
     run->builder = psc_builder_new(&(struct builder_options){
-        .host = psc_catalog_host(run->taps->config->catalog),
-        .values = run->taps->plan->values,
+        .host = psc_catalog_host(run->evlist->config->catalog),
+        .values = run->evlist->plan->values,
         .max_bytes = options->memory_limit,
         .discard = options->callback_only,
         .consume = options->callback,
@@ -107,13 +107,13 @@ int psc_run_describe(struct run *run)
     return error ? error : describe_target(run);
 }
 
-int psc_run_admit(struct run *run, size_t first)
+int psc_run_admit(struct psc_run *run, size_t first)
 {
-    for (size_t i = first; i < run->taps->open.count; i++)
-        run->taps->open.items[i]->is_late = true;
-    run->needs_aliases = run->taps->plan->events.count > 1;
+    for (size_t i = first; i < run->evlist->open.count; i++)
+        run->evlist->open.items[i]->is_late = true;
+    run->needs_aliases = run->evlist->plan->events.count > 1;
 
-    const struct snapshot snapshot = snapshot_of(run);
+    const struct psc_snapshot snapshot = snapshot_of(run);
     if (run->knows_own_process)
         return psc_snapshot_thread(&snapshot, getpid(), gettid(), run->round_time);
     const int error = psc_snapshot_process(&snapshot, getpid());

@@ -1,10 +1,12 @@
 #include "sample/drainer.h"
 
-#include "target/target.h"
+#include "base/alloc.h"
+#include "target/own_threads.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
@@ -40,19 +42,19 @@ static int introduce_thread(void *context)
     (void)context;
     const uint64_t number = threads_started++;
     recent_threads[number % RECENT_THREADS] = (number + 1) << 32 | (uint32_t)gettid();
-    prctl(PR_SET_NAME, PSC_OWN_THREAD_NAME);
-    return 0;
+    prctl(PR_SET_NAME, "perfscope-drain");
+    return psc_own_thread_enter();
 }
 
 /* Whoever waits holds the turnstile, so that a busy thread cannot take the lock again at once. */
-static void take_lock(struct drainer *drainer)
+static void take_lock(struct psc_drainer *drainer)
 {
     pthread_mutex_lock(&drainer->turnstile);
     pthread_mutex_lock(&drainer->lock);
     pthread_mutex_unlock(&drainer->turnstile);
 }
 
-static void run_job(struct drainer *drainer)
+static void run_job(struct psc_drainer *drainer)
 {
     drainer->job_error = drainer->job(drainer->context);
     if (drainer->job_error)
@@ -61,7 +63,7 @@ static void run_job(struct drainer *drainer)
     pthread_cond_signal(&drainer->job_done);
 }
 
-static void sleep_until_needed(const struct drainer *drainer, int interval)
+static void sleep_until_needed(const struct psc_drainer *drainer, int interval)
 {
     struct pollfd fds[] = {{.fd = drainer->doorbell, .events = POLLIN},
                            {.fd = drainer->epoll, .events = POLLIN}};
@@ -74,7 +76,7 @@ static void sleep_until_needed(const struct drainer *drainer, int interval)
 
 static void *run_thread(void *argument)
 {
-    struct drainer *drainer = argument;
+    struct psc_drainer *drainer = argument;
     for (take_lock(drainer); !drainer->must_end; take_lock(drainer)) {
         if (drainer->job)
             run_job(drainer);
@@ -85,10 +87,11 @@ static void *run_thread(void *argument)
         sleep_until_needed(drainer, interval);
     }
     pthread_mutex_unlock(&drainer->lock);
+    psc_own_thread_leave();
     return NULL;
 }
 
-static void close_descriptors(struct drainer *drainer)
+static void close_descriptors(struct psc_drainer *drainer)
 {
     if (drainer->doorbell >= 0)
         close(drainer->doorbell);
@@ -97,7 +100,7 @@ static void close_descriptors(struct drainer *drainer)
     drainer->is_started = false;
 }
 
-static int create_thread(struct drainer *drainer)
+static int create_thread(struct psc_drainer *drainer)
 {
     /* The mask is inherited, so there is no moment at which the thread could take a signal. */
     sigset_t all, original;
@@ -108,9 +111,9 @@ static int create_thread(struct drainer *drainer)
     return error;
 }
 
-int psc_drainer_start(struct drainer *drainer, void (*drain)(void *context), void *context)
+int psc_drainer_start(struct psc_drainer *drainer, void (*drain)(void *context), void *context)
 {
-    *drainer = (struct drainer){
+    *drainer = (struct psc_drainer){
         .drain = drain,
         .context = context,
         .process = getpid(),
@@ -133,10 +136,13 @@ int psc_drainer_start(struct drainer *drainer, void (*drain)(void *context), voi
         pthread_cond_wait(&drainer->job_done, &drainer->lock);
     drainer->is_started = true;
     pthread_mutex_unlock(&drainer->lock);
-    return 0;
+    if (!drainer->job_error)
+        return 0;
+    psc_drainer_end(drainer);
+    return psc_fail_memory();
 }
 
-void psc_drainer_end(struct drainer *drainer)
+void psc_drainer_end(struct psc_drainer *drainer)
 {
     if (!drainer->is_started)
         return;
@@ -148,7 +154,7 @@ void psc_drainer_end(struct drainer *drainer)
     close_descriptors(drainer);
 }
 
-bool psc_drainer_forget(struct drainer *drainer)
+bool psc_drainer_forget(struct psc_drainer *drainer)
 {
     if (!drainer->is_started)
         return true;
@@ -159,24 +165,24 @@ bool psc_drainer_forget(struct drainer *drainer)
     return true;
 }
 
-bool psc_drainer_is_calling(const struct drainer *drainer)
+bool psc_drainer_is_calling(const struct psc_drainer *drainer)
 {
     return drainer->is_started && pthread_equal(pthread_self(), drainer->thread);
 }
 
-void psc_drainer_lock(struct drainer *drainer)
+void psc_drainer_lock(struct psc_drainer *drainer)
 {
     if (drainer->is_started)
         take_lock(drainer);
 }
 
-void psc_drainer_unlock(struct drainer *drainer)
+void psc_drainer_unlock(struct psc_drainer *drainer)
 {
     if (drainer->is_started)
         pthread_mutex_unlock(&drainer->lock);
 }
 
-int psc_drainer_call(struct drainer *drainer, drainer_job_fn *job)
+int psc_drainer_call(struct psc_drainer *drainer, psc_drainer_job_fn *job)
 {
     drainer->job = job;
     eventfd_write(drainer->doorbell, 1);
@@ -185,7 +191,7 @@ int psc_drainer_call(struct drainer *drainer, drainer_job_fn *job)
     return drainer->job_error ? psc_fail(-drainer->job_error, "%s", drainer->job_message) : 0;
 }
 
-int psc_drainer_watch(struct drainer *drainer, int fd, void *tag)
+int psc_drainer_watch(struct psc_drainer *drainer, int fd, void *tag)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = tag};
     if (epoll_ctl(drainer->epoll, EPOLL_CTL_ADD, fd, &event) < 0)
@@ -195,13 +201,13 @@ int psc_drainer_watch(struct drainer *drainer, int fd, void *tag)
 }
 
 /* Closing would not do it while a forked child has a copy of the descriptor. */
-void psc_drainer_unwatch(struct drainer *drainer, int fd)
+void psc_drainer_unwatch(struct psc_drainer *drainer, int fd)
 {
     if (drainer->is_started)
         epoll_ctl(drainer->epoll, EPOLL_CTL_DEL, fd, NULL);
 }
 
-void psc_drainer_find_ended(struct drainer *drainer,
+void psc_drainer_find_ended(struct psc_drainer *drainer,
                             void (*notice)(void *context, void *tag, bool has_exited), void *context)
 {
     struct epoll_event events[EVENTS_AT_ONCE];

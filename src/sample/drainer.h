@@ -12,9 +12,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-typedef int drainer_job_fn(void *context);
+typedef int psc_drainer_job_fn(void *context);
 
-struct drainer {
+struct psc_drainer {
     void (*drain)(void *context); /* after each waking */
     void *context;
     int interval; /* milliseconds, or 0 for none. A job may change it */
@@ -25,34 +25,34 @@ struct drainer {
     int doorbell, epoll;
     pthread_mutex_t turnstile, lock;
     pthread_cond_t job_done;
-    drainer_job_fn *job;
+    psc_drainer_job_fn *job;
     int job_error;
     char job_message[PSC_MESSAGE_SIZE];
 };
 
 /* Returns once the thread has its name. Ending one that is not started does nothing. */
-int psc_drainer_start(struct drainer *drainer, void (*drain)(void *context), void *context);
-void psc_drainer_end(struct drainer *drainer);
+int psc_drainer_start(struct psc_drainer *drainer, void (*drain)(void *context), void *context);
+void psc_drainer_end(struct psc_drainer *drainer);
 
 /* After a fork, where the thread does not exist. False if it was in the middle of changing things. */
-bool psc_drainer_forget(struct drainer *drainer);
+bool psc_drainer_forget(struct psc_drainer *drainer);
 
-bool psc_drainer_is_calling(const struct drainer *drainer);
+bool psc_drainer_is_calling(const struct psc_drainer *drainer);
 
 /* Without a thread, these do nothing. */
-void psc_drainer_lock(struct drainer *drainer);
-void psc_drainer_unlock(struct drainer *drainer);
+void psc_drainer_lock(struct psc_drainer *drainer);
+void psc_drainer_unlock(struct psc_drainer *drainer);
 
 /* The rest is called with the lock held. */
 
 /* Runs `job` on the thread, where a closed pipe raises no signal, and passes its failure on. */
-int psc_drainer_call(struct drainer *drainer, drainer_job_fn *job);
+int psc_drainer_call(struct psc_drainer *drainer, psc_drainer_job_fn *job);
 
-int psc_drainer_watch(struct drainer *drainer, int fd, void *tag);
-void psc_drainer_unwatch(struct drainer *drainer, int fd);
+int psc_drainer_watch(struct psc_drainer *drainer, int fd, void *tag);
+void psc_drainer_unwatch(struct psc_drainer *drainer, int fd);
 
 /* Tells `notice` of descriptors that will never be quiet again: it must unwatch them. */
-void psc_drainer_find_ended(struct drainer *drainer,
+void psc_drainer_find_ended(struct psc_drainer *drainer,
                             void (*notice)(void *context, void *tag, bool has_exited), void *context);
 
 /*

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-    WORDS = sizeof(union label) / sizeof(uint64_t),
+    WORDS = sizeof(union psc_label_text) / sizeof(uint64_t),
     SPARE_HISTORIES = 256,
     GRACE_NANOSECONDS = 1000000000, /* how long an ended thread's samples may wait in a ring */
 };
@@ -51,7 +51,7 @@ static struct {
 
 static _Thread_local struct history *own_history;
 
-static void write_change(struct change *change, uint64_t time, const union label *label)
+static void write_change(struct change *change, uint64_t time, const union psc_label_text *label)
 {
     /* The releases pair with the acquires of read_change(): who sees a new word sees a new time. */
     atomic_store_explicit(&change->time, BEING_WRITTEN, memory_order_relaxed);
@@ -60,7 +60,7 @@ static void write_change(struct change *change, uint64_t time, const union label
     atomic_store_explicit(&change->time, time, memory_order_release);
 }
 
-static void append(struct history *history, const union label *label)
+static void append(struct history *history, const union psc_label_text *label)
 {
     const uint64_t now = psc_now(CLOCK_MONOTONIC);
     uint64_t at = atomic_load_explicit(&history->count, memory_order_relaxed);
@@ -87,7 +87,7 @@ static void end_history(void *argument)
 {
     struct history *history = argument;
     own_history = NULL;
-    append(history, &(union label){0});
+    append(history, &(union psc_label_text){0});
     lock_registry();
     history->ended_at = psc_now(CLOCK_MONOTONIC);
     unlock_registry();
@@ -185,7 +185,7 @@ int psc_label_set(const char *label)
         if (error)
             return error;
     }
-    union label copy = {0};
+    union psc_label_text copy = {0};
     const size_t length = label ? strnlen(label, PSC_LABEL_MAX + 1) : 0;
     if (label && length <= PSC_LABEL_MAX)
         memcpy(copy.text, label, length);
@@ -198,13 +198,13 @@ int psc_label_set(const char *label)
     return 0;
 }
 
-void psc_label_reader_begin(struct label_reader *reader)
+void psc_label_reader_begin(struct psc_label_reader *reader)
 {
-    *reader = (struct label_reader){.is_reading = true};
+    *reader = (struct psc_label_reader){.is_reading = true};
     registry.readers++;
 }
 
-void psc_label_reader_end(struct label_reader *reader)
+void psc_label_reader_end(struct psc_label_reader *reader)
 {
     if (reader->is_reading)
         registry.readers--;
@@ -218,7 +218,7 @@ static int compare_threads(const void *first, const void *second)
     return a->thread - b->thread;
 }
 
-int psc_label_reader_refresh(struct label_reader *reader)
+int psc_label_reader_refresh(struct psc_label_reader *reader)
 {
     const uint64_t generation = registry.generation;
     if (generation == reader->generation)
@@ -241,7 +241,7 @@ static uint64_t time_of(const struct history *history, uint64_t index)
 }
 
 /* The time of the change; BEING_WRITTEN unless it stayed as it was while it was read. */
-static uint64_t read_change(const struct history *history, uint64_t index, union label *label)
+static uint64_t read_change(const struct history *history, uint64_t index, union psc_label_text *label)
 {
     const struct change *change = &history->changes[index % PSC_LABEL_HISTORY];
     const uint64_t time = time_of(history, index);
@@ -269,8 +269,8 @@ static uint64_t search(const struct history *history, uint64_t first, uint64_t c
     return low;
 }
 
-enum label_finding psc_label_find(struct label_reader *reader, pid_t thread, uint64_t *time,
-                                  union label *label)
+enum psc_label_finding psc_label_find(struct psc_label_reader *reader, pid_t thread, uint64_t *time,
+                                      union psc_label_text *label)
 {
     if (reader->threads.count == 0)
         return LABEL_NO_NEWS;

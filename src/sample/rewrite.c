@@ -18,52 +18,54 @@ static size_t group_offset(const struct perf_event_attr *attr)
 }
 
 /* The number of events if there is none. */
-static size_t event_with_id(const struct taps *taps, const struct tap *tap, uint64_t id)
+static size_t event_with_id(const struct psc_evlist *evlist, const struct psc_place_events *opened,
+                            uint64_t id)
 {
     size_t event = 0;
-    while (event < taps->plan->events.count && tap->descriptors[event].id != id)
+    while (event < evlist->plan->events.count && opened->descriptors[event].id != id)
         event++;
     return event;
 }
 
-static const struct tap *tap_with_id(const struct taps *taps, uint64_t id, size_t *hint)
+static const struct psc_place_events *place_with_id(const struct psc_evlist *evlist, uint64_t id,
+                                                    size_t *hint)
 {
-    for (size_t tries = 0; tries < taps->open.count; tries++, ++*hint) {
-        *hint %= taps->open.count;
-        const struct tap *tap = taps->open.items[*hint];
-        if (event_with_id(taps, tap, id) < taps->plan->events.count)
-            return tap;
+    for (size_t tries = 0; tries < evlist->open.count; tries++, ++*hint) {
+        *hint %= evlist->open.count;
+        const struct psc_place_events *opened = evlist->open.items[*hint];
+        if (event_with_id(evlist, opened, id) < evlist->plan->events.count)
+            return opened;
     }
     return NULL;
 }
 
-static void alias_readings(const struct taps *taps, const struct tap *tap, const struct perf_event_attr *attr,
-                           uint64_t *words, size_t count)
+static void alias_readings(const struct psc_evlist *evlist, const struct psc_place_events *opened,
+                           const struct perf_event_attr *attr, uint64_t *words, size_t count)
 {
     const size_t group = group_offset(attr);
     const size_t stride = attr->read_format & PSC_PERF_FORMAT_LOST ? 3 : 2;
     for (size_t member = 0, at = group + GROUP_FIRST_ID; at < count && member < words[group + GROUP_SIZE];
          member++, at += stride)
-        words[at] = psc_alias_of(event_with_id(taps, tap, words[at]));
+        words[at] = psc_alias_of(event_with_id(evlist, opened, words[at]));
 }
 
-const struct perf_event_header *psc_alias_record(const struct taps *taps,
+const struct perf_event_header *psc_alias_record(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *record,
                                                  struct ring_scratch *scratch, size_t *hint)
 {
     const bool is_sample = record->type == PERF_RECORD_SAMPLE;
     const size_t count = record->size / sizeof(uint64_t), identifier = is_sample ? 1 : count - 1;
     const uint64_t id = ((const uint64_t *)(const void *)record)[identifier];
-    const struct tap *tap = tap_with_id(taps, id, hint);
-    if (!tap || !tap->is_late)
+    const struct psc_place_events *opened = place_with_id(evlist, id, hint);
+    if (!opened || !opened->is_late)
         return record;
 
-    const size_t event = event_with_id(taps, tap, id);
-    const struct perf_event_attr *attr = &taps->plan->events.items[event].attr;
+    const size_t event = event_with_id(evlist, opened, id);
+    const struct perf_event_attr *attr = &evlist->plan->events.items[event].attr;
     memmove(scratch->words, record, record->size);
     scratch->words[identifier] = psc_alias_of(event);
     if (is_sample && attr->sample_type & PERF_SAMPLE_READ)
-        alias_readings(taps, tap, attr, scratch->words, count);
+        alias_readings(evlist, opened, attr, scratch->words, count);
     return (const void *)scratch->words;
 }
 
@@ -72,22 +74,22 @@ static uint64_t time_since(uint64_t total, uint64_t earlier)
     return total > earlier ? total - earlier : 0;
 }
 
-const struct perf_event_header *psc_rebase_times(const struct taps *taps,
+const struct perf_event_header *psc_rebase_times(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *sample,
                                                  struct ring_scratch *scratch, size_t *hint)
 {
-    const struct planned_event *events = taps->plan->events.items;
+    const struct planned_event *events = evlist->plan->events.items;
     const uint64_t *words = (const void *)sample;
     const bool has_identifier = events[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
     const uint64_t id = words[has_identifier ? 1 : group_offset(&events[0].attr) + GROUP_FIRST_ID];
-    const struct tap *tap = tap_with_id(taps, id, hint);
-    if (!tap)
+    const struct psc_place_events *opened = place_with_id(evlist, id, hint);
+    if (!opened)
         return sample;
 
-    const size_t event = event_with_id(taps, tap, id);
+    const size_t event = event_with_id(evlist, opened, id);
     uint64_t *group = scratch->words + group_offset(&events[event].attr);
     memmove(scratch->words, sample, sample->size);
-    group[GROUP_ENABLED] = time_since(group[GROUP_ENABLED], tap->descriptors[event].enabled);
-    group[GROUP_RUNNING] = time_since(group[GROUP_RUNNING], tap->descriptors[event].running);
+    group[GROUP_ENABLED] = time_since(group[GROUP_ENABLED], opened->descriptors[event].enabled);
+    group[GROUP_RUNNING] = time_since(group[GROUP_RUNNING], opened->descriptors[event].running);
     return (const void *)scratch->words;
 }

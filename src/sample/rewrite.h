@@ -1,11 +1,11 @@
 /*
  * The two cases in which a record is not kept as the kernel wrote it. Each call returns `record`, or
- * its changed copy in `scratch`. `hint` is where the search for its tap begins and ends.
+ * its changed copy in `scratch`. `hint` is where the search for its place begins and ends.
  */
 #ifndef PSC_SAMPLE_REWRITE_H
 #define PSC_SAMPLE_REWRITE_H
 
-#include "sample/taps.h"
+#include "sample/evlist.h"
 
 /* The kernel counts its ids up from 1. */
 static inline uint64_t psc_alias_of(size_t event)
@@ -17,12 +17,12 @@ static inline uint64_t psc_alias_of(size_t event)
  * A perf.data file lists the ids of its events in its head, which may be long gone when a thread
  * joins. So each event has a spare id there, and the records of a latecomer are given that one.
  */
-const struct perf_event_header *psc_alias_record(const struct taps *taps,
+const struct perf_event_header *psc_alias_record(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *record,
                                                  struct ring_scratch *scratch, size_t *hint);
 
 /* A restart resets a group's counts but not its times. This takes the earlier runs out of those. */
-const struct perf_event_header *psc_rebase_times(const struct taps *taps,
+const struct perf_event_header *psc_rebase_times(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *sample,
                                                  struct ring_scratch *scratch, size_t *hint);
 

@@ -34,7 +34,7 @@ struct loss_record {
     uint64_t sample_id[6];
 };
 
-static int follow_foreign_drainers(struct run *run, uint64_t now)
+static int follow_foreign_drainers(struct psc_run *run, uint64_t now)
 {
     for (pid_t thread; (thread = psc_drainer_next_thread(&run->drainer_cursor));) {
         if (psc_array_push(&run->foreign_drainers, (struct foreign_drainer){.thread = thread}) < 0)
@@ -44,7 +44,7 @@ static int follow_foreign_drainers(struct run *run, uint64_t now)
     PSC_EACH (drainer, &run->foreign_drainers) {
         if (drainer->gone_by && drainer->gone_by < run->round_time)
             continue;
-        if (!drainer->gone_by && tgkill(run->taps->drainer->process, drainer->thread, 0) < 0)
+        if (!drainer->gone_by && tgkill(run->evlist->drainer->process, drainer->thread, 0) < 0)
             drainer->gone_by = now;
         run->foreign_drainers.items[kept++] = *drainer;
     }
@@ -52,7 +52,7 @@ static int follow_foreign_drainers(struct run *run, uint64_t now)
     return 0;
 }
 
-static bool is_foreign_drainer(const struct run *run, pid_t thread)
+static bool is_foreign_drainer(const struct psc_run *run, pid_t thread)
 {
     PSC_EACH (drainer, &run->foreign_drainers) {
         if (drainer->thread == thread)
@@ -61,11 +61,11 @@ static bool is_foreign_drainer(const struct run *run, pid_t thread)
     return false;
 }
 
-static int label_sample(struct run *run, const struct sample_start *sample)
+static int label_sample(struct psc_run *run, const struct sample_start *sample)
 {
-    union label label;
+    union psc_label_text label;
     uint64_t since = sample->time;
-    const enum label_finding finding = psc_label_find(&run->labels, sample->thread, &since, &label);
+    const enum psc_label_finding finding = psc_label_find(&run->labels, sample->thread, &since, &label);
     if (finding == LABEL_NO_NEWS)
         return 0;
     run->forgotten_labels += finding == LABEL_FORGOTTEN;
@@ -77,9 +77,9 @@ static int label_sample(struct run *run, const struct sample_start *sample)
                                  finding == LABEL_CHANGED ? label.text : NULL);
 }
 
-static int take_sample(struct run *run, const struct perf_event_header *record)
+static int take_sample(struct psc_run *run, const struct perf_event_header *record)
 {
-    const bool has_identifier = run->taps->plan->events.items[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
+    const bool has_identifier = run->evlist->plan->events.items[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
     const struct sample_start *sample = (const void *)((const uint64_t *)(record + 1) + has_identifier);
     if (is_foreign_drainer(run, sample->thread))
         return 0;
@@ -87,33 +87,35 @@ static int take_sample(struct run *run, const struct perf_event_header *record)
     return error ? error : psc_builder_append(run->builder, record, record->size);
 }
 
-static bool is_recording(const struct run *run)
+static bool is_recording(const struct psc_run *run)
 {
     return run->builder && !run->totals.error;
 }
 
-static int take_loss(struct run *run, struct channel *channel, const struct perf_event_header *record)
+static int take_loss(struct psc_run *run, struct psc_shared_ring *shared,
+                     const struct perf_event_header *record)
 {
     struct loss_record loss = {0};
     const size_t size = record->size < sizeof loss ? record->size : sizeof loss;
     memcpy(&loss, record, size);
 
-    const uint64_t known = loss.count < channel->prepaid ? loss.count : channel->prepaid;
-    channel->prepaid -= known;
+    const uint64_t known = loss.count < shared->prepaid ? loss.count : shared->prepaid;
+    shared->prepaid -= known;
     loss.count -= known;
-    channel->unreported -= (int64_t)loss.count;
+    shared->unreported -= (int64_t)loss.count;
     run->has_overflowed |= loss.count != 0;
     return loss.count && is_recording(run) ? psc_builder_append(run->builder, &loss, size) : 0;
 }
 
-static int take_record(struct run *run, struct channel *channel, const struct perf_event_header *record)
+static int take_record(struct psc_run *run, struct psc_shared_ring *shared,
+                       const struct perf_event_header *record)
 {
-    if (run->taps->has_stale_times && record->type == PERF_RECORD_SAMPLE)
-        record = psc_rebase_times(run->taps, record, &run->scratch, &run->tap_hint);
+    if (run->evlist->has_stale_times && record->type == PERF_RECORD_SAMPLE)
+        record = psc_rebase_times(run->evlist, record, &run->scratch, &run->place_hint);
     if (run->needs_aliases)
-        record = psc_alias_record(run->taps, record, &run->scratch, &run->tap_hint);
+        record = psc_alias_record(run->evlist, record, &run->scratch, &run->place_hint);
     if (record->type == PERF_RECORD_LOST)
-        return take_loss(run, channel, record);
+        return take_loss(run, shared, record);
     if (!is_recording(run))
         return 0;
     if (record->type == PERF_RECORD_SAMPLE)
@@ -121,54 +123,54 @@ static int take_record(struct run *run, struct channel *channel, const struct pe
     return psc_builder_append(run->builder, record, record->size);
 }
 
-void psc_run_note(struct run *run, int error)
+void psc_run_note(struct psc_run *run, int error)
 {
     if (!error || !is_recording(run))
         return;
     run->totals.error = error;
     snprintf(run->message, sizeof run->message, "%s", psc_last_error());
-    psc_taps_control(run->taps, 0, PERF_EVENT_IOC_DISABLE);
-    run->taps->drainer->interval = 0;
+    psc_evlist_control(run->evlist, 0, PERF_EVENT_IOC_DISABLE);
+    run->evlist->drainer->interval = 0;
 }
 
-static void drain_channel(struct run *run, struct channel *channel)
+static void drain_ring(struct psc_run *run, struct psc_shared_ring *shared)
 {
-    struct ring *ring = &channel->ring;
+    struct ring *ring = &shared->ring;
     if (ring->head == ring->tail)
         return;
     const uint64_t room = ring->size - (ring->head - ring->tail);
-    channel->was_full = room < ring->size / 8;
+    shared->was_full = room < ring->size / 8;
     for (const struct perf_event_header *record; (record = psc_ring_next(ring, &run->scratch));) {
-        channel->was_full |= room < 2U * record->size;
-        psc_run_note(run, take_record(run, channel, record));
+        shared->was_full |= room < 2U * record->size;
+        psc_run_note(run, take_record(run, shared, record));
         psc_ring_release(ring);
     }
 }
 
 /* A ring tells of a loss only with its next record, which may never come. */
-static void settle_losses(struct run *run, struct tap *tap, uint64_t now)
+static void settle_losses(struct psc_run *run, struct psc_place_events *opened, uint64_t now)
 {
-    psc_run_note(run, psc_tap_read_losses(run->taps, tap, &run->warnings));
-    for (size_t i = 0; i < run->taps->plan->events.count; i++) {
-        struct channel *channel = tap->descriptors[i].channel;
-        if (!channel || channel->unreported <= 0)
+    psc_run_note(run, psc_evlist_read_losses(run->evlist, opened, &run->warnings));
+    for (size_t i = 0; i < run->evlist->plan->events.count; i++) {
+        struct psc_shared_ring *shared = opened->descriptors[i].shared;
+        if (!shared || shared->unreported <= 0)
             continue;
         const struct record_origin origin = {
-            .process_id = tap->place.process,
-            .thread_id = tap->place.is_cgroup ? -1 : tap->place.pid,
+            .process_id = opened->place.process,
+            .thread_id = opened->place.is_cgroup ? -1 : opened->place.pid,
             .time = now,
-            .cpu = (uint32_t)tap->place.cpu,
+            .cpu = (uint32_t)opened->place.cpu,
             .event = (uint32_t)i,
         };
         if (is_recording(run))
-            psc_run_note(run, psc_builder_add_loss(run->builder, (uint64_t)channel->unreported, &origin));
-        run->has_overflowed |= channel->was_full; /* the kernel also drops a few for reasons of its own */
-        channel->prepaid += (uint64_t)channel->unreported;
-        channel->unreported = 0;
+            psc_run_note(run, psc_builder_add_loss(run->builder, (uint64_t)shared->unreported, &origin));
+        run->has_overflowed |= shared->was_full; /* the kernel also drops a few for reasons of its own */
+        shared->prepaid += (uint64_t)shared->unreported;
+        shared->unreported = 0;
     }
 }
 
-static void take_totals(struct run *run, const psc_recording_facts *facts)
+static void take_totals(struct psc_run *run, const psc_recording_facts *facts)
 {
     run->totals.samples = facts->samples;
     run->totals.lost = facts->lost;
@@ -176,30 +178,30 @@ static void take_totals(struct run *run, const psc_recording_facts *facts)
 }
 
 /* Labels and threads are looked at after the rings, so that they are known for every sample seen. */
-static void drain_rings(struct run *run, bool is_last)
+static void drain_rings(struct psc_run *run, bool is_last)
 {
-    struct taps *taps = run->taps;
+    struct psc_evlist *evlist = run->evlist;
     const uint64_t now = psc_now(run->settings->clock);
-    psc_taps_find_ended(taps);
-    PSC_EACH (channel, &taps->channels)
-        psc_ring_refresh(&(*channel)->ring);
+    psc_evlist_find_ended(evlist);
+    PSC_EACH (shared, &evlist->rings)
+        psc_ring_refresh(&(*shared)->ring);
     if (run->labels.is_reading)
         psc_run_note(run, psc_label_reader_refresh(&run->labels));
-    if (taps->config->child_threads)
+    if (evlist->config->child_threads)
         psc_run_note(run, follow_foreign_drainers(run, now));
-    PSC_EACH (channel, &taps->channels)
-        drain_channel(run, *channel);
+    PSC_EACH (shared, &evlist->rings)
+        drain_ring(run, *shared);
 
-    for (size_t i = taps->open.count; i-- > 0;) {
-        if (is_last || taps->open.items[i]->has_ended)
-            settle_losses(run, taps->open.items[i], now);
-        if (taps->open.items[i]->has_ended)
-            psc_taps_remove(taps, i);
+    for (size_t i = evlist->open.count; i-- > 0;) {
+        if (is_last || evlist->open.items[i]->has_ended)
+            settle_losses(run, evlist->open.items[i], now);
+        if (evlist->open.items[i]->has_ended)
+            psc_evlist_remove(evlist, i);
     }
     run->round_time = now - WRITING_NANOSECONDS;
 }
 
-void psc_run_drain(struct run *run)
+void psc_run_drain(struct psc_run *run)
 {
     drain_rings(run, false);
     if (!is_recording(run))
@@ -208,20 +210,20 @@ void psc_run_drain(struct run *run)
     take_totals(run, psc_builder_facts(run->builder));
 }
 
-static void end_run(struct run *run)
+static void end_run(struct psc_run *run)
 {
     psc_builder_free(run->builder);
     run->builder = NULL;
     psc_label_reader_end(&run->labels);
-    run->taps->drainer->interval = 0;
+    run->evlist->drainer->interval = 0;
 }
 
-int psc_run_begin(struct run *run)
+int psc_run_begin(struct psc_run *run)
 {
     const psc_sampler_options *options = &run->settings->options;
-    const bool has_labels = run->taps->plan->values & PSC_LABEL;
+    const bool has_labels = run->evlist->plan->values & PSC_LABEL;
     drain_rings(run, false); /* of what came between runs */
-    if (run->taps->open.count == 0 && !run->taps->config->thread_slots)
+    if (run->evlist->open.count == 0 && !run->evlist->config->thread_slots)
         return psc_fail(ESRCH, "cannot start: every thread that the sampler observed has exited");
 
     psc_warnings_release(&run->warnings);
@@ -236,13 +238,13 @@ int psc_run_begin(struct run *run)
     if (has_labels)
         psc_label_reader_begin(&run->labels);
     if (has_labels || options->callback)
-        run->taps->drainer->interval = LIVE_MILLISECONDS;
+        run->evlist->drainer->interval = LIVE_MILLISECONDS;
     else if (options->path || options->stream)
-        run->taps->drainer->interval = FILE_MILLISECONDS;
+        run->evlist->drainer->interval = FILE_MILLISECONDS;
     return 0;
 }
 
-static int warn_of_gaps(struct run *run)
+static int warn_of_gaps(struct psc_run *run)
 {
     struct warnings *warnings = &run->warnings;
     const uint64_t throttled = psc_builder_facts(run->builder)->throttled;
@@ -263,10 +265,10 @@ static int warn_of_gaps(struct run *run)
                     run->forgotten_labels, PSC_LABEL_HISTORY);
 }
 
-static int pass_on_warnings(struct run *run)
+static int pass_on_warnings(struct psc_run *run)
 {
     int error = warn_of_gaps(run);
-    const struct warnings *lists[] = {&run->taps->plan->warnings, &run->warnings};
+    const struct warnings *lists[] = {&run->evlist->plan->warnings, &run->warnings};
     for (size_t list = 0; list < PSC_COUNT_OF(lists); list++) {
         for (size_t i = 0; !error && i < lists[list]->count; i++)
             error = psc_builder_warn(run->builder, lists[list]->items[i]);
@@ -274,7 +276,7 @@ static int pass_on_warnings(struct run *run)
     return error;
 }
 
-psc_recording *psc_run_finish(struct run *run)
+psc_recording *psc_run_finish(struct psc_run *run)
 {
     drain_rings(run, true);
     if (is_recording(run))
@@ -288,7 +290,7 @@ psc_recording *psc_run_finish(struct run *run)
     return recording ? recording : psc_fail_null(-run->totals.error, "%s", run->message);
 }
 
-void psc_run_release(struct run *run)
+void psc_run_release(struct psc_run *run)
 {
     psc_label_reader_end(&run->labels);
     psc_warnings_release(&run->warnings);

@@ -2,11 +2,11 @@
 #ifndef PSC_SAMPLE_RUN_H
 #define PSC_SAMPLE_RUN_H
 
+#include "sample/evlist.h"
 #include "sample/label.h"
-#include "sample/taps.h"
 
-struct run {
-    struct taps *taps;
+struct psc_run {
+    struct psc_evlist *evlist;
     const struct sample_settings *settings;
 
     struct builder *builder; /* NULL between runs, when records are thrown away */
@@ -16,9 +16,9 @@ struct run {
     bool has_overflowed;
     bool knows_own_process;
     bool needs_aliases;
-    size_t tap_hint;
+    size_t place_hint;
 
-    struct label_reader labels;
+    struct psc_label_reader labels;
     uint64_t forgotten_labels;
     struct warnings warnings; /* that arise while it runs */
 
@@ -29,19 +29,19 @@ struct run {
 };
 
 /* On the draining thread. */
-int psc_run_begin(struct run *run);
-void psc_run_drain(struct run *run);
-psc_recording *psc_run_finish(struct run *run);
+int psc_run_begin(struct psc_run *run);
+void psc_run_drain(struct psc_run *run);
+psc_recording *psc_run_finish(struct psc_run *run);
 
 /* The first `error` that is not 0 ends the sampling, and waits with its message for the finish. */
-void psc_run_note(struct run *run, int error);
+void psc_run_note(struct psc_run *run, int error);
 
-/* Takes in the taps from `first` on, which a thread of this process has just opened on itself. */
-int psc_run_admit(struct run *run, size_t first);
+/* Takes in the places from `first` on, which a thread of this process has just opened on itself. */
+int psc_run_admit(struct psc_run *run, size_t first);
 
-void psc_run_release(struct run *run);
+void psc_run_release(struct psc_run *run);
 
 /* Between run.c and describe.c: a builder that knows the events, and what was there before them. */
-int psc_run_describe(struct run *run);
+int psc_run_describe(struct psc_run *run);
 
 #endif

@@ -11,7 +11,7 @@
 static void drain(void *context)
 {
     psc_sampler *sampler = context;
-    if (sampler->state != CLOSED)
+    if (sampler->state != SAMPLER_CLOSED)
         psc_run_drain(&sampler->run);
 }
 
@@ -39,7 +39,7 @@ static bool is_forked_copy(const psc_sampler *sampler)
 static int enter(psc_sampler *sampler, const char *verb)
 {
     if (is_forked_copy(sampler)) {
-        if (sampler->state != CLOSED)
+        if (sampler->state != SAMPLER_CLOSED)
             return psc_fail(EPERM, "cannot %s a sampler that was open at a fork; free it and make another",
                             verb);
         psc_drainer_forget(&sampler->drainer);
@@ -69,9 +69,9 @@ psc_sampler *psc_sampler_new(const psc_config *config)
         return NULL;
     }
     sampler->values = PSC_DEFAULT_VALUES;
-    sampler->taps =
-        (struct taps){.config = &sampler->config, .plan = &sampler->plan, .drainer = &sampler->drainer};
-    sampler->run.taps = &sampler->taps;
+    sampler->evlist =
+        (struct psc_evlist){.config = &sampler->config, .plan = &sampler->plan, .drainer = &sampler->drainer};
+    sampler->run.evlist = &sampler->evlist;
     sampler->run.settings = &sampler->settings;
 
     /* The thread starts this early so that it inherits no counter that is opened from now on. */
@@ -94,7 +94,7 @@ void psc_sampler_free(psc_sampler *sampler)
         if (psc_sampler_close(sampler) == -EDEADLK)
             return;
     } else if (psc_drainer_forget(&sampler->drainer)) {
-        psc_taps_release(&sampler->taps, false);
+        psc_evlist_release(&sampler->evlist, false);
         if (!sampler->settings.options.path) /* or it would remove the parent's unfinished file */
             psc_builder_free(sampler->run.builder);
     } else {
@@ -111,7 +111,7 @@ void psc_sampler_free(psc_sampler *sampler)
 
 static int require_closed(const psc_sampler *sampler, const char *action)
 {
-    return sampler->state == CLOSED
+    return sampler->state == SAMPLER_CLOSED
                ? 0
                : psc_fail(EBUSY, "cannot %s while the sampler is open; close it first", action);
 }
@@ -156,7 +156,7 @@ int psc_sampler_configure(psc_sampler *sampler, const psc_sampler_options *optio
 /* Leaves the lock held, on success and on failure. */
 static int open_sampler(psc_sampler *sampler)
 {
-    if (sampler->state != CLOSED)
+    if (sampler->state != SAMPLER_CLOSED)
         return 0;
     if (!sampler->drainer.is_started) {
         const int error = psc_drainer_start(&sampler->drainer, drain, sampler);
@@ -166,11 +166,11 @@ static int open_sampler(psc_sampler *sampler)
     }
     const int error = psc_sampler_open_events(sampler);
     if (error) {
-        psc_taps_release(&sampler->taps, true);
+        psc_evlist_release(&sampler->evlist, true);
         psc_plan_release(&sampler->plan);
         return error;
     }
-    sampler->state = OPEN;
+    sampler->state = SAMPLER_OPEN;
     sampler->has_run = false;
     return 0;
 }
@@ -189,21 +189,21 @@ int psc_sampler_join(psc_sampler *sampler)
 
 static int stop_sampler(psc_sampler *sampler)
 {
-    if (sampler->state != RUNNING)
+    if (sampler->state != SAMPLER_RUNNING)
         return psc_fail(EINVAL, "cannot stop a sampler that is not running; call psc_sampler_start() first");
-    const int error = psc_taps_control(&sampler->taps, 0, PERF_EVENT_IOC_DISABLE);
-    sampler->state = OPEN;
+    const int error = psc_evlist_control(&sampler->evlist, 0, PERF_EVENT_IOC_DISABLE);
+    sampler->state = SAMPLER_OPEN;
     const int failure = psc_drainer_call(&sampler->drainer, finish_run);
     return failure ? failure : error;
 }
 
 static int start_sampler(psc_sampler *sampler)
 {
-    if (sampler->state == RUNNING)
+    if (sampler->state == SAMPLER_RUNNING)
         return psc_fail(EALREADY, "the sampler is already running; stop it before starting it again");
     int error = open_sampler(sampler);
     if (!error && sampler->has_run)
-        error = psc_taps_rearm(&sampler->taps);
+        error = psc_evlist_rearm(&sampler->evlist);
     if (!error)
         error = psc_drainer_call(&sampler->drainer, begin_run);
     if (error)
@@ -213,8 +213,8 @@ static int start_sampler(psc_sampler *sampler)
 
     const bool waits_for_exec = sampler->plan.events.items[0].attr.enable_on_exec && !sampler->has_run;
     sampler->has_run = true;
-    sampler->state = RUNNING;
-    error = waits_for_exec ? 0 : psc_taps_control(&sampler->taps, 0, PERF_EVENT_IOC_ENABLE);
+    sampler->state = SAMPLER_RUNNING;
+    error = waits_for_exec ? 0 : psc_evlist_control(&sampler->evlist, 0, PERF_EVENT_IOC_ENABLE);
     if (error) {
         psc_run_note(&sampler->run, error);
         stop_sampler(sampler);
@@ -239,7 +239,7 @@ int psc_sampler_cancel(psc_sampler *sampler)
     const int error = enter(sampler, "cancel");
     if (error)
         return error;
-    if (sampler->state == RUNNING) {
+    if (sampler->state == SAMPLER_RUNNING) {
         psc_builder_cancel(sampler->run.builder);
         psc_run_note(&sampler->run, psc_fail(ECANCELED, "the run was cancelled"));
         stop_sampler(sampler);
@@ -252,10 +252,10 @@ int psc_sampler_close(psc_sampler *sampler)
     int error = enter(sampler, "close");
     if (error)
         return error;
-    if (sampler->state == RUNNING)
+    if (sampler->state == SAMPLER_RUNNING)
         error = stop_sampler(sampler);
-    psc_taps_release(&sampler->taps, true);
-    sampler->state = CLOSED;
+    psc_evlist_release(&sampler->evlist, true);
+    sampler->state = SAMPLER_CLOSED;
     psc_drainer_unlock(&sampler->drainer);
     psc_drainer_end(&sampler->drainer);
     return error;
@@ -264,7 +264,7 @@ int psc_sampler_close(psc_sampler *sampler)
 psc_recording *psc_sampler_result(psc_sampler *sampler)
 {
     const psc_sampler_options *options = &sampler->settings.options;
-    if (sampler->state == RUNNING)
+    if (sampler->state == SAMPLER_RUNNING)
         return psc_fail_null(EBUSY, "the sampler is still running; stop it first, or use a callback");
     if (!sampler->recording)
         return psc_fail_null(ENODATA, "the sampler has no recording; start and stop it first");
@@ -294,7 +294,7 @@ const psc_sampler_totals *psc_sampler_status(psc_sampler *sampler)
         return &sampler->status;
     }
     sampler->status = sampler->run.totals;
-    sampler->status.ring_pages = (uint32_t)sampler->taps.smallest_ring;
+    sampler->status.ring_pages = (uint32_t)sampler->evlist.smallest_ring;
     leave(sampler, 0);
     return &sampler->status;
 }

@@ -3,7 +3,7 @@
 
 #include "sample/run.h"
 
-enum state { CLOSED, OPEN, RUNNING };
+enum psc_sampler_state { SAMPLER_CLOSED, SAMPLER_OPEN, SAMPLER_RUNNING };
 
 /* The lock is the drainer's. `state` changes under it, because other threads may be joining. */
 struct psc_sampler {
@@ -12,13 +12,13 @@ struct psc_sampler {
     struct trigger_list triggers;
     uint64_t values;
 
-    enum state state;
+    enum psc_sampler_state state;
     bool has_run; /* since it was opened */
-    struct drainer drainer;
+    struct psc_drainer drainer;
     struct plan plan;
-    struct taps taps;
+    struct psc_evlist evlist;
     size_t ring_pages; /* as planned at open */
-    struct run run;
+    struct psc_run run;
 
     psc_recording *recording; /* of the latest run; only its facts, unless `is_recording_whole` */
     bool is_recording_whole;

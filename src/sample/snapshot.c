@@ -16,13 +16,13 @@
 enum { LINE_SIZE = PATH_MAX + 256, DONE = 1 };
 
 struct walk {
-    const struct snapshot *snapshot;
+    const struct psc_snapshot *snapshot;
     pid_t process;
     uint64_t kernel_start, kernel_end;
     const char *kernel_symbol;
 };
 
-/* Tasks come and go, and most are not ours to read. Only our own shortages are failures. */
+/* Tasks come and go, and most are not ours to read. Only a lack of memory or descriptors is a failure. */
 static int failure_to_open(const char *path)
 {
     if (errno != ENOMEM && errno != EMFILE && errno != ENFILE)
@@ -109,7 +109,7 @@ static int add_mapping(struct walk *walk, char *line)
     return psc_builder_add_mapping(walk->snapshot->builder, &mapping, 0);
 }
 
-int psc_snapshot_thread(const struct snapshot *snapshot, pid_t process, pid_t thread, uint64_t time)
+int psc_snapshot_thread(const struct psc_snapshot *snapshot, pid_t process, pid_t thread, uint64_t time)
 {
     char name[64];
     if (psc_sysfile_read(name, sizeof name, "/proc/%d/task/%d/comm", process, thread) < 0)
@@ -159,7 +159,7 @@ static int add_process(const struct walk *all, pid_t process)
     return error;
 }
 
-int psc_snapshot_process(const struct snapshot *snapshot, pid_t process)
+int psc_snapshot_process(const struct psc_snapshot *snapshot, pid_t process)
 {
     const struct walk walk = {.snapshot = snapshot};
     return process == -1 ? each_task("/proc", add_process, &walk) : add_process(&walk, process);
@@ -203,7 +203,7 @@ static int add_module(struct walk *walk, char *line)
     return mapping.address ? psc_builder_add_mapping(walk->snapshot->builder, &mapping, 0) : 0;
 }
 
-int psc_snapshot_kernel(const struct snapshot *snapshot)
+int psc_snapshot_kernel(const struct psc_snapshot *snapshot)
 {
     /* The end of the text is at the far end of a slow file, so it is taken to reach the next module. */
     struct walk walk = {.snapshot = snapshot, .kernel_end = UINT64_MAX};

@@ -1,1 +1,1 @@
-perfscope_sources(cgroup.c config.c debug.c open.c refusal.c target.c)
+perfscope_sources(cgroup.c config.c debug.c open.c own_threads.c refusal.c target.c)

@@ -3,25 +3,18 @@
 #include "base/number.h"
 #include "base/sysfile.h"
 #include "target/cgroup.h"
+#include "target/own_threads.h"
 
 #include <dirent.h>
 #include <string.h>
 #include <unistd.h>
-
-static bool is_own_thread(pid_t process, pid_t thread)
-{
-    char name[32];
-    return process == getpid() &&
-           psc_sysfile_read(name, sizeof name, "/proc/self/task/%d/comm", thread) == 0 &&
-           strcmp(name, PSC_OWN_THREAD_NAME) == 0;
-}
 
 static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing)
 {
     const struct dirent *entry;
     while (errno = 0, (entry = readdir(listing))) {
         uint64_t thread;
-        if (!psc_parse_u64(entry->d_name, &thread) || is_own_thread(process, (pid_t)thread))
+        if (!psc_parse_u64(entry->d_name, &thread) || psc_is_own_thread(process, (pid_t)thread))
             continue;
         const struct place place = {.pid = (pid_t)thread, .process = process, .may_vanish = true};
         if (psc_array_push(&tasks->places, place) < 0)

@@ -31,7 +31,4 @@ struct target {
 int psc_target_resolve(struct target *target, const psc_config *config, bool each_cpu);
 void psc_target_release(struct target *target);
 
-/* A thread of the library gives itself this name before the call that started it returns. */
-#define PSC_OWN_THREAD_NAME "perfscope-drain"
-
 #endif

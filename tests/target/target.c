@@ -1,5 +1,6 @@
 #include "support/testing.h"
 
+#include "target/own_threads.h"
 #include "target/target.h"
 
 #include <fcntl.h>
@@ -32,6 +33,15 @@ TEST(by_default_it_is_the_calling_thread_on_any_cpu)
 static void *wait_at(void *barrier)
 {
     pthread_barrier_wait(barrier);
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+static void *wait_as_our_own(void *barrier)
+{
+    psc_own_thread_enter();
+    wait_at(barrier);
+    psc_own_thread_leave();
     return NULL;
 }
 
@@ -42,8 +52,9 @@ TEST(a_process_is_each_of_its_threads_once_but_not_ours)
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, THREADS + 1);
     for (int i = 0; i < THREADS; i++)
-        assert_ok(pthread_create(&threads[i], NULL, wait_at, &barrier));
-    assert_ok(pthread_setname_np(threads[0], PSC_OWN_THREAD_NAME));
+        assert_ok(pthread_create(&threads[i], NULL, i ? wait_at : wait_as_our_own, &barrier));
+    assert_ok(pthread_setname_np(threads[1], "perfscope-drain")); /* a name makes no thread ours */
+    pthread_barrier_wait(&barrier);
 
     const pid_t twice[] = {getpid(), getpid()};
     struct target target = {0};

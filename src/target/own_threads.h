@@ -1,0 +1,14 @@
+/* The threads that the library has started, which no target includes. */
+#ifndef PSC_TARGET_OWN_THREADS_H
+#define PSC_TARGET_OWN_THREADS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A thread calls these itself: the first before the call that started it returns. 0 or -ENOMEM. */
+int psc_own_thread_enter(void);
+void psc_own_thread_leave(void);
+
+bool psc_is_own_thread(pid_t process, pid_t thread);
+
+#endif
