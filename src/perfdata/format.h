@@ -6,15 +6,15 @@
 
 #define PERFDATA_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" */
 
-struct file_section {
+struct psc_perfdata_section {
     uint64_t offset, size;
 };
 
 /* The pipe form has only the first two fields. All else comes as records there. */
-struct file_header {
+struct psc_perfdata_header {
     uint64_t magic, size;
     uint64_t attr_size; /* of an entry: attributes, then the section of their ids */
-    struct file_section attrs, data, event_types;
+    struct psc_perfdata_section attrs, data, event_types;
     uint64_t features[4]; /* each bit has a section, in a table that follows the data */
 };
 

@@ -9,10 +9,10 @@
  * file grows in place, so that a killed recorder leaves what is whole. An existing one is replaced
  * only by psc_builder_finish(). A pipe or a device gets perf's pipe form.
  */
-int psc_perfdata_stream(struct builder *builder, const char *path);
+int psc_perfdata_stream(struct psc_builder *builder, const char *path);
 
 /* The same in pipe form, to a stream that stays the caller's. */
-int psc_perfdata_pipe(struct builder *builder, FILE *out);
+int psc_perfdata_pipe(struct psc_builder *builder, FILE *out);
 
 /* In file form at the start of a regular file, else in pipe form. */
 int psc_perfdata_write(const psc_recording *recording, FILE *out, const psc_output *output);

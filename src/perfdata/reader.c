@@ -83,18 +83,19 @@ static int open_input(struct reader *reader, FILE *in)
         reader->recording->is_from_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
         return copy_stream(reader, in);
     }
-    reader->input = (struct store){.fd = fcntl(fileno(in), F_DUPFD_CLOEXEC, 0),
-                                   .base = (uint64_t)start,
-                                   .size = (uint64_t)(status.st_size - start)};
+    reader->input = (struct psc_store){.fd = fcntl(fileno(in), F_DUPFD_CLOEXEC, 0),
+                                       .base = (uint64_t)start,
+                                       .size = (uint64_t)(status.st_size - start)};
     return reader->input.fd < 0 ? psc_fail(errno, "cannot read %s: %m", reader->name) : 0;
 }
 
-static bool is_inside(const struct reader *reader, struct file_section section)
+static bool is_inside(const struct reader *reader, struct psc_perfdata_section section)
 {
     return section.offset <= reader->input.size && section.size <= reader->input.size - section.offset;
 }
 
-static int load_section(const struct reader *reader, struct file_section section, struct buffer *buffer)
+static int load_section(const struct reader *reader, struct psc_perfdata_section section,
+                        struct buffer *buffer)
 {
     buffer->count = 0;
     if (psc_array_reserve(buffer, section.size) < 0)
@@ -116,10 +117,10 @@ int psc_reader_add_event(struct reader *reader, struct span attr, struct span id
 }
 
 /* `id_bytes` adds up the lists of ids, which could otherwise all be the same huge one. */
-static int read_event(struct reader *reader, struct file_section entry, uint64_t *id_bytes)
+static int read_event(struct reader *reader, struct psc_perfdata_section entry, uint64_t *id_bytes)
 {
     uint8_t attr[MAX_ATTR_SIZE];
-    struct file_section list;
+    struct psc_perfdata_section list;
     const size_t attr_size = entry.size - sizeof list;
     int error = psc_store_read(&reader->input, entry.offset, attr, entry.size);
     if (error)
@@ -136,18 +137,20 @@ static int read_event(struct reader *reader, struct file_section entry, uint64_t
     return error;
 }
 
-static int read_events(struct reader *reader, const struct file_header *header)
+static int read_events(struct reader *reader, const struct psc_perfdata_header *header)
 {
-    if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) ||
+    if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct psc_perfdata_section) ||
         header->attr_size > MAX_ATTR_SIZE)
-        return refuse_header(reader, offsetof(struct file_header, attr_size),
+        return refuse_header(reader, offsetof(struct psc_perfdata_header, attr_size),
                              "no event has attributes of that size");
     if (!is_inside(reader, header->attrs))
-        return refuse_header(reader, offsetof(struct file_header, attrs), "its events lie past its end");
+        return refuse_header(reader, offsetof(struct psc_perfdata_header, attrs),
+                             "its events lie past its end");
     uint64_t id_bytes = 0;
     int error = 0;
     for (uint64_t i = 0; !error && i < header->attrs.size / header->attr_size; i++) {
-        const struct file_section entry = {header->attrs.offset + i * header->attr_size, header->attr_size};
+        const struct psc_perfdata_section entry = {header->attrs.offset + i * header->attr_size,
+                                                   header->attr_size};
         error = read_event(reader, entry, &id_bytes);
     }
     return error;
@@ -161,13 +164,14 @@ bool psc_feature_is_kept(uint64_t feature)
 }
 
 /* A missing section is left for later: damage in the records before it says more. */
-static int read_features(struct reader *reader, const struct file_header *header, uint64_t *missing_at)
+static int read_features(struct reader *reader, const struct psc_perfdata_header *header,
+                         uint64_t *missing_at)
 {
-    struct file_section entry = {header->data.offset + header->data.size, sizeof entry};
+    struct psc_perfdata_section entry = {header->data.offset + header->data.size, sizeof entry};
     for (unsigned feature = 0; feature < 8 * sizeof header->features; feature++) {
         if (!bit_of(header->features[feature / 64], feature % 64))
             continue;
-        struct file_section section = {UINT64_MAX, 0};
+        struct psc_perfdata_section section = {UINT64_MAX, 0};
         int error = is_inside(reader, entry)
                         ? psc_store_read(&reader->input, entry.offset, &section, sizeof section)
                         : 0;
@@ -188,7 +192,7 @@ static int cut_as_unfinished(struct reader *reader, uint64_t size)
         reader, "is truncated at offset %lu: its recorder failed, was killed, or is still running", size);
 }
 
-static int read_file_form(struct reader *reader, const struct file_header *header)
+static int read_file_form(struct reader *reader, const struct psc_perfdata_header *header)
 {
     const uint64_t size = reader->input.size;
     if (bit_of(header->features[0], FEATURE_DIRECTORY))
@@ -196,7 +200,8 @@ static int read_file_form(struct reader *reader, const struct file_header *heade
                         "%s is only a part of what `perf record --threads` wrote; record without that option",
                         reader->name);
     if (header->data.offset > size || header->data.offset < header->size)
-        return refuse_header(reader, offsetof(struct file_header, data), "its records lie outside it");
+        return refuse_header(reader, offsetof(struct psc_perfdata_header, data),
+                             "its records lie outside it");
 
     const bool is_whole = header->data.size && is_inside(reader, header->data);
     uint64_t missing_at = 0;
@@ -227,7 +232,7 @@ static int read_pipe_form(struct reader *reader)
 
 static int read_recording(struct reader *reader)
 {
-    struct file_header header = {0};
+    struct psc_perfdata_header header = {0};
     const size_t size = reader->input.size < sizeof header ? reader->input.size : sizeof header;
     int error = psc_store_read(&reader->input, 0, &header, size);
     if (error || (error = check_magic(reader, (const uint8_t *)&header, size)))
@@ -238,7 +243,7 @@ static int read_recording(struct reader *reader)
     else if (size < sizeof header)
         return refuse_header(reader, size, "it ends inside its header");
     else if (header.size != sizeof header)
-        return refuse_header(reader, offsetof(struct file_header, size), "no header has that size");
+        return refuse_header(reader, offsetof(struct psc_perfdata_header, size), "no header has that size");
     else
         error = read_file_form(reader, &header);
     if (error)

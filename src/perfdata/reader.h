@@ -12,7 +12,7 @@ struct reader {
     psc_recording *recording;
     psc_recording_options options;
     const char *name; /* for messages, with any quotes */
-    struct store input;
+    struct psc_store input;
     bool awaits_end; /* our opening notes have come, and the closing one has not */
 
     /* From notes, for a file that never got its closing header. */

@@ -7,7 +7,7 @@
 enum { ROUND_SIZE = 256 << 10 };
 
 /* perf holds records in memory until the end of a round lets it go on. */
-static int end_round(struct writer *writer, struct buffer *round)
+static int end_round(struct psc_perfdata_writer *writer, struct buffer *round)
 {
     psc_buffer_end_record(round, psc_buffer_begin_record(round, RECORD_FINISHED_ROUND, 0));
     const size_t size = round->count;
@@ -15,7 +15,8 @@ static int end_round(struct writer *writer, struct buffer *round)
     return psc_buffer_status(round) < 0 ? -ENOMEM : psc_writer_put(writer, round->items, size);
 }
 
-static int put_records(struct writer *writer, const psc_recording *recording, const psc_output *output)
+static int put_records(struct psc_perfdata_writer *writer, const psc_recording *recording,
+                       const psc_output *output)
 {
     struct merge merge;
     psc_merge_open(&merge, recording, &recording->store, &recording->stretches);
@@ -39,7 +40,7 @@ static int put_records(struct writer *writer, const psc_recording *recording, co
 
 int psc_perfdata_write(const psc_recording *recording, FILE *out, const psc_output *output)
 {
-    struct writer writer = {0};
+    struct psc_perfdata_writer writer = {0};
     int error = psc_writer_begin(&writer, out, recording);
     if (!error)
         error = put_records(&writer, recording, output);

@@ -15,7 +15,7 @@ enum { REPORT_STEP = 16 << 20, FREE_UNPACKED_SIZE = 256 << 20, MAX_RATIO = 1000 
 struct scan {
     struct reader *reader;
     psc_recording *recording;
-    struct window window;
+    struct psc_window window;
     uint64_t offset; /* of the input's record at hand */
     struct record record;
 
@@ -64,7 +64,7 @@ static int begin_unpacking(struct scan *scan)
     if (!(scan->unpacker = psc_unpacker_new()))
         return psc_negative_errno();
     scan->recording->store.may_spill = true;
-    struct window before;
+    struct psc_window before;
     psc_window_open(&before, &scan->reader->input, 0, scan->offset);
     int error = 0;
     while (!error && psc_window_remaining(&before) && !(error = psc_window_fill(&before, 1))) {
@@ -147,7 +147,7 @@ static int take_payload(struct scan *scan, uint32_t type, struct span body)
 
 static int take_next(struct scan *scan)
 {
-    struct window *window = &scan->window;
+    struct psc_window *window = &scan->window;
     if (!psc_window_has_record(window)) {
         const int error = psc_window_fetch_record(window);
         if (error || !psc_window_has_record(window))

@@ -7,15 +7,15 @@
 #include <unistd.h>
 
 struct file_sink {
-    struct record_sink sink;
-    struct writer writer;
+    struct psc_record_sink sink;
+    struct psc_perfdata_writer writer;
     FILE *stream;
     psc_file *replacement; /* owns the stream, where the path named something already */
     char *created; /* the path, where it did not; absolute, since the program may change its directory */
     bool has_begun;
 };
 
-static int write_records(struct record_sink *sink, const psc_recording *recording, const void *bytes,
+static int write_records(struct psc_record_sink *sink, const psc_recording *recording, const void *bytes,
                          size_t size)
 {
     struct file_sink *file = (struct file_sink *)sink;
@@ -26,7 +26,7 @@ static int write_records(struct record_sink *sink, const psc_recording *recordin
     return fflush(file->stream) == 0 ? 0 : psc_fail(errno, "cannot write the recording: %m");
 }
 
-static int finish_file(struct record_sink *sink, const psc_recording *recording)
+static int finish_file(struct psc_record_sink *sink, const psc_recording *recording)
 {
     struct file_sink *file = (struct file_sink *)sink;
     int error = write_records(sink, recording, NULL, 0);
@@ -41,7 +41,7 @@ static int finish_file(struct record_sink *sink, const psc_recording *recording)
     return result == 0 ? 0 : psc_fail(errno, "cannot write '%s': %m", file->created);
 }
 
-static void free_file(struct record_sink *sink)
+static void free_file(struct psc_record_sink *sink)
 {
     struct file_sink *file = (struct file_sink *)sink;
     const int error = errno; /* a caller may be about to report it */
@@ -76,11 +76,12 @@ static struct file_sink *new_sink(void)
 {
     struct file_sink *file = psc_calloc(1, sizeof *file);
     if (file)
-        file->sink = (struct record_sink){.write = write_records, .finish = finish_file, .free = free_file};
+        file->sink =
+            (struct psc_record_sink){.write = write_records, .finish = finish_file, .free = free_file};
     return file;
 }
 
-int psc_perfdata_stream(struct builder *builder, const char *path)
+int psc_perfdata_stream(struct psc_builder *builder, const char *path)
 {
     struct file_sink *file = new_sink();
     if (!file)
@@ -96,7 +97,7 @@ int psc_perfdata_stream(struct builder *builder, const char *path)
     return 0;
 }
 
-int psc_perfdata_pipe(struct builder *builder, FILE *out)
+int psc_perfdata_pipe(struct psc_builder *builder, FILE *out)
 {
     struct file_sink *file = new_sink();
     if (!file)

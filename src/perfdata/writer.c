@@ -13,14 +13,14 @@ static int fail_to_write(void)
     return psc_fail(errno, "cannot write the recording: %m");
 }
 
-int psc_writer_put(struct writer *writer, const void *records, size_t size)
+int psc_writer_put(struct psc_perfdata_writer *writer, const void *records, size_t size)
 {
     writer->size += size;
     return !size || fwrite(records, 1, size, writer->out) == size ? 0 : fail_to_write();
 }
 
 /* Writes the buffer and releases it. */
-static int put_buffer(struct writer *writer, struct buffer *buffer)
+static int put_buffer(struct psc_perfdata_writer *writer, struct buffer *buffer)
 {
     int error = psc_buffer_status(buffer);
     if (!error)
@@ -38,10 +38,11 @@ static bool can_rewind(FILE *out)
            !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
-static void put_file_head(struct buffer *out, struct file_header *header, const psc_recording *recording)
+static void put_file_head(struct buffer *out, struct psc_perfdata_header *header,
+                          const psc_recording *recording)
 {
-    struct file_section ids = {sizeof *header, 0};
-    *header = (struct file_header){.magic = PERFDATA_MAGIC, .size = sizeof *header};
+    struct psc_perfdata_section ids = {sizeof *header, 0};
+    *header = (struct psc_perfdata_header){.magic = PERFDATA_MAGIC, .size = sizeof *header};
     header->attr_size = PERF_ATTR_SIZE_VER7 + sizeof ids;
     header->attrs.offset = ids.offset + recording->ids.count * sizeof(uint64_t);
     header->attrs.size = recording->events.count * header->attr_size;
@@ -51,7 +52,7 @@ static void put_file_head(struct buffer *out, struct file_header *header, const 
     PSC_EACH (event, &recording->events)
         psc_buffer_put(out, event->ids.items, event->ids.count * sizeof(uint64_t));
     PSC_EACH (event, &recording->events) {
-        ids = (struct file_section){ids.offset + ids.size, event->ids.count * sizeof(uint64_t)};
+        ids = (struct psc_perfdata_section){ids.offset + ids.size, event->ids.count * sizeof(uint64_t)};
         psc_buffer_put(out, &event->attr, PERF_ATTR_SIZE_VER7);
         psc_buffer_put(out, &ids, sizeof ids);
     }
@@ -121,9 +122,10 @@ static int put_pipe_head(struct buffer *out, const psc_recording *recording)
     return 0;
 }
 
-int psc_writer_begin(struct writer *writer, FILE *out, const psc_recording *recording)
+int psc_writer_begin(struct psc_perfdata_writer *writer, FILE *out, const psc_recording *recording)
 {
-    *writer = (struct writer){.out = out, .is_pipe_form = writer->is_pipe_form || !can_rewind(out)};
+    *writer =
+        (struct psc_perfdata_writer){.out = out, .is_pipe_form = writer->is_pipe_form || !can_rewind(out)};
     struct buffer head = {0};
     if (!writer->is_pipe_form) {
         put_file_head(&head, &writer->header, recording);
@@ -135,15 +137,15 @@ int psc_writer_begin(struct writer *writer, FILE *out, const psc_recording *reco
     return put_buffer(writer, &head);
 }
 
-static int put_sections(struct writer *writer, const psc_recording *recording)
+static int put_sections(struct psc_perfdata_writer *writer, const psc_recording *recording)
 {
-    struct file_section sections[PSC_FEATURE_COUNT];
+    struct psc_perfdata_section sections[PSC_FEATURE_COUNT];
     size_t count = 0;
     struct buffer bodies = {0};
     for (unsigned feature = 0; feature < PSC_FEATURE_COUNT; feature++) {
         const size_t start = bodies.count;
         if (psc_put_feature(&bodies, recording, feature)) {
-            sections[count++] = (struct file_section){start, bodies.count - start};
+            sections[count++] = (struct psc_perfdata_section){start, bodies.count - start};
             writer->header.features[0] |= UINT64_C(1) << feature;
         }
     }
@@ -156,7 +158,7 @@ static int put_sections(struct writer *writer, const psc_recording *recording)
     return error;
 }
 
-int psc_writer_end(struct writer *writer, const psc_recording *recording)
+int psc_writer_end(struct psc_perfdata_writer *writer, const psc_recording *recording)
 {
     struct buffer notes = {0};
     psc_put_closing_notes(&notes, recording);

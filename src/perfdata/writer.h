@@ -5,16 +5,16 @@
 #include "perfdata/format.h"
 #include "recording/recording.h"
 
-struct writer {
+struct psc_perfdata_writer {
     FILE *out;
     bool is_pipe_form; /* set it beforehand to get that form even in a regular file */
-    struct file_header header;
+    struct psc_perfdata_header header;
     uint64_t size; /* of all that has been written */
 };
 
 /* Until psc_writer_end(), the header says that there are no records: the mark of an unfinished file. */
-int psc_writer_begin(struct writer *writer, FILE *out, const psc_recording *recording);
-int psc_writer_put(struct writer *writer, const void *records, size_t size);
-int psc_writer_end(struct writer *writer, const psc_recording *recording);
+int psc_writer_begin(struct psc_perfdata_writer *writer, FILE *out, const psc_recording *recording);
+int psc_writer_put(struct psc_perfdata_writer *writer, const void *records, size_t size);
+int psc_writer_end(struct psc_perfdata_writer *writer, const psc_recording *recording);
 
 #endif

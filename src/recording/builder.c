@@ -8,11 +8,11 @@
 
 enum { SINK_BATCH_SIZE = 256 << 10 };
 
-struct builder {
-    struct builder_options options;
+struct psc_builder {
+    struct psc_builder_options options;
     psc_recording *recording;
-    struct live *live;
-    struct record_sink *sink;
+    struct psc_live *live;
+    struct psc_record_sink *sink;
     bool has_begun;
     bool has_news; /* since the last round */
 
@@ -22,9 +22,9 @@ struct builder {
     uint64_t dropped;       /* for want of room */
 };
 
-struct builder *psc_builder_new(const struct builder_options *options)
+struct psc_builder *psc_builder_new(const struct psc_builder_options *options)
 {
-    struct builder *builder = psc_calloc(1, sizeof *builder);
+    struct psc_builder *builder = psc_calloc(1, sizeof *builder);
     if (!builder)
         return NULL;
     builder->options = *options;
@@ -42,7 +42,7 @@ struct builder *psc_builder_new(const struct builder_options *options)
     return builder;
 }
 
-void psc_builder_free(struct builder *builder)
+void psc_builder_free(struct psc_builder *builder)
 {
     if (!builder)
         return;
@@ -55,7 +55,7 @@ void psc_builder_free(struct builder *builder)
     free(builder);
 }
 
-int psc_builder_add_event(struct builder *builder, const struct builder_event *event)
+int psc_builder_add_event(struct psc_builder *builder, const struct psc_builder_event *event)
 {
     struct recorded_event *added =
         psc_recording_add_event(builder->recording, event->attr, sizeof *event->attr);
@@ -69,7 +69,7 @@ int psc_builder_add_event(struct builder *builder, const struct builder_event *e
     return 0;
 }
 
-int psc_builder_add_counter(struct builder *builder, const struct builder_counter *counter)
+int psc_builder_add_counter(struct psc_builder *builder, const struct psc_builder_counter *counter)
 {
     struct recorded_counter *added = psc_recording_add_counter(builder->recording, counter->name);
     if (!added || psc_replace_string(&added->unit, counter->unit) < 0)
@@ -80,13 +80,13 @@ int psc_builder_add_counter(struct builder *builder, const struct builder_counte
     return counter->kind == PSC_KIND_METRIC ? psc_counter_use_catalog(added, counter->catalog) : 0;
 }
 
-void psc_builder_set_sink(struct builder *builder, struct record_sink *sink)
+void psc_builder_set_sink(struct psc_builder *builder, struct psc_record_sink *sink)
 {
     builder->sink = sink;
 }
 
 /* The description is complete. */
-static int begin(struct builder *builder)
+static int begin(struct psc_builder *builder)
 {
     if (builder->has_begun)
         return 0;
@@ -102,7 +102,7 @@ static int begin(struct builder *builder)
     return 0;
 }
 
-static int flush_to_sink(struct builder *builder)
+static int flush_to_sink(struct psc_builder *builder)
 {
     struct buffer *outgoing = &builder->outgoing;
     int error = psc_buffer_status(outgoing);
@@ -112,7 +112,7 @@ static int flush_to_sink(struct builder *builder)
     return error;
 }
 
-static int keep(struct builder *builder, const struct record *record)
+static int keep(struct psc_builder *builder, const struct record *record)
 {
     psc_recording *recording = builder->recording;
     int error = 0;
@@ -129,7 +129,7 @@ static int keep(struct builder *builder, const struct record *record)
 }
 
 /* Samples stop a little early, which leaves room for the mappings and labels that explain them. */
-static bool has_room(const struct builder *builder, const struct record *record)
+static bool has_room(const struct psc_builder *builder, const struct record *record)
 {
     if (builder->sink || builder->options.discard)
         return true;
@@ -138,7 +138,7 @@ static bool has_room(const struct builder *builder, const struct record *record)
     return builder->recording->store.size + record->size <= room;
 }
 
-static void drop(struct builder *builder, const struct record *record)
+static void drop(struct psc_builder *builder, const struct record *record)
 {
     const uint64_t count = record->type == PERF_RECORD_SAMPLE ? 1 : psc_record_lost(record);
     builder->dropped += count;
@@ -151,7 +151,7 @@ static int refuse_ring(void)
     return psc_fail(EBADMSG, "a ring holds a record that is cut short or does not fit its event");
 }
 
-static int take_record(struct builder *builder, const uint8_t *bytes)
+static int take_record(struct psc_builder *builder, const uint8_t *bytes)
 {
     struct record *record = &builder->record;
     if (!psc_record_open(builder->recording, bytes, record))
@@ -164,7 +164,7 @@ static int take_record(struct builder *builder, const uint8_t *bytes)
     return 0;
 }
 
-static int take_scratch(struct builder *builder)
+static int take_scratch(struct psc_builder *builder)
 {
     int error = psc_buffer_status(&builder->scratch);
     if (!error)
@@ -174,7 +174,7 @@ static int take_scratch(struct builder *builder)
     return error;
 }
 
-int psc_builder_append(struct builder *builder, const void *record, size_t size)
+int psc_builder_append(struct psc_builder *builder, const void *record, size_t size)
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
@@ -182,7 +182,7 @@ int psc_builder_append(struct builder *builder, const void *record, size_t size)
     return is_whole ? take_record(builder, record) : refuse_ring();
 }
 
-int psc_builder_add_mapping(struct builder *builder, const psc_mapping *mapping, uint64_t time)
+int psc_builder_add_mapping(struct psc_builder *builder, const psc_mapping *mapping, uint64_t time)
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
@@ -190,7 +190,7 @@ int psc_builder_add_mapping(struct builder *builder, const psc_mapping *mapping,
     return take_scratch(builder);
 }
 
-int psc_builder_add_task(struct builder *builder, const psc_task *task, uint64_t time)
+int psc_builder_add_task(struct psc_builder *builder, const psc_task *task, uint64_t time)
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
@@ -198,7 +198,7 @@ int psc_builder_add_task(struct builder *builder, const psc_task *task, uint64_t
     return take_scratch(builder);
 }
 
-int psc_builder_add_cgroup(struct builder *builder, const psc_cgroup *cgroup, uint64_t time)
+int psc_builder_add_cgroup(struct psc_builder *builder, const psc_cgroup *cgroup, uint64_t time)
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
@@ -206,7 +206,7 @@ int psc_builder_add_cgroup(struct builder *builder, const psc_cgroup *cgroup, ui
     return take_scratch(builder);
 }
 
-int psc_builder_add_loss(struct builder *builder, uint64_t count, const struct record_origin *origin)
+int psc_builder_add_loss(struct psc_builder *builder, uint64_t count, const struct psc_record_origin *origin)
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
@@ -214,7 +214,7 @@ int psc_builder_add_loss(struct builder *builder, uint64_t count, const struct r
     return take_scratch(builder);
 }
 
-int psc_builder_add_label(struct builder *builder, pid_t thread_id, uint64_t time, const char *label)
+int psc_builder_add_label(struct psc_builder *builder, pid_t thread_id, uint64_t time, const char *label)
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
@@ -222,12 +222,12 @@ int psc_builder_add_label(struct builder *builder, pid_t thread_id, uint64_t tim
     return take_scratch(builder);
 }
 
-int psc_builder_warn(struct builder *builder, const char *message)
+int psc_builder_warn(struct psc_builder *builder, const char *message)
 {
     return psc_warn(&builder->recording->warnings, "%s", message);
 }
 
-int psc_builder_end_round(struct builder *builder, uint64_t time)
+int psc_builder_end_round(struct psc_builder *builder, uint64_t time)
 {
     int error = begin(builder);
     if (!error && builder->live)
@@ -240,22 +240,22 @@ int psc_builder_end_round(struct builder *builder, uint64_t time)
     return flush_to_sink(builder);
 }
 
-void psc_builder_cancel(struct builder *builder)
+void psc_builder_cancel(struct psc_builder *builder)
 {
     if (builder->sink)
         builder->sink->is_cancelled = true;
 }
 
-const psc_recording_facts *psc_builder_facts(const struct builder *builder)
+const psc_recording_facts *psc_builder_facts(const struct psc_builder *builder)
 {
     return &builder->recording->facts;
 }
 
 /* The totals have these losses already. The records get them as one loss at their end. */
-static int record_dropped(struct builder *builder)
+static int record_dropped(struct psc_builder *builder)
 {
     psc_recording *recording = builder->recording;
-    const struct record_origin origin = {-1, -1, builder->record.time, UINT32_MAX, 0};
+    const struct psc_record_origin origin = {-1, -1, builder->record.time, UINT32_MAX, 0};
     psc_put_loss(&builder->scratch, recording->events.items, builder->dropped, &origin);
     recording->tally.ring_lost -= builder->dropped;
     if (psc_buffer_status(&builder->scratch) < 0 ||
@@ -268,7 +268,7 @@ static int record_dropped(struct builder *builder)
     return keep(builder, &builder->record);
 }
 
-psc_recording *psc_builder_finish(struct builder *builder)
+psc_recording *psc_builder_finish(struct psc_builder *builder)
 {
     psc_recording *recording = builder->recording;
     if (psc_builder_end_round(builder, PSC_END_OF_TIME) < 0 ||

@@ -16,9 +16,9 @@
 
 enum { PSC_MAX_LABEL_LENGTH = 4095 };
 
-struct builder;
+struct psc_builder;
 
-struct builder_options {
+struct psc_builder_options {
     const psc_host *host; /* retained; NULL for a machine of which nothing is known */
     uint64_t values;      /* as they were asked for: the default columns */
     uint64_t max_bytes;   /* samples past it count as lost. 0 for PSC_DEFAULT_MAX_BYTES */
@@ -36,7 +36,7 @@ struct builder_options {
  * PERF_SAMPLE_IDENTIFIER and sample_id_all. PERF_SAMPLE_READ needs PERF_FORMAT_ID, and perf wants
  * one read_format for all.
  */
-struct builder_event {
+struct psc_builder_event {
     const struct perf_event_attr *attr; /* as it was opened */
     const char *name;
     const char *counter; /* the counter that its readings add to, or NULL */
@@ -45,7 +45,7 @@ struct builder_event {
 };
 
 /* A `counter_NAME` column, or an input of one. Columns are in the order in which they are added. */
-struct builder_counter {
+struct psc_builder_counter {
     const char *name;
     const char *unit;           /* may be NULL */
     double scale;               /* from counts, or for a time from nanoseconds, to `unit`; 0 for 1 */
@@ -55,7 +55,7 @@ struct builder_counter {
 };
 
 /* Who and when, for a record that the kernel did not write. */
-struct record_origin {
+struct psc_record_origin {
     pid_t process_id, thread_id;
     uint64_t time; /* 0 for "before everything" */
     uint32_t cpu;
@@ -63,53 +63,54 @@ struct record_origin {
 };
 
 /* Where records go instead of staying in memory. See psc_perfdata_stream(). */
-struct record_sink {
-    int (*write)(struct record_sink *sink, const psc_recording *recording, const void *bytes, size_t size);
-    int (*finish)(struct record_sink *sink, const psc_recording *recording);
-    void (*free)(struct record_sink *sink);
+struct psc_record_sink {
+    int (*write)(struct psc_record_sink *sink, const psc_recording *recording, const void *bytes,
+                 size_t size);
+    int (*finish)(struct psc_record_sink *sink, const psc_recording *recording);
+    void (*free)(struct psc_record_sink *sink);
     bool is_cancelled; /* nobody wants what it has written */
 };
 
-struct builder *psc_builder_new(const struct builder_options *options);
-void psc_builder_free(struct builder *builder);
+struct psc_builder *psc_builder_new(const struct psc_builder_options *options);
+void psc_builder_free(struct psc_builder *builder);
 
 /* These three come before the first record. The builder owns the sink. */
-int psc_builder_add_event(struct builder *builder, const struct builder_event *event);
-int psc_builder_add_counter(struct builder *builder, const struct builder_counter *counter);
-void psc_builder_set_sink(struct builder *builder, struct record_sink *sink);
+int psc_builder_add_event(struct psc_builder *builder, const struct psc_builder_event *event);
+int psc_builder_add_counter(struct psc_builder *builder, const struct psc_builder_counter *counter);
+void psc_builder_set_sink(struct psc_builder *builder, struct psc_record_sink *sink);
 
 /* One record, as the kernel wrote it. */
-int psc_builder_append(struct builder *builder, const void *record, size_t size);
+int psc_builder_append(struct psc_builder *builder, const void *record, size_t size);
 
 /* What was there before the events were. The kernel's mappings have the process -1. */
-int psc_builder_add_mapping(struct builder *builder, const psc_mapping *mapping, uint64_t time);
-int psc_builder_add_task(struct builder *builder, const psc_task *task, uint64_t time);
-int psc_builder_add_cgroup(struct builder *builder, const psc_cgroup *cgroup, uint64_t time);
+int psc_builder_add_mapping(struct psc_builder *builder, const psc_mapping *mapping, uint64_t time);
+int psc_builder_add_task(struct psc_builder *builder, const psc_task *task, uint64_t time);
+int psc_builder_add_cgroup(struct psc_builder *builder, const psc_cgroup *cgroup, uint64_t time);
 
 /* A loss that no record in a ring has told. */
-int psc_builder_add_loss(struct builder *builder, uint64_t count, const struct record_origin *origin);
+int psc_builder_add_loss(struct psc_builder *builder, uint64_t count, const struct psc_record_origin *origin);
 
 /* From `time` on, the thread's samples have this label; none for NULL or "". Cut to the longest. */
-int psc_builder_add_label(struct builder *builder, pid_t thread_id, uint64_t time, const char *label);
+int psc_builder_add_label(struct psc_builder *builder, pid_t thread_id, uint64_t time, const char *label);
 
-int psc_builder_warn(struct builder *builder, const char *message);
+int psc_builder_warn(struct psc_builder *builder, const char *message);
 
 /*
  * Every ring and label has been drained once, in a pass that began at `time` on the events' clock.
  * Gives `consume` the records up to then, and the sink all of them.
  */
-int psc_builder_end_round(struct builder *builder, uint64_t time);
+int psc_builder_end_round(struct psc_builder *builder, uint64_t time);
 
 /* Lets psc_builder_free() remove an unfinished file, which otherwise stays for the sake of its samples. */
-void psc_builder_cancel(struct builder *builder);
+void psc_builder_cancel(struct psc_builder *builder);
 
 /* The totals so far. `lost` includes what did not fit into `max_bytes`. */
-const psc_recording_facts *psc_builder_facts(const struct builder *builder);
+const psc_recording_facts *psc_builder_facts(const struct psc_builder *builder);
 
 /*
  * Ends the last round and the sink. Only psc_builder_free() may follow. With a sink or `discard`, the
  * recording has its facts, events and warnings but no records: open the file for those.
  */
-psc_recording *psc_builder_finish(struct builder *builder);
+psc_recording *psc_builder_finish(struct psc_builder *builder);
 
 #endif

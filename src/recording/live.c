@@ -2,9 +2,9 @@
 
 #include "recording/cursor.h"
 
-struct live *psc_live_new(const psc_recording *recording, const struct builder_options *options)
+struct psc_live *psc_live_new(const psc_recording *recording, const struct psc_builder_options *options)
 {
-    struct live *live = psc_calloc(1, sizeof *live);
+    struct psc_live *live = psc_calloc(1, sizeof *live);
     if (!live)
         return NULL;
     live->options = *options;
@@ -18,7 +18,7 @@ struct live *psc_live_new(const psc_recording *recording, const struct builder_o
     return live;
 }
 
-void psc_live_free(struct live *live)
+void psc_live_free(struct psc_live *live)
 {
     if (!live)
         return;
@@ -28,14 +28,14 @@ void psc_live_free(struct live *live)
     free(live);
 }
 
-int psc_live_add(struct live *live, const struct record *record)
+int psc_live_add(struct psc_live *live, const struct record *record)
 {
     return psc_record_keep(record, &live->store, &live->stretches);
 }
 
-int psc_live_deliver(struct live *live, uint64_t time)
+int psc_live_deliver(struct psc_live *live, uint64_t time)
 {
-    struct store store = live->store;
+    struct psc_store store = live->store;
     struct stretches stretches = live->stretches;
     live->store = PSC_EMPTY_STORE;
     live->stretches = (struct stretches){0};

@@ -5,18 +5,18 @@
 #include "recording/builder.h"
 #include "recording/decode.h"
 
-struct live {
-    struct builder_options options;
+struct psc_live {
+    struct psc_builder_options options;
     struct decoder decoder;
-    struct store store;
+    struct psc_store store;
     struct stretches stretches;
 };
 
-struct live *psc_live_new(const psc_recording *recording, const struct builder_options *options);
-void psc_live_free(struct live *live);
-int psc_live_add(struct live *live, const struct record *record);
+struct psc_live *psc_live_new(const psc_recording *recording, const struct psc_builder_options *options);
+void psc_live_free(struct psc_live *live);
+int psc_live_add(struct psc_live *live, const struct record *record);
 
 /* Those up to `time`, in their order. */
-int psc_live_deliver(struct live *live, uint64_t time);
+int psc_live_deliver(struct psc_live *live, uint64_t time);
 
 #endif

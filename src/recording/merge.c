@@ -5,7 +5,7 @@ enum { REPORT_STEP = 8 << 20, FEW_LANES = 8, CROWDED_WINDOW_STEP = 16 << 10 };
 /* Read at once, and shared by the lanes of its parts. */
 struct mixed_stretch {
     size_t references;
-    struct window window;
+    struct psc_window window;
 };
 
 static void release_mixed_stretch(struct mixed_stretch *stretch)
@@ -23,7 +23,7 @@ static void release_lane(struct lane *lane)
     lane->source = NULL;
 }
 
-void psc_merge_open(struct merge *merge, const psc_recording *recording, const struct store *store,
+void psc_merge_open(struct merge *merge, const psc_recording *recording, const struct psc_store *store,
                     const struct stretches *stretches)
 {
     *merge = (struct merge){
@@ -114,7 +114,7 @@ static int add_lane(struct merge *merge, struct lane lane)
 /* Cuts the next part off `source`: up to where time falls. `*time` is that of its first record. */
 static int add_part(struct merge *merge, struct mixed_stretch *source, uint64_t *time)
 {
-    struct window *rest = &source->window;
+    struct psc_window *rest = &source->window;
     struct lane part = {
         .window.at = rest->at, .record.time = *time, .begin = psc_window_offset(rest), .source = source};
     struct record record = part.record;

@@ -10,7 +10,7 @@
 /* Records whose times never fall: an open stretch, or a part of a mixed one. Its window is just past
  * `record`. */
 struct lane {
-    struct window window;
+    struct psc_window window;
     struct record record;
     uint64_t begin;
     struct mixed_stretch *source; /* holds the bytes of a part; else NULL */
@@ -20,7 +20,7 @@ struct merge {
     struct lane current;
     uint64_t rival_time; /* before it, no other stretch has a record */
     const psc_recording *recording;
-    const struct store *store;
+    const struct psc_store *store;
     const struct stretches *stretches;
     size_t opened;                  /* how many of the stretches */
     PSC_ARRAY(struct lane) waiting; /* a heap, the earliest first */
@@ -32,7 +32,7 @@ struct merge {
 };
 
 /* `stretches` are sorted. */
-void psc_merge_open(struct merge *merge, const psc_recording *recording, const struct store *store,
+void psc_merge_open(struct merge *merge, const psc_recording *recording, const struct psc_store *store,
                     const struct stretches *stretches);
 void psc_merge_release(struct merge *merge);
 

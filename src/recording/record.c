@@ -4,7 +4,7 @@
 
 enum { MISC_FILTERED = 1 << 15 }; /* the samples that `perf record --filter` dropped on purpose */
 
-int psc_window_fetch_record(struct window *window)
+int psc_window_fetch_record(struct psc_window *window)
 {
     const int error = psc_window_fill(window, RECORD_HEADER_SIZE);
     if (error || psc_window_size(window) < RECORD_HEADER_SIZE)
@@ -87,7 +87,7 @@ void psc_recording_count_other(psc_recording *recording, const struct record *re
     }
 }
 
-void psc_recording_take_alike(psc_recording *recording, struct record *last, struct window *window)
+void psc_recording_take_alike(psc_recording *recording, struct record *last, struct psc_window *window)
 {
     if (last->type != PERF_RECORD_SAMPLE || !last->event || !last->event->time_offset || !last->time)
         return;
@@ -129,7 +129,7 @@ void psc_stretches_sort(struct stretches *stretches)
         qsort(stretches->items, stretches->count, sizeof *stretches->items, compare_stretches);
 }
 
-int psc_record_keep(const struct record *record, struct store *store, struct stretches *stretches)
+int psc_record_keep(const struct record *record, struct psc_store *store, struct stretches *stretches)
 {
     const uint64_t offset = store->size;
     const int error = psc_store_append(store, record->bytes, record->size);

@@ -51,14 +51,14 @@ static inline struct span psc_record_body(const struct record *record)
                          false};
 }
 
-static inline bool psc_window_has_record(const struct window *window)
+static inline bool psc_window_has_record(const struct psc_window *window)
 {
     const size_t size = psc_window_size(window);
     return size >= RECORD_HEADER_SIZE && psc_record_size(window->at) <= size;
 }
 
 /* Afterwards the window has its next record, unless the range ends before that does. */
-int psc_window_fetch_record(struct window *window);
+int psc_window_fetch_record(struct psc_window *window);
 
 bool psc_record_open_other(const psc_recording *recording, struct record *record);
 
@@ -154,12 +154,12 @@ static inline int psc_stretches_add(struct stretches *stretches, const struct re
 }
 
 /* Counts, indexes and passes the samples in `window` that follow the last one in time and are like it. */
-void psc_recording_take_alike(psc_recording *recording, struct record *last, struct window *window);
+void psc_recording_take_alike(psc_recording *recording, struct record *last, struct psc_window *window);
 
 /* By their earliest times, as a merge needs them. */
 void psc_stretches_sort(struct stretches *stretches);
 
 /* Copies a record to the end of a store. */
-int psc_record_keep(const struct record *record, struct store *store, struct stretches *stretches);
+int psc_record_keep(const struct record *record, struct psc_store *store, struct stretches *stretches);
 
 #endif

@@ -110,7 +110,7 @@ struct psc_recording {
     bool has_asked_values; /* `facts.values` is what somebody asked for */
     bool is_from_pipe;
 
-    struct store store;
+    struct psc_store store;
     struct stretches stretches;
 
     PSC_ARRAY(struct recorded_event) events;

@@ -18,7 +18,7 @@ static int fail_to_spill(int code)
                     temporary_directory());
 }
 
-static int open_temporary(struct store *store)
+static int open_temporary(struct psc_store *store)
 {
     char *path = psc_strprintf("%s/perfscope-XXXXXX", temporary_directory());
     if (!path)
@@ -31,7 +31,7 @@ static int open_temporary(struct store *store)
     return error;
 }
 
-static int spill(struct store *store)
+static int spill(struct psc_store *store)
 {
     const int error = store->fd < 0 ? open_temporary(store) : 0;
     if (error)
@@ -46,7 +46,7 @@ static int spill(struct store *store)
     return 0;
 }
 
-int psc_store_append(struct store *store, const void *bytes, size_t size)
+int psc_store_append(struct psc_store *store, const void *bytes, size_t size)
 {
     if (store->may_spill && store->memory.count + size > SPILL_SIZE) {
         const int error = spill(store);
@@ -60,7 +60,7 @@ int psc_store_append(struct store *store, const void *bytes, size_t size)
     return 0;
 }
 
-int psc_store_seal(struct store *store)
+int psc_store_seal(struct psc_store *store)
 {
     struct buffer *memory = &store->memory;
     if (store->fd >= 0) {
@@ -74,7 +74,7 @@ int psc_store_seal(struct store *store)
     return 0;
 }
 
-int psc_store_read(const struct store *store, uint64_t offset, void *bytes, size_t size)
+int psc_store_read(const struct psc_store *store, uint64_t offset, void *bytes, size_t size)
 {
     if (store->fd < 0 && size)
         memcpy(bytes, store->memory.items + offset, size);
@@ -91,7 +91,7 @@ int psc_store_read(const struct store *store, uint64_t offset, void *bytes, size
     return 0;
 }
 
-void psc_store_release(struct store *store)
+void psc_store_release(struct psc_store *store)
 {
     if (store->fd >= 0)
         close(store->fd);
@@ -99,9 +99,10 @@ void psc_store_release(struct store *store)
     *store = PSC_EMPTY_STORE;
 }
 
-void psc_window_open(struct window *window, const struct store *store, uint64_t begin, uint64_t end)
+void psc_window_open(struct psc_window *window, const struct psc_store *store, uint64_t begin, uint64_t end)
 {
-    *window = (struct window){.store = store, .limit_offset = begin, .end_offset = end, .step = WINDOW_STEP};
+    *window =
+        (struct psc_window){.store = store, .limit_offset = begin, .end_offset = end, .step = WINDOW_STEP};
     if (store->fd < 0 && begin < end) {
         window->at = store->memory.items + begin;
         window->limit = store->memory.items + end;
@@ -109,13 +110,13 @@ void psc_window_open(struct window *window, const struct store *store, uint64_t 
     }
 }
 
-void psc_window_release(struct window *window)
+void psc_window_release(struct psc_window *window)
 {
     free(window->buffer);
-    *window = (struct window){0};
+    *window = (struct psc_window){0};
 }
 
-int psc_window_fill(struct window *window, size_t size)
+int psc_window_fill(struct psc_window *window, size_t size)
 {
     if (psc_window_size(window) >= size || window->limit_offset == window->end_offset)
         return 0;
@@ -142,7 +143,7 @@ int psc_window_fill(struct window *window, size_t size)
     return 0;
 }
 
-void psc_window_skip(struct window *window, uint64_t size)
+void psc_window_skip(struct psc_window *window, uint64_t size)
 {
     if (size < psc_window_size(window)) {
         window->at += size;

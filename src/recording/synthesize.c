@@ -16,7 +16,7 @@ static void put_ids(struct buffer *out, pid_t first, pid_t second)
 }
 
 static void end_record(struct buffer *out, size_t start, const struct recorded_event *event,
-                       const struct record_origin *origin)
+                       const struct psc_record_origin *origin)
 {
     const uint64_t type = event->attr.sample_id_all ? event->attr.sample_type : 0;
     if (type & PERF_SAMPLE_TID)
@@ -59,7 +59,7 @@ void psc_put_mapping(struct buffer *out, const struct recorded_event *event, con
     psc_buffer_u32(out, mapping->flags);
     psc_buffer_string(out, mapping->path, PATH_MAX - 1);
     end_record(out, start, event,
-               &(struct record_origin){
+               &(struct psc_record_origin){
                    .process_id = mapping->process_id, .thread_id = mapping->thread_id, .time = time});
 }
 
@@ -79,9 +79,9 @@ void psc_put_task(struct buffer *out, const struct recorded_event *event, const 
         put_ids(out, task->thread_id, task->parent_thread_id);
         psc_buffer_u64(out, time);
     }
-    end_record(
-        out, start, event,
-        &(struct record_origin){.process_id = task->process_id, .thread_id = task->thread_id, .time = time});
+    end_record(out, start, event,
+               &(struct psc_record_origin){
+                   .process_id = task->process_id, .thread_id = task->thread_id, .time = time});
 }
 
 void psc_put_cgroup(struct buffer *out, const struct recorded_event *event, const psc_cgroup *cgroup,
@@ -90,11 +90,11 @@ void psc_put_cgroup(struct buffer *out, const struct recorded_event *event, cons
     const size_t start = psc_buffer_begin_record(out, PERF_RECORD_CGROUP, 0);
     psc_buffer_u64(out, cgroup->id);
     psc_buffer_string(out, cgroup->path, PATH_MAX - 1);
-    end_record(out, start, event, &(struct record_origin){.time = time});
+    end_record(out, start, event, &(struct psc_record_origin){.time = time});
 }
 
 void psc_put_loss(struct buffer *out, const struct recorded_event *event, uint64_t count,
-                  const struct record_origin *origin)
+                  const struct psc_record_origin *origin)
 {
     const size_t start = psc_buffer_begin_record(out, PERF_RECORD_LOST, 0);
     psc_buffer_u64(out, id_of(event));

@@ -13,6 +13,6 @@ void psc_put_task(struct buffer *out, const struct recorded_event *event, const 
 void psc_put_cgroup(struct buffer *out, const struct recorded_event *event, const psc_cgroup *cgroup,
                     uint64_t time);
 void psc_put_loss(struct buffer *out, const struct recorded_event *event, uint64_t count,
-                  const struct record_origin *origin);
+                  const struct psc_record_origin *origin);
 
 #endif

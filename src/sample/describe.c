@@ -20,7 +20,7 @@ static int describe_event(const struct psc_run *run, size_t index, uint64_t *ids
     struct perf_event_attr attr = event->attr;
     if (plan->counters.count == 0) /* no record has this format, and an older perf would not know it */
         attr.read_format = PERF_FORMAT_ID;
-    const struct builder_event description = {
+    const struct psc_builder_event description = {
         .attr = &attr,
         .name = event->name,
         .counter = event->role == ROLE_COUNTER ? event->name : NULL,
@@ -90,7 +90,7 @@ static int describe_target(struct psc_run *run)
 int psc_run_describe(struct psc_run *run)
 {
     const psc_sampler_options *options = &run->settings->options;
-    run->builder = psc_builder_new(&(struct builder_options){
+    run->builder = psc_builder_new(&(struct psc_builder_options){
         .host = psc_catalog_host(run->evlist->config->catalog),
         .values = run->evlist->plan->values,
         .max_bytes = options->memory_limit,

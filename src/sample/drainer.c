@@ -3,6 +3,8 @@
 #include "base/alloc.h"
 #include "target/own_threads.h"
 
+#include <perfscope/common.h>
+
 #include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>

@@ -63,7 +63,7 @@ static int try_event(struct trial *trial, struct open_request *request, enum eve
 }
 
 static void ask_for_values(struct perf_event_attr *attr, const struct group_request *group,
-                           const struct sample_settings *settings, psc_mechanism mechanism)
+                           const struct psc_sample_settings *settings, psc_mechanism mechanism)
 {
     attr->sample_type |= psc_values_sample_type(group->values, mechanism);
 

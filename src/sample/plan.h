@@ -33,7 +33,7 @@ struct planned_event {
 
 struct planned_counter {
     struct event event;
-    struct builder_counter column; /* its strings belong to `event` */
+    struct psc_builder_counter column; /* its strings belong to `event` */
 };
 
 struct plan {
@@ -45,7 +45,7 @@ struct plan {
 
 struct plan_inputs {
     const psc_config *config;
-    const struct sample_settings *settings;
+    const struct psc_sample_settings *settings;
     const struct trigger_list *triggers; /* their names must outlive the plan */
     const struct target *target;
     uint64_t values;

@@ -155,7 +155,7 @@ static void settle_losses(struct psc_run *run, struct psc_place_events *opened, 
         struct psc_shared_ring *shared = opened->descriptors[i].shared;
         if (!shared || shared->unreported <= 0)
             continue;
-        const struct record_origin origin = {
+        const struct psc_record_origin origin = {
             .process_id = opened->place.process,
             .thread_id = opened->place.is_cgroup ? -1 : opened->place.pid,
             .time = now,

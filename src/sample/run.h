@@ -7,10 +7,10 @@
 
 struct psc_run {
     struct psc_evlist *evlist;
-    const struct sample_settings *settings;
+    const struct psc_sample_settings *settings;
 
-    struct builder *builder; /* NULL between runs, when records are thrown away */
-    uint64_t round_time;     /* records up to then have been passed on */
+    struct psc_builder *builder; /* NULL between runs, when records are thrown away */
+    uint64_t round_time;         /* records up to then have been passed on */
     psc_sampler_totals totals;
     char message[PSC_MESSAGE_SIZE]; /* of `totals.error` */
     bool has_overflowed;

@@ -138,7 +138,7 @@ int psc_sampler_values(psc_sampler *sampler, uint64_t values)
 
 int psc_sampler_configure(psc_sampler *sampler, const psc_sampler_options *options)
 {
-    struct sample_settings settings;
+    struct psc_sample_settings settings;
     int error = require_closed(sampler, "change the options");
     if (!error)
         error = psc_settings_read(&settings, options, sampler->config.catalog);

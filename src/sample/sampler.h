@@ -8,7 +8,7 @@ enum psc_sampler_state { SAMPLER_CLOSED, SAMPLER_OPEN, SAMPLER_RUNNING };
 /* The lock is the drainer's. `state` changes under it, because other threads may be joining. */
 struct psc_sampler {
     psc_config config;
-    struct sample_settings settings;
+    struct psc_sample_settings settings;
     struct trigger_list triggers;
     uint64_t values;
 

@@ -105,8 +105,8 @@ static int parse_words(const char *list, word_fn *add, psc_architecture architec
     return 0;
 }
 
-static int read_registers(struct sample_settings *settings, const char *list, psc_architecture architecture,
-                          uint64_t *mask)
+static int read_registers(struct psc_sample_settings *settings, const char *list,
+                          psc_architecture architecture, uint64_t *mask)
 {
     const int error = list ? parse_words(list, add_register, architecture, mask) : 0;
     if (!*mask)
@@ -114,7 +114,7 @@ static int read_registers(struct sample_settings *settings, const char *list, ps
     return error;
 }
 
-static int read_lists(struct sample_settings *settings, const psc_sampler_options *options,
+static int read_lists(struct psc_sample_settings *settings, const psc_sampler_options *options,
                       const psc_host *host)
 {
     const psc_architecture architecture = psc_architecture_named(psc_host_describe(host)->architecture);
@@ -178,7 +178,7 @@ static uint64_t implied_values(const psc_sampler_options *options)
            (options->user_stack_size ? PSC_USER_STACK : 0);
 }
 
-int psc_settings_read(struct sample_settings *settings, const psc_sampler_options *given,
+int psc_settings_read(struct psc_sample_settings *settings, const psc_sampler_options *given,
                       const psc_catalog *catalog)
 {
     static const clockid_t clocks[] = {
@@ -187,7 +187,7 @@ int psc_settings_read(struct sample_settings *settings, const psc_sampler_option
         [PSC_CLOCK_BOOTTIME] = CLOCK_BOOTTIME,           [PSC_CLOCK_TAI] = CLOCK_TAI,
     };
     psc_sampler_options options;
-    *settings = (struct sample_settings){0};
+    *settings = (struct psc_sample_settings){0};
 
     int error = psc_options_read(&options, given);
     if (!error)
@@ -212,9 +212,9 @@ int psc_settings_read(struct sample_settings *settings, const psc_sampler_option
     return 0;
 }
 
-void psc_settings_release(struct sample_settings *settings)
+void psc_settings_release(struct psc_sample_settings *settings)
 {
     free((void *)(uintptr_t)settings->options.path);
     psc_name_list_release(&settings->counters);
-    *settings = (struct sample_settings){0};
+    *settings = (struct psc_sample_settings){0};
 }

@@ -6,7 +6,7 @@
 
 #include <perfscope/sampler.h>
 
-struct sample_settings {
+struct psc_sample_settings {
     psc_sampler_options options; /* of its strings only `path` is kept, as a copy */
     uint64_t implied_values;
     uint64_t user_registers, kernel_registers, branch_filter;
@@ -15,8 +15,8 @@ struct sample_settings {
     struct name_list counters;
 };
 
-int psc_settings_read(struct sample_settings *settings, const psc_sampler_options *given,
+int psc_settings_read(struct psc_sample_settings *settings, const psc_sampler_options *given,
                       const psc_catalog *catalog);
-void psc_settings_release(struct sample_settings *settings);
+void psc_settings_release(struct psc_sample_settings *settings);
 
 #endif

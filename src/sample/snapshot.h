@@ -5,7 +5,7 @@
 #include "recording/builder.h"
 
 struct psc_snapshot {
-    struct builder *builder;
+    struct psc_builder *builder;
     bool has_data_mappings, has_cgroups;
 };
 

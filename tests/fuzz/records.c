@@ -20,7 +20,7 @@ static psc_host *make_host(uint8_t cpu)
         .architecture = "x86_64", .cpu_id = cpu_ids[cpu % 3], .pmus = pmus, .pmu_count = 2});
 }
 
-static void append_records(struct builder *builder, const uint8_t *bytes, size_t size)
+static void append_records(struct psc_builder *builder, const uint8_t *bytes, size_t size)
 {
     struct perf_event_header header;
     for (; size >= sizeof header; bytes += header.size, size -= header.size) {
@@ -47,10 +47,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                          .sample_regs_intr = choice.registers >> 8};
 
     psc_host *host = make_host(choice.cpu);
-    struct builder *builder =
-        psc_builder_new(&(struct builder_options){.host = host, .consume = touch_record, .kinds = ~0U});
-    psc_builder_add_event(builder, &(struct builder_event){&attr, "event", "event", &(uint64_t){1}, 1});
-    psc_builder_add_counter(builder, &(struct builder_counter){.name = "event"});
+    struct psc_builder *builder =
+        psc_builder_new(&(struct psc_builder_options){.host = host, .consume = touch_record, .kinds = ~0U});
+    psc_builder_add_event(builder, &(struct psc_builder_event){&attr, "event", "event", &(uint64_t){1}, 1});
+    psc_builder_add_counter(builder, &(struct psc_builder_counter){.name = "event"});
     append_records(builder, data + sizeof choice, size - sizeof choice);
     psc_recording *recording = psc_builder_finish(builder);
     if (recording)

@@ -60,7 +60,7 @@ TEST(every_sample_is_on_a_field_or_accounted_for)
     ADD(4, .addr = 0x102f);
     ADD(5, .addr = 0x1030);
     ADD(7, .addr = 0);
-    assert_ok(psc_builder_add_loss(fixture->fake.builder, 11, &(struct record_origin){0}));
+    assert_ok(psc_builder_add_loss(fixture->fake.builder, 11, &(struct psc_record_origin){0}));
     const psc_memory_facts *facts = map_fake(fixture);
     assert_string_equal(facts->method, "pebs");
     assert_int_equal(SAMPLES("BinaryTreeNode", "value"), 2);

@@ -75,7 +75,8 @@ static void add_random_record(struct fake *fake, unsigned *seed)
         assert_ok(
             psc_builder_add_label(fake->builder, thread, time, words[3] % 2 ? "a,\"b\"\n" : "\xc3\xa9"));
     else if (words[2] % 8 == 1)
-        assert_ok(psc_builder_add_loss(fake->builder, words[3] % 9, &(struct record_origin){.time = time}));
+        assert_ok(
+            psc_builder_add_loss(fake->builder, words[3] % 9, &(struct psc_record_origin){.time = time}));
     else
         fake_sample(fake, (struct fake_sample){.event = words[3] % fake->event_count,
                                                .tid = thread,
@@ -119,8 +120,8 @@ static psc_recording *random_recording(unsigned seed)
                                                     .read_format = PERF_FORMAT_ID,
                                                     .sample_regs_user = rand_r(&seed) & 0xffff,
                                                     .sample_regs_intr = rand_r(&seed) & 0xff});
-    assert_ok(psc_builder_add_counter(fake.builder,
-                                      &(struct builder_counter){.name = "one", .unit = "J", .scale = 0.1}));
+    assert_ok(psc_builder_add_counter(
+        fake.builder, &(struct psc_builder_counter){.name = "one", .unit = "J", .scale = 0.1}));
     assert_ok(psc_builder_warn(fake.builder, "the precision was lowered"));
     for (int i = rand_r(&seed) % 60; i > 0; i--)
         add_random_record(&fake, &seed);
@@ -214,7 +215,7 @@ static psc_recording *recording_with_metrics(void)
                  .formula = "max(-0.5, 'page-faults' / seconds) if 'page-faults' > 1 else 7")));
     assert_ok(psc_catalog_define_metric(
         catalog, "called", PSC_OPTS(psc_metric_definition, .inputs = "page-faults", .compute = add_one)));
-    const struct builder_counter counters[] = {
+    const struct psc_builder_counter counters[] = {
         {.name = "rate", .kind = PSC_KIND_METRIC, .catalog = catalog},
         {.name = "called", .kind = PSC_KIND_METRIC, .catalog = catalog},
         {.name = "page-faults", .is_hidden = true},
@@ -259,7 +260,7 @@ static char *ten_samples(size_t *size, size_t *first)
     psc_recording_free(recording);
     char *bytes = read_file("ten.data");
     *size = size_of("ten.data");
-    *first = ((const struct file_header *)bytes)->data.offset;
+    *first = ((const struct psc_perfdata_header *)bytes)->data.offset;
     while (load_u32((uint8_t *)bytes + *first) != PERF_RECORD_SAMPLE)
         *first += psc_record_size((uint8_t *)bytes + *first);
     return bytes;
@@ -271,7 +272,7 @@ TEST(a_file_cut_anywhere_yields_what_is_whole)
     char *bytes = ten_samples(&size, &first);
     for (size_t length = 0; length < size; length++) {
         psc_recording *recording = from_bytes(bytes, length);
-        if (length < ((const struct file_header *)bytes)->data.offset) {
+        if (length < ((const struct psc_perfdata_header *)bytes)->data.offset) {
             assert_null(recording);
             assert_contains(psc_last_error(), length ? "offset" : "empty");
             continue;
@@ -330,9 +331,9 @@ TEST(unknown_records_and_samples_of_unknown_events_are_skipped)
     fake_begin(&fake, NULL);
     fake_event(&fake, "one", (struct perf_event_attr){.sample_period = 1});
     fake_event(&fake, "two", (struct perf_event_attr){.sample_period = 1});
-    fake_record(&fake, 50, 0, "a kernel to come", 16, (struct record_origin){.time = 1});
-    fake_record(&fake, 200, 0, "a perf to come..", 16, (struct record_origin){0});
-    fake_record(&fake, PERF_RECORD_SAMPLE, 0, &(uint64_t){99}, 8, (struct record_origin){0});
+    fake_record(&fake, 50, 0, "a kernel to come", 16, (struct psc_record_origin){.time = 1});
+    fake_record(&fake, 200, 0, "a perf to come..", 16, (struct psc_record_origin){0});
+    fake_record(&fake, PERF_RECORD_SAMPLE, 0, &(uint64_t){99}, 8, (struct psc_record_origin){0});
     add_samples(&fake, 2, 3);
     psc_recording *made = fake_finish(&fake);
     assert_ok(psc_recording_save(made, "unknown.data"));

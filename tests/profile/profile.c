@@ -301,7 +301,7 @@ TEST(losses_are_shown)
     struct fake fake;
     begin(&fake);
     add(&fake, "a", (struct fake_sample){.period = 1});
-    assert_ok(psc_builder_add_loss(fake.builder, 12, &(struct record_origin){.time = 1}));
+    assert_ok(psc_builder_add_loss(fake.builder, 12, &(struct psc_record_origin){.time = 1}));
     char *text = text_of(fake_finish(&fake), OPTIONS(), NULL);
     assert_contains(text, "records lost: 12; times throttled: 0\n");
     free(text);

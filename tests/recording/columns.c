@@ -296,11 +296,11 @@ TEST(counters_are_found_by_id_and_scaled_to_their_unit)
     fake_begin(&fake, NULL);
     fake_counted_event(&fake, "cycles", attr);
     fake_counted_event(&fake, "energy", attr);
-    assert_ok(
-        psc_builder_add_counter(fake.builder, &(struct builder_counter){.name = "energy", .scale = 0.25}));
-    assert_ok(psc_builder_add_counter(fake.builder, &(struct builder_counter){.name = "cycles"}));
     assert_ok(psc_builder_add_counter(fake.builder,
-                                      &(struct builder_counter){.name = "ns", .kind = PSC_KIND_TIME}));
+                                      &(struct psc_builder_counter){.name = "energy", .scale = 0.25}));
+    assert_ok(psc_builder_add_counter(fake.builder, &(struct psc_builder_counter){.name = "cycles"}));
+    assert_ok(psc_builder_add_counter(fake.builder,
+                                      &(struct psc_builder_counter){.name = "ns", .kind = PSC_KIND_TIME}));
     fake_sample(&fake, (struct fake_sample){.read = (uint64_t[]){2, 500, BIT(60) + 1, 1, 0, 10, 2, 0},
                                             .read_count = 8});
     fake_sample(&fake, (struct fake_sample){.read = (uint64_t[]){1, 600, 70, 1, 0}, .read_count = 5});
@@ -317,13 +317,14 @@ TEST(other_records_are_rows_of_their_own)
     struct fake fake;
     fake_begin(&fake, NULL);
     fake_record(&fake, PERF_RECORD_SWITCH_CPU_WIDE, preempted, (uint32_t[]){30, 31}, 8,
-                (struct record_origin){5, 6, 1, 2, 0});
-    fake_record(&fake, PERF_RECORD_SWITCH, 0, NULL, 0, (struct record_origin){.time = 2});
-    fake_record(&fake, PERF_RECORD_THROTTLE, 0, (uint64_t[]){3, 1, 1}, 24, (struct record_origin){.time = 3});
+                (struct psc_record_origin){5, 6, 1, 2, 0});
+    fake_record(&fake, PERF_RECORD_SWITCH, 0, NULL, 0, (struct psc_record_origin){.time = 2});
+    fake_record(&fake, PERF_RECORD_THROTTLE, 0, (uint64_t[]){3, 1, 1}, 24,
+                (struct psc_record_origin){.time = 3});
     fake_record(&fake, PERF_RECORD_UNTHROTTLE, 0, (uint64_t[]){4, 1, 1}, 24,
-                (struct record_origin){.time = 4});
+                (struct psc_record_origin){.time = 4});
     assert_ok(psc_builder_add_cgroup(fake.builder, &(psc_cgroup){44, "/db"}, 5));
-    assert_ok(psc_builder_add_loss(fake.builder, 17, &(struct record_origin){.time = 6}));
+    assert_ok(psc_builder_add_loss(fake.builder, 17, &(struct psc_record_origin){.time = 6}));
     assert_ok(psc_builder_add_label(fake.builder, 6, 7, "query-1"));
     fake_sample(&fake, (struct fake_sample){.tid = 6, .time = 8});
     char *csv = every_column(&fake);

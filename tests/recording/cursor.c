@@ -203,7 +203,7 @@ TEST(samples_past_the_cap_count_as_lost)
     for (uint64_t time = 1; time <= 1000; time++)
         fake_sample(&fake, (struct fake_sample){.time = time});
     for (int i = 0; i < 10; i++)
-        assert_ok(psc_builder_add_loss(fake.builder, 5, &(struct record_origin){.time = 1001}));
+        assert_ok(psc_builder_add_loss(fake.builder, 5, &(struct psc_record_origin){.time = 1001}));
     psc_recording *recording = fake_finish(&fake);
     const psc_recording_facts *facts = psc_recording_describe(recording);
     assert_in_range(facts->bytes, 3900, 4096 + 64);
@@ -224,7 +224,7 @@ TEST(samples_that_perf_filtered_out_are_not_lost)
 {
     struct fake fake;
     fake_begin(&fake, NULL);
-    fake_record(&fake, PERF_RECORD_LOST_SAMPLES, 1 << 15, (uint64_t[]){37}, 8, (struct record_origin){0});
+    fake_record(&fake, PERF_RECORD_LOST_SAMPLES, 1 << 15, (uint64_t[]){37}, 8, (struct psc_record_origin){0});
     psc_recording *recording = fake_finish(&fake);
     assert_int_equal(psc_recording_describe(recording)->lost, 0);
     expect_csv(recording, PSC_OPTS(psc_output, .values = PSC_TIMESTAMP), "mode,timestamp\n");
@@ -235,9 +235,10 @@ TEST(perfs_closing_count_of_losses_is_not_added_twice)
 {
     struct fake fake;
     fake_begin(&fake, NULL);
-    fake_record(&fake, PERF_RECORD_LOST, 0, (uint64_t[]){1, 30}, 16, (struct record_origin){.time = 1});
-    fake_record(&fake, PERF_RECORD_LOST_SAMPLES, 0, (uint64_t[]){2}, 8, (struct record_origin){.time = 2});
-    fake_record(&fake, PERF_RECORD_LOST_SAMPLES, 0, (uint64_t[]){37}, 8, (struct record_origin){0});
+    fake_record(&fake, PERF_RECORD_LOST, 0, (uint64_t[]){1, 30}, 16, (struct psc_record_origin){.time = 1});
+    fake_record(&fake, PERF_RECORD_LOST_SAMPLES, 0, (uint64_t[]){2}, 8,
+                (struct psc_record_origin){.time = 2});
+    fake_record(&fake, PERF_RECORD_LOST_SAMPLES, 0, (uint64_t[]){37}, 8, (struct psc_record_origin){0});
     psc_recording *recording = fake_finish(&fake);
     assert_int_equal(psc_recording_describe(recording)->lost, 39);
     expect_csv(recording, PSC_OPTS(psc_output, .values = PSC_TIMESTAMP),

@@ -262,7 +262,7 @@ static char *decode_record(const struct ibs_sample *sample, uint64_t sample_type
                                          .sample_type = sample_type};
     struct fake fake;
     begin_amd(&fake, sample);
-    assert_ok(psc_builder_add_event(fake.builder, &(struct builder_event){.attr = &attr, .name = "ibs"}));
+    assert_ok(psc_builder_add_event(fake.builder, &(struct psc_builder_event){.attr = &attr, .name = "ibs"}));
     fake.event_count = 1;
     assert_ok(psc_builder_append(fake.builder, record, strlen(hex) / 2));
     return every_column(&fake);

@@ -34,7 +34,8 @@ static void add_event(struct fake *fake, const char *name, const char *counter, 
     attr.sample_id_all = 1;
     fake->attrs[fake->event_count++] = attr;
     const uint64_t id = fake->event_count;
-    assert_ok(psc_builder_add_event(fake->builder, &(struct builder_event){&attr, name, counter, &id, 1}));
+    assert_ok(
+        psc_builder_add_event(fake->builder, &(struct psc_builder_event){&attr, name, counter, &id, 1}));
 }
 
 void fake_event(struct fake *fake, const char *name, struct perf_event_attr attr)
@@ -136,7 +137,7 @@ void fake_sample(struct fake *fake, struct fake_sample sample)
 }
 
 void fake_record(struct fake *fake, uint32_t type, uint16_t misc, const void *body, size_t size,
-                 struct record_origin origin)
+                 struct psc_record_origin origin)
 {
     ensure_event(fake);
     const uint64_t fields = fake->attrs[0].sample_type;

@@ -9,8 +9,8 @@
 
 /* Zero gives an Intel x86-64 machine. */
 struct fake_setup {
-    const char *architecture, *cpu_id; /* as perf.data has them: "x86_64", "AuthenticAMD,25,17,1" */
-    struct builder_options options;    /* without the host */
+    const char *architecture, *cpu_id;  /* as perf.data has them: "x86_64", "AuthenticAMD,25,17,1" */
+    struct psc_builder_options options; /* without the host */
 };
 
 enum { FAKE_IBS_FETCH_TYPE = 10, FAKE_IBS_OP_TYPE = 11 }; /* PMU types of a fake AMD machine */
@@ -36,7 +36,7 @@ struct fake_sample {
 };
 
 struct fake {
-    struct builder *builder; /* for mappings, tasks, labels, losses and counters */
+    struct psc_builder *builder; /* for mappings, tasks, labels, losses and counters */
     struct perf_event_attr attrs[8];
     unsigned event_count;
 };
@@ -55,7 +55,7 @@ void fake_sample(struct fake *fake, struct fake_sample sample);
 
 /* Any other record: `body`, then the trailer of the first event. */
 void fake_record(struct fake *fake, uint32_t type, uint16_t misc, const void *body, size_t size,
-                 struct record_origin origin);
+                 struct psc_record_origin origin);
 
 /* The executable mappings of this very process, as those of the process `pid`. */
 void fake_own_mappings(struct fake *fake, pid_t pid);
