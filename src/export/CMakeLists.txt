@@ -1,9 +1,10 @@
-perfscope_sources(write.c)
+perfscope_sources(sample_csv.c sample_row.c write.c)
 if(PERFSCOPE_MINIMAL)
   perfscope_sources(write_minimal.c)
   return()
 endif()
-perfscope_sources(html.c html_profile.c profile_output.c write_full.c)
+perfscope_sources(flame_graph.c folded.c html.c html_profile.c pprof.c profile_json.c profile_output.c
+                  profile_table.c protobuf.c symbol_columns.c write_full.c)
 perfscope_sources(memory_columns.c memory_csv.c memory_json.c memory_table.c memory_view.c memory_write.c)
 
 include(embed.cmake)

@@ -13,7 +13,7 @@ static const char page_script[] = {
 };
 
 struct page {
-    const struct page_section *items;
+    const struct psc_page_section *items;
     size_t count;
     const char *title;
 };
@@ -44,7 +44,8 @@ static int fill_slot(const struct page *page, const char *slot, struct text *tex
     return 0;
 }
 
-int psc_write_page(const struct page_section *sections, size_t count, const char *title, struct text *text)
+int psc_write_page(const struct psc_page_section *sections, size_t count, const char *title,
+                   struct text *text)
 {
     const struct page page = {sections, count, title ? title : "Profile"};
     const char *rest = page_html;

@@ -13,7 +13,7 @@ static const char script[] = {
 #include "profile.js.inc"
 };
 
-enum { MAX_LANES = 64 };
+enum { MAX_TIMELINES = 64 };
 
 /* Smaller calls are left out, so that a page stays a few megabytes however long the recording is. */
 static const double smallest_share = 1e-5;
@@ -24,7 +24,7 @@ static void write_separator(struct text *text, size_t index)
         psc_text_char(text, ',');
 }
 
-static void write_functions(struct text *text, const struct event_profile *event)
+static void write_functions(struct text *text, const struct psc_event_profile *event)
 {
     static const char *const kinds[] = {[CODE_NONE] = "command",
                                         [CODE_PROGRAM] = "program",
@@ -41,7 +41,7 @@ static void write_functions(struct text *text, const struct event_profile *event
 }
 
 /* Each is [function, depth, total, total samples]. */
-static void write_calls(struct text *text, const struct event_profile *event)
+static void write_calls(struct text *text, const struct psc_event_profile *event)
 {
     psc_text_string(text, ",\n\"calls\": [");
     size_t count = 0;
@@ -66,25 +66,27 @@ static void write_buckets(struct text *text, const char *name, const uint64_t bu
 }
 
 /* One row of the timeline, for a thread or for the sum of several. */
-static void write_lane(struct text *text, const psc_profile *profile, const struct lane *lanes, size_t count)
+static void write_timeline(struct text *text, const psc_profile *profile,
+                           const struct psc_timeline *timelines, size_t count)
 {
     uint64_t buckets[PSC_TIME_BUCKETS] = {0};
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < PSC_TIME_BUCKETS; j++)
-            buckets[j] += lanes[i].buckets[j];
+            buckets[j] += timelines[i].buckets[j];
     }
-    psc_text_printf(text, "\n{\"count\": %zu, \"thread\": %d, \"name\": ", count, lanes->thread);
-    psc_json_string(text, profile->threads.names.items[lanes->name]);
+    psc_text_printf(text, "\n{\"count\": %zu, \"thread\": %d, \"name\": ", count, timelines->thread);
+    psc_json_string(text, profile->threads.names.items[timelines->name]);
     write_buckets(text, "samples", buckets);
     psc_text_char(text, '}');
 }
 
-static void write_lanes(struct text *text, const psc_profile *profile, const struct lanes *lanes)
+static void write_timelines(struct text *text, const psc_profile *profile,
+                            const struct psc_timelines *timelines)
 {
     psc_text_string(text, ",\n\"threads\": [");
-    for (size_t i = 0; i < lanes->count && i < MAX_LANES; i++) {
+    for (size_t i = 0; i < timelines->count && i < MAX_TIMELINES; i++) {
         write_separator(text, i);
-        write_lane(text, profile, &lanes->items[i], i + 1 < MAX_LANES ? 1 : lanes->count - i);
+        write_timeline(text, profile, &timelines->items[i], i + 1 < MAX_TIMELINES ? 1 : timelines->count - i);
     }
     psc_text_char(text, ']');
 }
@@ -105,7 +107,7 @@ static void write_recording(struct text *text, const psc_profile *profile)
 
 static int write_section(const void *context, struct text *text)
 {
-    const struct profile_view *view = context;
+    const struct psc_profile_view *view = context;
     psc_text_string(text, elements);
     psc_text_string(text, "<script type=\"application/json\" id=\"profile-data\">\n{");
     write_recording(text, view->profile);
@@ -116,14 +118,14 @@ static int write_section(const void *context, struct text *text)
         psc_write_event_members(text, event);
         write_functions(text, event);
         write_calls(text, event);
-        write_lanes(text, view->profile, &event->lanes);
+        write_timelines(text, view->profile, &event->timelines);
         psc_text_char(text, '}');
     }
     psc_text_string(text, "]}\n</script>\n");
     return 0;
 }
 
-struct page_section psc_profile_section(const struct profile_view *view)
+struct psc_page_section psc_profile_section(const struct psc_profile_view *view)
 {
-    return (struct page_section){style, script, write_section, view};
+    return (struct psc_page_section){style, script, write_section, view};
 }

@@ -25,8 +25,8 @@ static int write_section(const void *context, struct text *text)
 
 static int write_page(const struct memory_view *view, const psc_profile *profile)
 {
-    struct page_section sections[2] = {{section_style, section_script, write_section, view}};
-    struct profile_view profile_view;
+    struct psc_page_section sections[2] = {{section_style, section_script, write_section, view}};
+    struct psc_profile_view profile_view;
     if (profile) {
         if (psc_profile_view(profile, NULL, &profile_view) < 0)
             return psc_negative_errno();

@@ -1,9 +1,9 @@
 /* Which writer a profile goes to. It lives here because the page is made of later folders' sections too. */
 #include "export/html.h"
 
-static int write_view(const struct profile_view *view, struct text *text, const psc_output *output)
+static int write_view(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
-    const struct page_section section = psc_profile_section(view);
+    const struct psc_page_section section = psc_profile_section(view);
     switch (output->format) {
     case PSC_FORMAT_DEFAULT:
     case PSC_FORMAT_TABLE:
@@ -32,7 +32,7 @@ int psc_profile_write(const psc_profile *profile, FILE *out, const psc_output *o
     if (!profile)
         return psc_fail(EINVAL, "cannot write a profile: it is NULL");
     psc_output chosen;
-    struct profile_view view;
+    struct psc_profile_view view;
     if (psc_output_read(&chosen, output) < 0 || psc_profile_view(profile, chosen.select, &view) < 0)
         return psc_negative_errno();
     struct text *text = psc_text_new(out);

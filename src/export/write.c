@@ -1,8 +1,8 @@
 #include "export/write.h"
 
 #include "base/quote.h"
+#include "pass/columns.h"
 #include "perfdata/perfdata.h"
-#include "recording/csv.h"
 #include "recording/fields.h"
 
 static int write_csv(const psc_recording *recording, FILE *out, const psc_output *output)

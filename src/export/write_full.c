@@ -1,8 +1,8 @@
 #include "export/write.h"
 
 #include "base/options.h"
+#include "export/symbol_columns.h"
 #include "memory/origin_column.h"
-#include "symbol/columns.h"
 
 #include <perfscope/profile.h>
 
@@ -10,7 +10,7 @@ enum { MAX_PROVIDERS = 2 };
 
 /* In the order of their columns. One that could not be made is NULL. */
 static size_t make_providers(const psc_recording *recording, uint64_t values, const psc_output *output,
-                             struct column_provider **providers)
+                             struct psc_column_provider **providers)
 {
     size_t count = 0;
     if (values & (PSC_SYMBOL | PSC_SOURCE_LINE))
@@ -23,7 +23,7 @@ static size_t make_providers(const psc_recording *recording, uint64_t values, co
 int psc_write_provided_csv(const psc_recording *recording, FILE *out, const psc_output *output,
                            uint64_t values)
 {
-    struct column_provider *providers[MAX_PROVIDERS] = {0};
+    struct psc_column_provider *providers[MAX_PROVIDERS] = {0};
     const size_t count = make_providers(recording, values, output, providers);
     int error = 0;
     for (size_t i = 0; i < count && !error; i++)

@@ -7,7 +7,7 @@
 #include <perfscope/profile.h>
 
 struct origin_column {
-    struct column_provider provider;
+    struct psc_column_provider provider;
     struct locator locator;
     const psc_output *output;
     const char *origin; /* of the latest sample */
@@ -21,7 +21,7 @@ static void tell_warnings(struct origin_column *column)
         column->output->warn(column->output->warn_context, warnings->items[column->warnings_told++]);
 }
 
-static int observe(struct column_provider *provider, psc_sample *record)
+static int observe(struct psc_column_provider *provider, psc_sample *record)
 {
     struct origin_column *column = (struct origin_column *)provider;
     if (record->kind != PSC_RECORD_SAMPLE)
@@ -39,7 +39,7 @@ static int observe(struct column_provider *provider, psc_sample *record)
     return error;
 }
 
-static int write_cell(struct column_provider *provider, const psc_sample *sample, struct text *text,
+static int write_cell(struct psc_column_provider *provider, const psc_sample *sample, struct text *text,
                       char delimiter)
 {
     (void)sample;
@@ -48,13 +48,13 @@ static int write_cell(struct column_provider *provider, const psc_sample *sample
     return 0;
 }
 
-static void free_column(struct column_provider *provider)
+static void free_column(struct psc_column_provider *provider)
 {
     psc_locator_release(&((struct origin_column *)provider)->locator);
     free(provider);
 }
 
-struct column_provider *psc_origin_column_new(const psc_recording *recording, const psc_output *output)
+struct psc_column_provider *psc_origin_column_new(const psc_recording *recording, const psc_output *output)
 {
     static const char *const names[] = {"address_origin", NULL};
     psc_profile_options profile;
@@ -63,7 +63,7 @@ struct column_provider *psc_origin_column_new(const psc_recording *recording, co
     struct origin_column *column = psc_calloc(1, sizeof *column);
     if (!column)
         return NULL;
-    column->provider = (struct column_provider){names, observe, write_cell, free_column};
+    column->provider = (struct psc_column_provider){names, observe, write_cell, free_column};
     column->output = output;
     if (psc_locator_init(&column->locator, recording, profile.symbols) == 0)
         return &column->provider;

@@ -7,7 +7,7 @@
 
 enum { EVENT_UPDATE_NAME = 2, MAX_WARNINGS = 256 };
 
-static int add_pmu(struct reader *reader, const char *name, uint32_t type)
+static int add_pmu(struct psc_reader *reader, const char *name, uint32_t type)
 {
     if (reader->pmus.count == MAX_PMUS)
         return 0;
@@ -19,11 +19,11 @@ static int add_pmu(struct reader *reader, const char *name, uint32_t type)
 }
 
 /* One note begins a counter, and those that follow describe it. */
-static int take_counter_note(psc_recording *recording, const struct note *note)
+static int take_counter_note(psc_recording *recording, const struct psc_note *note)
 {
     const bool is_time = psc_note_is(note, "time"), is_metric = psc_note_is(note, "metric");
     if (is_time || is_metric || psc_note_is(note, "counter")) {
-        struct recorded_counter *added = psc_recording_add_counter(recording, note->text);
+        struct psc_recorded_counter *added = psc_recording_add_counter(recording, note->text);
         if (!added)
             return psc_negative_errno();
         added->kind = is_time ? PSC_KIND_TIME : is_metric ? PSC_KIND_METRIC : PSC_KIND_EVENT;
@@ -31,7 +31,7 @@ static int take_counter_note(psc_recording *recording, const struct note *note)
     }
     if (!recording->counters.count)
         return 0;
-    struct recorded_counter *counter = &recording->counters.items[recording->counters.count - 1];
+    struct psc_recorded_counter *counter = &recording->counters.items[recording->counters.count - 1];
     if (psc_note_is(note, "scale"))
         counter->scale = psc_strtod(note->text, NULL);
     if (psc_note_is(note, "unit"))
@@ -39,10 +39,10 @@ static int take_counter_note(psc_recording *recording, const struct note *note)
     return psc_note_is(note, "formula") ? psc_replace_string(&counter->formula, note->text) : 0;
 }
 
-static int take_note(struct reader *reader, const struct note *note)
+static int take_note(struct psc_reader *reader, const struct psc_note *note)
 {
     psc_recording *recording = reader->recording;
-    struct recorded_event *event =
+    struct psc_evsel *event =
         note->number < recording->events.count ? &recording->events.items[note->number] : NULL;
     if (psc_note_is(note, "values")) {
         recording->facts.values = note->number & PSC_ALL_VALUES;
@@ -66,27 +66,27 @@ static int take_note(struct reader *reader, const struct note *note)
     return take_counter_note(recording, note);
 }
 
-static int take_attr(struct reader *reader, struct span body)
+static int take_attr(struct psc_reader *reader, struct psc_span body)
 {
     const uint32_t stated =
         span_size(&body) >= PERF_ATTR_SIZE_VER0 ? load_u32(body.at + sizeof(uint32_t)) : 0;
     const uint8_t *attr = take_array(&body, stated ? stated : PERF_ATTR_SIZE_VER0, 1);
-    return attr ? psc_reader_add_event(reader, (struct span){attr, body.at, false}, body) : 0;
+    return attr ? psc_reader_add_event(reader, (struct psc_span){attr, body.at, false}, body) : 0;
 }
 
 /* The first name that an event is given stands. */
-static int name_event(psc_recording *recording, const struct recorded_event *found, const char *name)
+static int name_event(psc_recording *recording, const struct psc_evsel *found, const char *name)
 {
     if (!found || found->name || !*name)
         return 0;
     return psc_replace_string(&recording->events.items[found->index].name, name);
 }
 
-static int take_event_update(psc_recording *recording, struct span body)
+static int take_event_update(psc_recording *recording, struct psc_span body)
 {
     if (take_u64(&body) != EVENT_UPDATE_NAME)
         return 0;
-    const struct recorded_event *event = psc_recording_find_event(recording, take_u64(&body));
+    const struct psc_evsel *event = psc_recording_find_event(recording, take_u64(&body));
     return name_event(recording, event, take_string(&body, span_size(&body)));
 }
 
@@ -98,10 +98,10 @@ static int add_to_feature(psc_recording *recording, uint64_t feature, const uint
     return psc_buffer_status(&recording->features[feature]);
 }
 
-int psc_reader_take_description(struct reader *reader, const struct record *record)
+int psc_reader_take_description(struct psc_reader *reader, const struct psc_record *record)
 {
-    struct span body = psc_record_body(record);
-    struct note note;
+    struct psc_span body = psc_record_body(record);
+    struct psc_note note;
     if (psc_note_read(record, &note))
         return take_note(reader, &note);
     if (record->type == RECORD_ATTR)
@@ -116,21 +116,21 @@ int psc_reader_take_description(struct reader *reader, const struct record *reco
     return add_to_feature(reader->recording, feature, body.at, span_size(&body));
 }
 
-static const char *take_sized_string(struct span *span)
+static const char *take_sized_string(struct psc_span *span)
 {
     return take_string(span, take_u32(span));
 }
 
 static int read_event_names(psc_recording *recording)
 {
-    struct span section = span_of(&recording->features[FEATURE_EVENTS]);
+    struct psc_span section = span_of(&recording->features[FEATURE_EVENTS]);
     const uint32_t count = take_u32(&section), attr_size = take_u32(&section);
     for (uint32_t i = 0; i < count && !section.is_overrun; i++) {
         take_array(&section, attr_size, 1);
         const uint32_t id_count = take_u32(&section);
         const char *name = take_sized_string(&section);
         const uint8_t *ids = take_array(&section, id_count, sizeof(uint64_t));
-        const struct recorded_event *event =
+        const struct psc_evsel *event =
             ids && id_count ? psc_recording_find_event(recording, load_u64(ids)) : NULL;
         if (!event && i < recording->events.count)
             event = &recording->events.items[i];
@@ -141,9 +141,9 @@ static int read_event_names(psc_recording *recording)
     return 0;
 }
 
-static int read_pmus(struct reader *reader)
+static int read_pmus(struct psc_reader *reader)
 {
-    struct span section = span_of(&reader->recording->features[FEATURE_PMUS]);
+    struct psc_span section = span_of(&reader->recording->features[FEATURE_PMUS]);
     const size_t noted = reader->pmus.count;
     for (uint32_t count = take_u32(&section); count > 0; count--) {
         const uint32_t type = take_u32(&section);
@@ -159,19 +159,20 @@ static int read_pmus(struct reader *reader)
     return 0;
 }
 
-static const char *feature_string(const psc_recording *recording, enum feature feature, const char *otherwise)
+static const char *feature_string(const psc_recording *recording, enum psc_feature feature,
+                                  const char *otherwise)
 {
-    struct span section = span_of(&recording->features[feature]);
+    struct psc_span section = span_of(&recording->features[feature]);
     const char *string = take_sized_string(&section);
     return *string ? string : otherwise;
 }
 
-static int read_host(struct reader *reader)
+static int read_host(struct psc_reader *reader)
 {
     psc_recording *recording = reader->recording;
     if (read_pmus(reader) < 0)
         return -ENOMEM;
-    struct span cpus = span_of(&recording->features[FEATURE_CPU_COUNT]);
+    struct psc_span cpus = span_of(&recording->features[FEATURE_CPU_COUNT]);
     take_u32(&cpus); /* those that could be online */
     const uint32_t online = take_u32(&cpus);
     psc_host *host = psc_host_from_header(&(struct host_header){
@@ -204,7 +205,7 @@ static int make_counters(psc_recording *recording)
     return 0;
 }
 
-int psc_reader_finish_description(struct reader *reader)
+int psc_reader_finish_description(struct psc_reader *reader)
 {
     psc_recording *recording = reader->recording;
     int error = read_event_names(recording);
@@ -215,7 +216,7 @@ int psc_reader_finish_description(struct reader *reader)
     return error || recording->has_asked_values ? error : make_counters(recording);
 }
 
-void psc_reader_release_description(struct reader *reader)
+void psc_reader_release_description(struct psc_reader *reader)
 {
     free(reader->architecture);
     free(reader->cpu_id);

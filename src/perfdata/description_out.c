@@ -6,7 +6,7 @@
 
 enum { MAX_STRING_LENGTH = 4095 };
 
-static void put_counter_notes(struct buffer *out, const struct recorded_counter *counter)
+static void put_counter_notes(struct psc_buffer *out, const struct psc_recorded_counter *counter)
 {
     static const char *const keys[] = {
         [PSC_KIND_EVENT] = "counter", [PSC_KIND_TIME] = "time", [PSC_KIND_METRIC] = "metric"};
@@ -20,14 +20,14 @@ static void put_counter_notes(struct buffer *out, const struct recorded_counter 
         psc_note_put(out, 0, "formula", counter->formula);
 }
 
-static void put_warning_notes(struct buffer *out, const psc_recording *recording)
+static void put_warning_notes(struct psc_buffer *out, const psc_recording *recording)
 {
     PSC_EACH (warning, &recording->warnings)
         psc_note_put(out, 0, "warning", *warning);
 }
 
 /* Some repeat the closing sections, as far as decoding needs them: a killed recorder writes none. */
-void psc_put_opening_notes(struct buffer *out, const psc_recording *recording)
+void psc_put_opening_notes(struct psc_buffer *out, const psc_recording *recording)
 {
     psc_note_put(out, recording->facts.values, "values", "");
     psc_note_put(out, 0, "architecture", psc_host_describe(recording->host)->architecture);
@@ -48,25 +48,25 @@ void psc_put_opening_notes(struct buffer *out, const psc_recording *recording)
 }
 
 /* The pipe form has no length, so only the last note tells a whole one from one that was cut. */
-void psc_put_closing_notes(struct buffer *out, const psc_recording *recording)
+void psc_put_closing_notes(struct psc_buffer *out, const psc_recording *recording)
 {
     put_warning_notes(out, recording);
     psc_note_put(out, 0, "end", "");
 }
 
-static bool put_sized_string(struct buffer *out, const char *string)
+static bool put_sized_string(struct psc_buffer *out, const char *string)
 {
     psc_buffer_u32(out, (uint32_t)round_up_to_8(strnlen(string, MAX_STRING_LENGTH) + 1));
     psc_buffer_string(out, string, MAX_STRING_LENGTH);
     return true;
 }
 
-static bool put_known_string(struct buffer *out, const char *string)
+static bool put_known_string(struct psc_buffer *out, const char *string)
 {
     return *string && put_sized_string(out, string);
 }
 
-static bool put_cpu_count(struct buffer *out, const psc_host *host)
+static bool put_cpu_count(struct psc_buffer *out, const psc_host *host)
 {
     const struct cpu_list *online = psc_host_online_cpus(host);
     if (psc_host_describe(host)->cpu_count <= 0 || !online->count)
@@ -76,7 +76,7 @@ static bool put_cpu_count(struct buffer *out, const psc_host *host)
     return true;
 }
 
-static bool put_events(struct buffer *out, const psc_recording *recording)
+static bool put_events(struct psc_buffer *out, const psc_recording *recording)
 {
     psc_buffer_u32(out, (uint32_t)recording->events.count);
     psc_buffer_u32(out, PERF_ATTR_SIZE_VER7);
@@ -89,7 +89,7 @@ static bool put_events(struct buffer *out, const psc_recording *recording)
     return true;
 }
 
-static bool put_pmus(struct buffer *out, const psc_host *host)
+static bool put_pmus(struct psc_buffer *out, const psc_host *host)
 {
     uint32_t count = 0;
     while (psc_host_pmu_at(host, count))
@@ -103,7 +103,7 @@ static bool put_pmus(struct buffer *out, const psc_host *host)
     return count > 0;
 }
 
-bool psc_put_feature(struct buffer *out, const psc_recording *recording, unsigned feature)
+bool psc_put_feature(struct psc_buffer *out, const psc_recording *recording, unsigned feature)
 {
     const psc_host_facts *machine = psc_host_describe(recording->host);
     if (recording->features[feature].count) {

@@ -5,10 +5,10 @@
 #include "recording/recording.h"
 
 /* The notes that go before the records, and those that go after them. */
-void psc_put_opening_notes(struct buffer *out, const psc_recording *recording);
-void psc_put_closing_notes(struct buffer *out, const psc_recording *recording);
+void psc_put_opening_notes(struct psc_buffer *out, const psc_recording *recording);
+void psc_put_closing_notes(struct psc_buffer *out, const psc_recording *recording);
 
 /* The body of one of perf's sections. False if the recording has none. */
-bool psc_put_feature(struct buffer *out, const psc_recording *recording, unsigned feature);
+bool psc_put_feature(struct psc_buffer *out, const psc_recording *recording, unsigned feature);
 
 #endif

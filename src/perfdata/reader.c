@@ -11,7 +11,7 @@
 
 enum { COPY_SIZE = 64 << 10, MAX_ATTR_SIZE = 4096, MAX_IDS_SIZE = 128 << 20 };
 
-int psc_reader_cut(struct reader *reader, const char *format, ...)
+int psc_reader_cut(struct psc_reader *reader, const char *format, ...)
 {
     if (reader->recording->facts.is_truncated)
         return 0;
@@ -25,12 +25,12 @@ int psc_reader_cut(struct reader *reader, const char *format, ...)
                     reason);
 }
 
-static int refuse_header(const struct reader *reader, uint64_t offset, const char *reason)
+static int refuse_header(const struct psc_reader *reader, uint64_t offset, const char *reason)
 {
     return psc_fail(EBADMSG, "%s is cut short or damaged at offset %lu: %s", reader->name, offset, reason);
 }
 
-static int check_magic(const struct reader *reader, const uint8_t *start, size_t size)
+static int check_magic(const struct psc_reader *reader, const uint8_t *start, size_t size)
 {
     if (size == 0)
         return psc_fail(EBADMSG, "%s is empty, where a perf.data recording was expected", reader->name);
@@ -46,7 +46,7 @@ static int check_magic(const struct reader *reader, const uint8_t *start, size_t
 }
 
 /* A pipe can be read only once, and a recording is read many times. */
-static int copy_stream(struct reader *reader, FILE *in)
+static int copy_stream(struct psc_reader *reader, FILE *in)
 {
     uint8_t *block = psc_calloc(1, COPY_SIZE);
     int error = block ? 0 : -ENOMEM;
@@ -68,7 +68,7 @@ static int copy_stream(struct reader *reader, FILE *in)
     return error ? error : psc_store_seal(&reader->input);
 }
 
-static int open_input(struct reader *reader, FILE *in)
+static int open_input(struct psc_reader *reader, FILE *in)
 {
     struct stat status = {0};
     if (fileno(in) >= 0 && fstat(fileno(in), &status) != 0)
@@ -89,13 +89,13 @@ static int open_input(struct reader *reader, FILE *in)
     return reader->input.fd < 0 ? psc_fail(errno, "cannot read %s: %m", reader->name) : 0;
 }
 
-static bool is_inside(const struct reader *reader, struct psc_perfdata_section section)
+static bool is_inside(const struct psc_reader *reader, struct psc_perfdata_section section)
 {
     return section.offset <= reader->input.size && section.size <= reader->input.size - section.offset;
 }
 
-static int load_section(const struct reader *reader, struct psc_perfdata_section section,
-                        struct buffer *buffer)
+static int load_section(const struct psc_reader *reader, struct psc_perfdata_section section,
+                        struct psc_buffer *buffer)
 {
     buffer->count = 0;
     if (psc_array_reserve(buffer, section.size) < 0)
@@ -104,9 +104,9 @@ static int load_section(const struct reader *reader, struct psc_perfdata_section
     return psc_store_read(&reader->input, section.offset, buffer->items, section.size);
 }
 
-int psc_reader_add_event(struct reader *reader, struct span attr, struct span ids)
+int psc_reader_add_event(struct psc_reader *reader, struct psc_span attr, struct psc_span ids)
 {
-    struct recorded_event *event = psc_recording_add_event(reader->recording, attr.at, span_size(&attr));
+    struct psc_evsel *event = psc_recording_add_event(reader->recording, attr.at, span_size(&attr));
     if (!event)
         return psc_negative_errno();
     while (span_size(&ids) >= sizeof(uint64_t)) {
@@ -117,7 +117,7 @@ int psc_reader_add_event(struct reader *reader, struct span attr, struct span id
 }
 
 /* `id_bytes` adds up the lists of ids, which could otherwise all be the same huge one. */
-static int read_event(struct reader *reader, struct psc_perfdata_section entry, uint64_t *id_bytes)
+static int read_event(struct psc_reader *reader, struct psc_perfdata_section entry, uint64_t *id_bytes)
 {
     uint8_t attr[MAX_ATTR_SIZE];
     struct psc_perfdata_section list;
@@ -129,15 +129,15 @@ static int read_event(struct reader *reader, struct psc_perfdata_section entry, 
     if (!is_inside(reader, list) || (*id_bytes += list.size) > reader->input.size || *id_bytes > MAX_IDS_SIZE)
         return refuse_header(reader, entry.offset + attr_size, "an event's ids do not fit into the file");
 
-    struct buffer ids = {0};
+    struct psc_buffer ids = {0};
     error = load_section(reader, list, &ids);
     if (!error)
-        error = psc_reader_add_event(reader, (struct span){attr, attr + attr_size, false}, span_of(&ids));
+        error = psc_reader_add_event(reader, (struct psc_span){attr, attr + attr_size, false}, span_of(&ids));
     free(ids.items);
     return error;
 }
 
-static int read_events(struct reader *reader, const struct psc_perfdata_header *header)
+static int read_events(struct psc_reader *reader, const struct psc_perfdata_header *header)
 {
     if (header->attr_size < PERF_ATTR_SIZE_VER0 + sizeof(struct psc_perfdata_section) ||
         header->attr_size > MAX_ATTR_SIZE)
@@ -164,7 +164,7 @@ bool psc_feature_is_kept(uint64_t feature)
 }
 
 /* A missing section is left for later: damage in the records before it says more. */
-static int read_features(struct reader *reader, const struct psc_perfdata_header *header,
+static int read_features(struct psc_reader *reader, const struct psc_perfdata_header *header,
                          uint64_t *missing_at)
 {
     struct psc_perfdata_section entry = {header->data.offset + header->data.size, sizeof entry};
@@ -186,13 +186,13 @@ static int read_features(struct reader *reader, const struct psc_perfdata_header
     return 0;
 }
 
-static int cut_as_unfinished(struct reader *reader, uint64_t size)
+static int cut_as_unfinished(struct psc_reader *reader, uint64_t size)
 {
     return psc_reader_cut(
         reader, "is truncated at offset %lu: its recorder failed, was killed, or is still running", size);
 }
 
-static int read_file_form(struct reader *reader, const struct psc_perfdata_header *header)
+static int read_file_form(struct psc_reader *reader, const struct psc_perfdata_header *header)
 {
     const uint64_t size = reader->input.size;
     if (bit_of(header->features[0], FEATURE_DIRECTORY))
@@ -223,14 +223,14 @@ static int read_file_form(struct reader *reader, const struct psc_perfdata_heade
     return error;
 }
 
-static int read_pipe_form(struct reader *reader)
+static int read_pipe_form(struct psc_reader *reader)
 {
     const uint64_t size = reader->input.size;
     const int error = psc_reader_scan(reader, PIPE_HEADER_SIZE, size);
     return error || !reader->awaits_end ? error : cut_as_unfinished(reader, size);
 }
 
-static int read_recording(struct reader *reader)
+static int read_recording(struct psc_reader *reader)
 {
     struct psc_perfdata_header header = {0};
     const size_t size = reader->input.size < sizeof header ? reader->input.size : sizeof header;
@@ -257,7 +257,7 @@ static int read_recording(struct reader *reader)
 
 static psc_recording *read_named(FILE *in, const char *name, const psc_recording_options *options)
 {
-    struct reader reader = {.name = name, .input = PSC_EMPTY_STORE};
+    struct psc_reader reader = {.name = name, .input = PSC_EMPTY_STORE};
     int error = psc_options_read(&reader.options, options);
     if (!error)
         error = (reader.recording = psc_recording_new()) ? open_input(&reader, in) : -ENOMEM;

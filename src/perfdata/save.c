@@ -7,7 +7,7 @@
 enum { ROUND_SIZE = 256 << 10 };
 
 /* perf holds records in memory until the end of a round lets it go on. */
-static int end_round(struct psc_perfdata_writer *writer, struct buffer *round)
+static int end_round(struct psc_perfdata_writer *writer, struct psc_buffer *round)
 {
     psc_buffer_end_record(round, psc_buffer_begin_record(round, RECORD_FINISHED_ROUND, 0));
     const size_t size = round->count;
@@ -18,14 +18,14 @@ static int end_round(struct psc_perfdata_writer *writer, struct buffer *round)
 static int put_records(struct psc_perfdata_writer *writer, const psc_recording *recording,
                        const psc_output *output)
 {
-    struct merge merge;
-    psc_merge_open(&merge, recording, &recording->store, &recording->stretches);
+    struct psc_merge merge;
+    psc_merge_open(&merge, recording, &recording->store, &recording->extents);
     merge.progress = output->progress;
     merge.progress_context = output->progress_context;
 
-    struct buffer round = {0};
+    struct psc_buffer round = {0};
     int error = 0;
-    for (const struct record *record; !error && (record = psc_merge_next(&merge));) {
+    for (const struct psc_record *record; !error && (record = psc_merge_next(&merge));) {
         if (record->type != RECORD_FINISHED_ROUND)
             psc_buffer_put(&round, record->bytes, record->size);
         if (round.count >= ROUND_SIZE)

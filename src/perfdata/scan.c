@@ -13,14 +13,14 @@ enum { STOP = 1 }; /* besides 0 and errors: nothing further can be trusted */
 enum { REPORT_STEP = 16 << 20, FREE_UNPACKED_SIZE = 256 << 20, MAX_RATIO = 1000 };
 
 struct scan {
-    struct reader *reader;
+    struct psc_reader *reader;
     psc_recording *recording;
     struct psc_window window;
     uint64_t offset; /* of the input's record at hand */
-    struct record record;
+    struct psc_record record;
 
-    struct unpacker *unpacker; /* NULL before the first compressed record */
-    struct buffer unpacked;    /* what does not make a whole record yet */
+    struct psc_unpacker *unpacker; /* NULL before the first compressed record */
+    struct psc_buffer unpacked;    /* what does not make a whole record yet */
     uint64_t packed_size, unpacked_size;
 };
 
@@ -42,21 +42,21 @@ static int stop_at_end(struct scan *scan)
 static int take_record(struct scan *scan, const uint8_t *bytes)
 {
     psc_recording *recording = scan->recording;
-    struct record *record = &scan->record;
+    struct psc_record *record = &scan->record;
     if (!psc_record_open(recording, bytes, record))
         return stop_at_damage(scan, "a record is too short for its kind");
     if (record->type == 0 || record->type > UINT16_MAX)
         return stop_at_damage(scan, "no record is of that kind");
 
-    /* perf may end a round every few records. That must not end a stretch. */
+    /* perf may end a round every few records. That must not end an extent. */
     if (record->type == RECORD_FINISHED_ROUND && !scan->unpacker)
-        return psc_stretches_add(&recording->stretches, record, scan->offset);
-    struct label_change change;
+        return psc_extents_add(&recording->extents, record, scan->offset);
+    struct psc_label_change change;
     if (record->type >= RECORD_FIRST_OF_PERF && !psc_note_read_label(record, &change))
         return psc_reader_take_description(scan->reader, record);
     psc_recording_count(recording, record);
-    return scan->unpacker ? psc_record_keep(record, &recording->store, &recording->stretches)
-                          : psc_stretches_add(&recording->stretches, record, scan->offset);
+    return scan->unpacker ? psc_record_keep(record, &recording->store, &recording->extents)
+                          : psc_extents_add(&recording->extents, record, scan->offset);
 }
 
 static int begin_unpacking(struct scan *scan)
@@ -77,7 +77,7 @@ static int begin_unpacking(struct scan *scan)
 
 static int take_unpacked_records(struct scan *scan)
 {
-    struct span rest = span_of(&scan->unpacked);
+    struct psc_span rest = span_of(&scan->unpacked);
     while (span_size(&rest) >= RECORD_HEADER_SIZE && psc_record_size(rest.at) <= span_size(&rest)) {
         const int state = take_record(scan, rest.at);
         if (state)
@@ -103,7 +103,7 @@ static int check_unpacked_size(const struct scan *scan)
         scan->reader->name, limit, scan->offset);
 }
 
-static int take_compressed(struct scan *scan, uint32_t type, struct span packed)
+static int take_compressed(struct scan *scan, uint32_t type, struct psc_span packed)
 {
     if (type == RECORD_COMPRESSED2) { /* it is padded, and so says how much it holds */
         const uint64_t size = take_u64(&packed);
@@ -126,13 +126,13 @@ static int take_compressed(struct scan *scan, uint32_t type, struct span packed)
 }
 
 /* Two kinds are followed by bytes that their size does not include. */
-static int take_payload(struct scan *scan, uint32_t type, struct span body)
+static int take_payload(struct scan *scan, uint32_t type, struct psc_span body)
 {
     const uint64_t size = type == RECORD_AUXTRACE ? take_u64(&body) : take_u32(&body);
     if (body.is_overrun || size > psc_window_remaining(&scan->window))
         return stop_at_end(scan);
     if (type == RECORD_TRACING_DATA && size <= MAX_FEATURE_SIZE) {
-        struct buffer *feature = &scan->recording->features[FEATURE_TRACING_DATA];
+        struct psc_buffer *feature = &scan->recording->features[FEATURE_TRACING_DATA];
         const int error = psc_window_fill(&scan->window, size);
         if (error)
             return error;
@@ -159,11 +159,11 @@ static int take_next(struct scan *scan)
     if (type < RECORD_FIRST_OF_PERF || psc_record_size(bytes) < RECORD_HEADER_SIZE) {
         const int state = take_record(scan, bytes);
         if (!state && !scan->unpacker)
-            psc_recording_take_alike(scan->recording, &scan->record, window);
+            psc_recording_take_repeats(scan->recording, &scan->record, window);
         return state;
     }
 
-    const struct span body = {bytes + RECORD_HEADER_SIZE, window->at, false};
+    const struct psc_span body = {bytes + RECORD_HEADER_SIZE, window->at, false};
     if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
         return take_compressed(scan, type, body);
     if (type == RECORD_AUXTRACE || type == RECORD_TRACING_DATA)
@@ -186,7 +186,7 @@ static int take_all(struct scan *scan, uint64_t end)
     return !state && scan->unpacked.count ? stop_at_end(scan) : state;
 }
 
-int psc_reader_scan(struct reader *reader, uint64_t begin, uint64_t end)
+int psc_reader_scan(struct psc_reader *reader, uint64_t begin, uint64_t end)
 {
     struct scan scan = {.reader = reader, .recording = reader->recording};
     psc_window_open(&scan.window, &reader->input, begin, end);

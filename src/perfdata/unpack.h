@@ -4,15 +4,15 @@
 
 #include "recording/bytes.h"
 
-struct unpacker;
+struct psc_unpacker;
 
-struct unpacker *psc_unpacker_new(void);
-void psc_unpacker_free(struct unpacker *unpacker);
+struct psc_unpacker *psc_unpacker_new(void);
+void psc_unpacker_free(struct psc_unpacker *unpacker);
 
 /*
  * Moves through `packed` and adds a block to `out`. Returns 1 while there may be more to come of this
  * piece, 0 once it is used up, -ENOMEM, or -EBADMSG with the bare reason as its message.
  */
-int psc_unpacker_step(struct unpacker *unpacker, struct span *packed, struct buffer *out);
+int psc_unpacker_step(struct psc_unpacker *unpacker, struct psc_span *packed, struct psc_buffer *out);
 
 #endif

@@ -6,18 +6,18 @@ static int refuse(void)
                              "use the full build, or record without -z");
 }
 
-struct unpacker *psc_unpacker_new(void)
+struct psc_unpacker *psc_unpacker_new(void)
 {
     refuse();
     return NULL;
 }
 
-void psc_unpacker_free(struct unpacker *unpacker)
+void psc_unpacker_free(struct psc_unpacker *unpacker)
 {
     (void)unpacker;
 }
 
-int psc_unpacker_step(struct unpacker *unpacker, struct span *packed, struct buffer *out)
+int psc_unpacker_step(struct psc_unpacker *unpacker, struct psc_span *packed, struct psc_buffer *out)
 {
     (void)unpacker, (void)packed, (void)out;
     return refuse();

@@ -5,18 +5,18 @@
 
 enum { BLOCK_SIZE = 128 << 10 };
 
-struct unpacker *psc_unpacker_new(void)
+struct psc_unpacker *psc_unpacker_new(void)
 {
-    struct unpacker *unpacker = (struct unpacker *)ZSTD_createDStream();
+    struct psc_unpacker *unpacker = (struct psc_unpacker *)ZSTD_createDStream();
     return unpacker ? unpacker : psc_fail_null(ENOMEM, "out of memory");
 }
 
-void psc_unpacker_free(struct unpacker *unpacker)
+void psc_unpacker_free(struct psc_unpacker *unpacker)
 {
     ZSTD_freeDStream((ZSTD_DStream *)unpacker);
 }
 
-int psc_unpacker_step(struct unpacker *unpacker, struct span *packed, struct buffer *out)
+int psc_unpacker_step(struct psc_unpacker *unpacker, struct psc_span *packed, struct psc_buffer *out)
 {
     if (psc_array_reserve(out, BLOCK_SIZE) < 0)
         return -ENOMEM;

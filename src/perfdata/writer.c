@@ -20,7 +20,7 @@ int psc_writer_put(struct psc_perfdata_writer *writer, const void *records, size
 }
 
 /* Writes the buffer and releases it. */
-static int put_buffer(struct psc_perfdata_writer *writer, struct buffer *buffer)
+static int put_buffer(struct psc_perfdata_writer *writer, struct psc_buffer *buffer)
 {
     int error = psc_buffer_status(buffer);
     if (!error)
@@ -38,7 +38,7 @@ static bool can_rewind(FILE *out)
            !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
-static void put_file_head(struct buffer *out, struct psc_perfdata_header *header,
+static void put_file_head(struct psc_buffer *out, struct psc_perfdata_header *header,
                           const psc_recording *recording)
 {
     struct psc_perfdata_section ids = {sizeof *header, 0};
@@ -58,7 +58,7 @@ static void put_file_head(struct buffer *out, struct psc_perfdata_header *header
     }
 }
 
-static void put_tracing_record(struct buffer *out, const struct buffer *section)
+static void put_tracing_record(struct psc_buffer *out, const struct psc_buffer *section)
 {
     const size_t start = psc_buffer_begin_record(out, RECORD_TRACING_DATA, 0);
     psc_buffer_u32(out, (uint32_t)round_up_to_8(section->count));
@@ -67,9 +67,9 @@ static void put_tracing_record(struct buffer *out, const struct buffer *section)
     psc_buffer_put(out, NULL, round_up_to_8(section->count) - section->count);
 }
 
-static void put_build_id_records(struct buffer *out, const struct buffer *section)
+static void put_build_id_records(struct psc_buffer *out, const struct psc_buffer *section)
 {
-    struct span table = span_of(section);
+    struct psc_span table = span_of(section);
     while (span_size(&table) >= RECORD_HEADER_SIZE && psc_record_size(table.at) >= RECORD_HEADER_SIZE) {
         const size_t size = psc_record_size(table.at);
         const uint8_t *entry = take_array(&table, size, 1);
@@ -83,9 +83,9 @@ static void put_build_id_records(struct buffer *out, const struct buffer *sectio
 }
 
 /* A section that no record can hold is left out. */
-static void put_feature_record(struct buffer *out, const psc_recording *recording, unsigned feature)
+static void put_feature_record(struct psc_buffer *out, const psc_recording *recording, unsigned feature)
 {
-    struct buffer section = {0};
+    struct psc_buffer section = {0};
     const bool is_there = psc_put_feature(&section, recording, feature);
     out->is_incomplete |= section.is_incomplete;
     if (is_there && feature == FEATURE_TRACING_DATA) {
@@ -101,7 +101,7 @@ static void put_feature_record(struct buffer *out, const psc_recording *recordin
     free(section.items);
 }
 
-static int put_pipe_head(struct buffer *out, const psc_recording *recording)
+static int put_pipe_head(struct psc_buffer *out, const psc_recording *recording)
 {
     psc_buffer_u64(out, PERFDATA_MAGIC);
     psc_buffer_u64(out, PIPE_HEADER_SIZE);
@@ -126,7 +126,7 @@ int psc_writer_begin(struct psc_perfdata_writer *writer, FILE *out, const psc_re
 {
     *writer =
         (struct psc_perfdata_writer){.out = out, .is_pipe_form = writer->is_pipe_form || !can_rewind(out)};
-    struct buffer head = {0};
+    struct psc_buffer head = {0};
     if (!writer->is_pipe_form) {
         put_file_head(&head, &writer->header, recording);
     } else if (put_pipe_head(&head, recording) < 0) {
@@ -141,7 +141,7 @@ static int put_sections(struct psc_perfdata_writer *writer, const psc_recording 
 {
     struct psc_perfdata_section sections[PSC_FEATURE_COUNT];
     size_t count = 0;
-    struct buffer bodies = {0};
+    struct psc_buffer bodies = {0};
     for (unsigned feature = 0; feature < PSC_FEATURE_COUNT; feature++) {
         const size_t start = bodies.count;
         if (psc_put_feature(&bodies, recording, feature)) {
@@ -160,7 +160,7 @@ static int put_sections(struct psc_perfdata_writer *writer, const psc_recording 
 
 int psc_writer_end(struct psc_perfdata_writer *writer, const psc_recording *recording)
 {
-    struct buffer notes = {0};
+    struct psc_buffer notes = {0};
     psc_put_closing_notes(&notes, recording);
     int error = put_buffer(writer, &notes);
     if (!error && !writer->is_pipe_form) {

@@ -20,7 +20,7 @@ static bool find_latency(const psc_sample *sample, uint64_t *latency)
     return true;
 }
 
-static int weigh(struct event_profile *event, const psc_sample *sample, uint64_t *weight)
+static int weigh(struct psc_event_profile *event, const psc_sample *sample, uint64_t *weight)
 {
     *weight = event->weighting == PSC_WEIGH_SAMPLES;
     if (event->weighting == PSC_WEIGH_PERIOD && psc_sample_has(sample, PSC_PERIOD))
@@ -38,29 +38,32 @@ static int weigh(struct event_profile *event, const psc_sample *sample, uint64_t
 }
 
 /* Returns the index of the thread's name, or -ENOMEM. */
-static int64_t add_to_lane(psc_profile *profile, struct event_profile *event, const psc_sample *sample)
+static int64_t add_to_timeline(psc_profile *profile, struct psc_event_profile *event,
+                               const psc_sample *sample)
 {
     const bool has_thread = psc_sample_has(sample, PSC_THREAD_ID);
     const pid_t thread = has_thread ? sample->thread_id : -1;
-    struct lane *lane = psc_lane_of(&event->lanes, has_thread ? sample->process_id : -1, thread);
-    const int64_t name = lane ? psc_thread_name(&profile->threads, thread) : -ENOMEM;
+    struct psc_timeline *timeline =
+        psc_timeline_of(&event->timelines, has_thread ? sample->process_id : -1, thread);
+    const int64_t name = timeline ? psc_thread_name(&profile->threads, thread) : -ENOMEM;
     if (name < 0)
         return -ENOMEM;
-    lane->name = (uint32_t)name;
-    lane->samples++;
-    lane->buckets[psc_time_bucket(&profile->axis, sample->timestamp)]++;
+    timeline->name = (uint32_t)name;
+    timeline->samples++;
+    timeline->buckets[psc_time_bucket(&profile->axis, sample->timestamp)]++;
     return name;
 }
 
 static int add_sample(psc_profile *profile, const psc_sample *sample, bool by_command)
 {
-    struct event_profile *event = &profile->events.items[profile->events.items[sample->event_index].namesake];
+    struct psc_event_profile *event =
+        &profile->events.items[profile->events.items[sample->event_index].namesake];
     struct resolver *resolver = profile->resolver;
     uint64_t weight;
     int error = weigh(event, sample, &weight);
     if (!error)
         error = psc_resolver_stack(resolver, sample);
-    const int64_t name = error ? error : add_to_lane(profile, event, sample);
+    const int64_t name = error ? error : add_to_timeline(profile, event, sample);
     if (name < 0)
         return (int)name;
 
@@ -115,7 +118,7 @@ int psc_profile_collect(psc_profile *profile, const psc_profile_options *options
         error = psc_cursor_error(cursor);
     psc_cursor_free(cursor);
     PSC_EACH (event, &profile->events) {
-        psc_lanes_finish(&event->lanes);
+        psc_timelines_finish(&event->timelines);
         if (!error)
             error = psc_stack_tree_finish(&event->stacks);
     }

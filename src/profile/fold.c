@@ -8,7 +8,7 @@ struct branch {
     uint32_t parent, row;
     uint32_t size;      /* of its subtree */
     uint32_t next_free; /* the place in the finished order for its next callee */
-    struct call call;
+    struct psc_call call;
 };
 
 struct line_weight {
@@ -19,7 +19,7 @@ struct line_weight {
 
 struct folding {
     psc_profile *profile;
-    struct event_profile *event;
+    struct psc_event_profile *event;
     struct map row_index, branch_index;
     PSC_ARRAY(struct branch) branches;
     PSC_ARRAY(struct line_weight) lines;
@@ -27,8 +27,8 @@ struct folding {
 };
 
 struct row_key {
-    const struct function_row *rows;
-    struct function_row row;
+    const struct psc_function_row *rows;
+    struct psc_function_row row;
 };
 
 static bool is_same_text(const char *a, const char *b)
@@ -39,7 +39,7 @@ static bool is_same_text(const char *a, const char *b)
 static bool is_row(const void *key, uint32_t index)
 {
     const struct row_key *wanted = key;
-    const struct function_row *a = &wanted->rows[index], *b = &wanted->row;
+    const struct psc_function_row *a = &wanted->rows[index], *b = &wanted->row;
     return a->start == b->start && a->is_command == b->is_command &&
            a->function.is_inlined == b->function.is_inlined && a->function.has_name == b->function.has_name &&
            is_same_text(a->function.module, b->function.module) &&
@@ -49,7 +49,7 @@ static bool is_row(const void *key, uint32_t index)
 /* The index of the frame's function, or -ENOMEM. All inlined copies of a function are one. */
 static int64_t row_of(struct folding *folding, const psc_frame *frame, bool is_command)
 {
-    struct event_profile *event = folding->event;
+    struct psc_event_profile *event = folding->event;
     struct row_key key = {event->rows.items,
                           {.function = {.name = frame->function,
                                         .module = frame->module,
@@ -108,7 +108,7 @@ static int descend(struct folding *folding, uint32_t *at, const psc_frame *frame
     return psc_array_push(&folding->branches, branch);
 }
 
-static int add_stack(struct folding *folding, const struct stack_node *stack, uint32_t *at)
+static int add_stack(struct folding *folding, const struct psc_stack_node *stack, uint32_t *at)
 {
     *at = folding->branch_of[stack->parent];
     if (stack->site & PSC_COMMAND_SITE) {
@@ -137,7 +137,7 @@ static int add_stack(struct folding *folding, const struct stack_node *stack, ui
 
 static int grow_tree(struct folding *folding)
 {
-    const struct event_profile *event = folding->event;
+    const struct psc_event_profile *event = folding->event;
     folding->branch_of = psc_calloc(event->stacks.count, sizeof *folding->branch_of);
     if (!folding->branch_of ||
         psc_array_push(&folding->branches, (struct branch){.size = 1, .next_free = 1}) < 0)
@@ -174,7 +174,7 @@ static int compare_siblings(const void *left, const void *right)
 /* Sorted by parent, each branch is reached after its parent has its place, and takes the next one below. */
 static int order_calls(struct folding *folding)
 {
-    struct event_profile *event = folding->event;
+    struct psc_event_profile *event = folding->event;
     const size_t count = folding->branches.count;
     if (psc_array_reserve(&event->calls, count) < 0)
         return -ENOMEM;
@@ -217,7 +217,7 @@ static void find_hottest_lines(struct folding *folding)
     PSC_EACH (line, &folding->lines) {
         if (line > folding->lines.items && compare_lines(line - 1, line) == 0)
             line->weight += line[-1].weight;
-        struct function_row *row = &folding->event->rows.items[line->row];
+        struct psc_function_row *row = &folding->event->rows.items[line->row];
         if (line->weight > row->hottest) {
             row->hottest = line->weight;
             row->function.file = line->file;
@@ -226,7 +226,7 @@ static void find_hottest_lines(struct folding *folding)
     }
 }
 
-int psc_profile_fold(psc_profile *profile, struct event_profile *event)
+int psc_profile_fold(psc_profile *profile, struct psc_event_profile *event)
 {
     struct folding folding = {.profile = profile, .event = event};
     int error = grow_tree(&folding);

@@ -25,7 +25,7 @@ static bool is_library(const char *module)
     return *module == '[' || strstr(name, ".so.") || (length > 3 && strcmp(name + length - 3, ".so") == 0);
 }
 
-enum code_kind psc_code_kind(const psc_function *function)
+enum psc_code_kind psc_code_kind(const psc_function *function)
 {
     if (!*function->module)
         return CODE_NONE;

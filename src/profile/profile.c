@@ -13,11 +13,11 @@ static const char *unit_of(const psc_recorded_event *recorded, psc_weighting wei
     return weighting == PSC_WEIGH_LATENCY ? "cycles" : "samples";
 }
 
-static struct event_profile describe_event(const psc_recorded_event *recorded, psc_weighting weighting)
+static struct psc_event_profile describe_event(const psc_recorded_event *recorded, psc_weighting weighting)
 {
     if (weighting == PSC_WEIGH_DEFAULT)
         weighting = recorded->values & PSC_PERIOD ? PSC_WEIGH_PERIOD : PSC_WEIGH_SAMPLES;
-    return (struct event_profile){
+    return (struct psc_event_profile){
         .summary = {.name = recorded->name,
                     .unit = unit_of(recorded, weighting),
                     .user_only = recorded->user_only,
@@ -26,7 +26,7 @@ static struct event_profile describe_event(const psc_recorded_event *recorded, p
 }
 
 struct event_key {
-    const struct event_profile *events;
+    const struct psc_event_profile *events;
     const psc_profile_event *summary;
 };
 
@@ -40,7 +40,7 @@ static bool is_namesake(const void *key, uint32_t index)
 
 /* On a hybrid CPU a sampler's trigger is an event for each type of core, all of one name. They are one here.
  */
-static int add_event(psc_profile *profile, struct map *by_name, struct event_profile event)
+static int add_event(psc_profile *profile, struct map *by_name, struct psc_event_profile event)
 {
     const size_t index = profile->events.count;
     const uint32_t hash = psc_hash_bytes(event.summary.name, strlen(event.summary.name));
@@ -67,7 +67,7 @@ static int add_events(psc_profile *profile, psc_weighting weighting)
     return error;
 }
 
-static void release_event(struct event_profile *event)
+static void release_event(struct psc_event_profile *event)
 {
     PSC_EACH (row, &event->rows)
         free(row->label);
@@ -75,7 +75,7 @@ static void release_event(struct event_profile *event)
     psc_stack_tree_release(&event->stacks);
     psc_array_release(&event->ranking);
     psc_array_release(&event->calls);
-    psc_lanes_release(&event->lanes);
+    psc_timelines_release(&event->timelines);
 }
 
 static void drop_empty_events(psc_profile *profile)
@@ -123,7 +123,7 @@ static int check_selection(const psc_profile *profile, const psc_profile_options
     return psc_fail(ENODATA, "no sample has a period; weigh by samples instead");
 }
 
-static int add_warnings(struct warnings *warnings, const struct event_profile *event)
+static int add_warnings(struct warnings *warnings, const struct psc_event_profile *event)
 {
     const psc_profile_event *summary = &event->summary;
     if (summary->unweighed &&
@@ -214,14 +214,14 @@ const char *psc_profile_warning(const psc_profile *profile, size_t index)
     return psc_warnings_at(&profile->warnings, index);
 }
 
-int psc_profile_view(const psc_profile *profile, const char *select, struct profile_view *view)
+int psc_profile_view(const psc_profile *profile, const char *select, struct psc_profile_view *view)
 {
-    *view = (struct profile_view){profile, profile->events.items, profile->events.count};
+    *view = (struct psc_profile_view){profile, profile->events.items, profile->events.count};
     if (!select)
         return 0;
     PSC_EACH (event, &profile->events) {
         if (strcmp(event->summary.name, select) == 0) {
-            *view = (struct profile_view){profile, event, 1};
+            *view = (struct psc_profile_view){profile, event, 1};
             return 0;
         }
     }

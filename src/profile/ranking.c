@@ -3,17 +3,18 @@
 
 #include <string.h>
 
-static int sum_functions(struct event_profile *event)
+static int sum_functions(struct psc_event_profile *event)
 {
-    struct function_row **path = psc_calloc(event->max_depth, sizeof *path);
+    struct psc_function_row **path = psc_calloc(event->max_depth, sizeof *path);
     if (!path)
         return -ENOMEM;
     size_t depth = 0;
     for (size_t i = 1; i < event->calls.count; i++) {
-        const struct call *call = &event->calls.items[i];
+        const struct psc_call *call = &event->calls.items[i];
         while (depth >= call->depth && depth > 0)
             path[--depth]->active--;
-        struct function_row *row = path[depth++] = &event->rows.items[psc_row_index(event, call->function)];
+        struct psc_function_row *row = path[depth++] =
+            &event->rows.items[psc_row_index(event, call->function)];
         row->function.self += call->self;
         row->function.self_samples += call->self_samples;
         if (row->active++ == 0) {
@@ -41,7 +42,7 @@ static int compare_ranks(const void *left, const void *right)
     return psc_compare_functions(a, b);
 }
 
-int psc_profile_rank(struct event_profile *event)
+int psc_profile_rank(struct psc_event_profile *event)
 {
     if (sum_functions(event) < 0)
         return -ENOMEM;

@@ -28,21 +28,21 @@ struct planned_walk {
     uint64_t weight;
 };
 
-struct tree_builder {
+struct psc_tree_builder {
     struct map node_index, walk_index;
     PSC_ARRAY(struct walk) walks;
     struct planned_walk queue[QUEUE_LENGTH];
     size_t waiting;
 };
 
-int psc_stack_tree_begin(struct stack_tree *tree)
+int psc_stack_tree_begin(struct psc_stack_tree *tree)
 {
     tree->builder = psc_calloc(1, sizeof *tree->builder);
-    return tree->builder ? psc_array_push(tree, (struct stack_node){0}) : -ENOMEM;
+    return tree->builder ? psc_array_push(tree, (struct psc_stack_node){0}) : -ENOMEM;
 }
 
 struct node_key {
-    const struct stack_node *nodes;
+    const struct psc_stack_node *nodes;
     uint32_t parent, site;
 };
 
@@ -52,7 +52,7 @@ static bool is_node(const void *key, uint32_t index)
     return wanted->nodes[index].parent == wanted->parent && wanted->nodes[index].site == wanted->site;
 }
 
-static int step_down(struct stack_tree *tree, uint32_t *at, uint32_t site)
+static int step_down(struct psc_stack_tree *tree, uint32_t *at, uint32_t site)
 {
     const struct node_key key = {tree->items, *at, site};
     const uint32_t hash = psc_hash_u64((uint64_t)key.parent << 32 | site, 0);
@@ -60,12 +60,12 @@ static int step_down(struct stack_tree *tree, uint32_t *at, uint32_t site)
     if (*at != PSC_MAP_NONE)
         return 0;
     *at = (uint32_t)tree->count;
-    if (psc_array_push(tree, (struct stack_node){.parent = key.parent, .site = site}) < 0)
+    if (psc_array_push(tree, (struct psc_stack_node){.parent = key.parent, .site = site}) < 0)
         return -ENOMEM;
     return psc_map_add(&tree->builder->node_index, hash, *at);
 }
 
-static void forget_walks(struct stack_tree *tree)
+static void forget_walks(struct psc_stack_tree *tree)
 {
     PSC_EACH (walk, &tree->builder->walks) {
         tree->items[walk->to].samples += walk->samples;
@@ -75,14 +75,14 @@ static void forget_walks(struct stack_tree *tree)
     psc_map_release(&tree->builder->walk_index);
 }
 
-static struct walk *add_walk(struct stack_tree *tree, const struct route *route, uint32_t hash)
+static struct walk *add_walk(struct psc_stack_tree *tree, const struct route *route, uint32_t hash)
 {
     struct walk walk = {.route = *route, .to = route->from};
     for (size_t i = WALK_LENGTH; i-- > 0;) {
         if (route->sites[i] != NO_SITE && step_down(tree, &walk.to, route->sites[i]) < 0)
             return NULL;
     }
-    struct tree_builder *builder = tree->builder;
+    struct psc_tree_builder *builder = tree->builder;
     if (builder->walks.count == MAX_WALKS)
         forget_walks(tree);
     if (psc_array_push(&builder->walks, walk) < 0 ||
@@ -115,9 +115,9 @@ static bool is_walk(const void *key, uint32_t index)
 }
 
 /* Valid until the next call. NULL for lack of memory. */
-static struct walk *take(struct stack_tree *tree, const struct planned_walk *planned)
+static struct walk *take(struct psc_stack_tree *tree, const struct planned_walk *planned)
 {
-    struct tree_builder *builder = tree->builder;
+    struct psc_tree_builder *builder = tree->builder;
     const struct walk_key key = {builder->walks.items, &planned->route};
     const uint32_t index = psc_map_find(&builder->walk_index, planned->hash, is_walk, &key);
     return index != PSC_MAP_NONE ? &builder->walks.items[index] : add_walk(tree, key.route, planned->hash);
@@ -133,9 +133,9 @@ static bool prefetch_walk(const void *walks, uint32_t index)
     return true;
 }
 
-static int empty_queue(struct stack_tree *tree)
+static int empty_queue(struct psc_stack_tree *tree)
 {
-    struct tree_builder *builder = tree->builder;
+    struct psc_tree_builder *builder = tree->builder;
     const size_t count = builder->waiting;
     builder->waiting = 0;
     for (size_t i = 0; i < count; i++)
@@ -150,9 +150,9 @@ static int empty_queue(struct stack_tree *tree)
     return 0;
 }
 
-int psc_stack_tree_add(struct stack_tree *tree, const uint32_t *sites, size_t count, uint64_t weight)
+int psc_stack_tree_add(struct psc_stack_tree *tree, const uint32_t *sites, size_t count, uint64_t weight)
 {
-    struct tree_builder *builder = tree->builder;
+    struct psc_tree_builder *builder = tree->builder;
     struct planned_walk *planned = &builder->queue[builder->waiting];
     uint32_t at = 0;
     for (; count > WALK_LENGTH; count -= WALK_LENGTH) {
@@ -170,7 +170,7 @@ int psc_stack_tree_add(struct stack_tree *tree, const uint32_t *sites, size_t co
     return ++builder->waiting == QUEUE_LENGTH ? empty_queue(tree) : 0;
 }
 
-static void free_builder(struct stack_tree *tree)
+static void free_builder(struct psc_stack_tree *tree)
 {
     if (!tree->builder)
         return;
@@ -181,7 +181,7 @@ static void free_builder(struct stack_tree *tree)
     tree->builder = NULL;
 }
 
-int psc_stack_tree_finish(struct stack_tree *tree)
+int psc_stack_tree_finish(struct psc_stack_tree *tree)
 {
     const int error = empty_queue(tree);
     forget_walks(tree);
@@ -189,7 +189,7 @@ int psc_stack_tree_finish(struct stack_tree *tree)
     return error;
 }
 
-void psc_stack_tree_release(struct stack_tree *tree)
+void psc_stack_tree_release(struct psc_stack_tree *tree)
 {
     free_builder(tree);
     psc_array_release(tree);

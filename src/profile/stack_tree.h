@@ -6,24 +6,24 @@
 #include "base/map.h"
 
 /* A stack: its innermost site, and the stack of its caller, which comes earlier. The first is empty. */
-struct stack_node {
+struct psc_stack_node {
     uint32_t parent, site;
     uint64_t samples, weight; /* of those with just this stack */
 };
 
 /* A PSC_ARRAY of nodes, which is up to date after psc_stack_tree_finish(). */
-struct stack_tree {
-    struct stack_node *items;
+struct psc_stack_tree {
+    struct psc_stack_node *items;
     size_t count, capacity;
-    struct tree_builder *builder;
+    struct psc_tree_builder *builder;
 };
 
 /* Begins a zeroed tree. */
-int psc_stack_tree_begin(struct stack_tree *tree);
+int psc_stack_tree_begin(struct psc_stack_tree *tree);
 
 /* One sample, with at least one site, the innermost first. */
-int psc_stack_tree_add(struct stack_tree *tree, const uint32_t *sites, size_t count, uint64_t weight);
-int psc_stack_tree_finish(struct stack_tree *tree);
-void psc_stack_tree_release(struct stack_tree *tree);
+int psc_stack_tree_add(struct psc_stack_tree *tree, const uint32_t *sites, size_t count, uint64_t weight);
+int psc_stack_tree_finish(struct psc_stack_tree *tree);
+void psc_stack_tree_release(struct psc_stack_tree *tree);
 
 #endif

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-struct time_axis psc_time_axis(const psc_recording_facts *facts)
+struct psc_time_axis psc_time_axis(const psc_recording_facts *facts)
 {
     const uint64_t duration = facts->last_time - facts->first_time;
-    return (struct time_axis){facts->first_time, facts->last_time ? duration / PSC_TIME_BUCKETS + 1 : 0};
+    return (struct psc_time_axis){facts->first_time, facts->last_time ? duration / PSC_TIME_BUCKETS + 1 : 0};
 }
 
-size_t psc_time_bucket(const struct time_axis *axis, uint64_t time)
+size_t psc_time_bucket(const struct psc_time_axis *axis, uint64_t time)
 {
     const uint64_t bucket =
         axis->bucket_width && time > axis->start ? (time - axis->start) / axis->bucket_width : 0;
@@ -16,7 +16,7 @@ size_t psc_time_bucket(const struct time_axis *axis, uint64_t time)
 }
 
 struct thread_key {
-    const struct threads *threads;
+    const struct psc_thread_names *threads;
     pid_t thread;
     const char *name;
 };
@@ -27,7 +27,7 @@ static bool is_name(const void *key, uint32_t index)
     return strcmp(wanted->threads->names.items[index], wanted->name) == 0;
 }
 
-static int64_t intern(struct threads *threads, const char *name)
+static int64_t intern(struct psc_thread_names *threads, const char *name)
 {
     const uint32_t hash = psc_hash_bytes(name, strlen(name));
     const uint32_t index =
@@ -50,13 +50,13 @@ static bool is_thread(const void *key, uint32_t index)
     return wanted->threads->all.items[index].thread == wanted->thread;
 }
 
-static uint32_t find_thread(const struct threads *threads, pid_t thread)
+static uint32_t find_thread(const struct psc_thread_names *threads, pid_t thread)
 {
     const struct thread_key key = {threads, thread, NULL};
     return psc_map_find(&threads->by_id, psc_hash_u64((uint32_t)thread, 0), is_thread, &key);
 }
 
-int64_t psc_thread_name(struct threads *threads, pid_t thread)
+int64_t psc_thread_name(struct psc_thread_names *threads, pid_t thread)
 {
     const uint32_t index = find_thread(threads, thread);
     if (index != PSC_MAP_NONE)
@@ -64,7 +64,7 @@ int64_t psc_thread_name(struct threads *threads, pid_t thread)
     return intern(threads, thread == 0 ? "[idle]" : "[unnamed]");
 }
 
-int psc_threads_update(struct threads *threads, const psc_task *task)
+int psc_threads_update(struct psc_thread_names *threads, const psc_task *task)
 {
     if (task->change == PSC_TASK_EXIT)
         return 0; /* a thread is still sampled while it ends */
@@ -82,11 +82,11 @@ int psc_threads_update(struct threads *threads, const psc_task *task)
     if (psc_array_reserve(&threads->all, 1) < 0 ||
         psc_map_add(&threads->by_id, psc_hash_u64((uint32_t)task->thread_id, 0), threads->all.count) < 0)
         return -ENOMEM;
-    threads->all.items[threads->all.count++] = (struct thread_name){task->thread_id, (uint32_t)name};
+    threads->all.items[threads->all.count++] = (struct psc_thread_name){task->thread_id, (uint32_t)name};
     return 0;
 }
 
-void psc_threads_release(struct threads *threads)
+void psc_threads_release(struct psc_thread_names *threads)
 {
     PSC_EACH (name, &threads->names)
         free(*name);
@@ -96,48 +96,48 @@ void psc_threads_release(struct threads *threads)
     psc_map_release(&threads->by_id);
 }
 
-struct lane_key {
-    const struct lanes *lanes;
+struct timeline_key {
+    const struct psc_timelines *timelines;
     pid_t process, thread;
 };
 
-static bool is_lane(const void *key, uint32_t index)
+static bool is_timeline(const void *key, uint32_t index)
 {
-    const struct lane_key *wanted = key;
-    const struct lane *lane = &wanted->lanes->items[index];
-    return lane->thread == wanted->thread && lane->process == wanted->process;
+    const struct timeline_key *wanted = key;
+    const struct psc_timeline *timeline = &wanted->timelines->items[index];
+    return timeline->thread == wanted->thread && timeline->process == wanted->process;
 }
 
-struct lane *psc_lane_of(struct lanes *lanes, pid_t process, pid_t thread)
+struct psc_timeline *psc_timeline_of(struct psc_timelines *timelines, pid_t process, pid_t thread)
 {
     const uint32_t hash = psc_hash_u64((uint32_t)thread, (uint32_t)process);
-    const uint32_t index =
-        psc_map_find(&lanes->by_thread, hash, is_lane, &(struct lane_key){lanes, process, thread});
+    const uint32_t index = psc_map_find(&timelines->by_thread, hash, is_timeline,
+                                        &(struct timeline_key){timelines, process, thread});
     if (index != PSC_MAP_NONE)
-        return &lanes->items[index];
-    if (psc_array_reserve(lanes, 1) < 0 || psc_map_add(&lanes->by_thread, hash, lanes->count) < 0)
+        return &timelines->items[index];
+    if (psc_array_reserve(timelines, 1) < 0 || psc_map_add(&timelines->by_thread, hash, timelines->count) < 0)
         return NULL;
-    lanes->items[lanes->count] = (struct lane){.process = process, .thread = thread};
-    return &lanes->items[lanes->count++];
+    timelines->items[timelines->count] = (struct psc_timeline){.process = process, .thread = thread};
+    return &timelines->items[timelines->count++];
 }
 
-static int compare_lanes(const void *left, const void *right)
+static int compare_timelines(const void *left, const void *right)
 {
-    const struct lane *a = left, *b = right;
+    const struct psc_timeline *a = left, *b = right;
     if (a->samples != b->samples)
         return a->samples > b->samples ? -1 : 1;
     return (a->thread > b->thread) - (a->thread < b->thread);
 }
 
-void psc_lanes_finish(struct lanes *lanes)
+void psc_timelines_finish(struct psc_timelines *timelines)
 {
-    psc_map_release(&lanes->by_thread);
-    if (lanes->count)
-        qsort(lanes->items, lanes->count, sizeof *lanes->items, compare_lanes);
+    psc_map_release(&timelines->by_thread);
+    if (timelines->count)
+        qsort(timelines->items, timelines->count, sizeof *timelines->items, compare_timelines);
 }
 
-void psc_lanes_release(struct lanes *lanes)
+void psc_timelines_release(struct psc_timelines *timelines)
 {
-    psc_map_release(&lanes->by_thread);
-    psc_array_release(lanes);
+    psc_map_release(&timelines->by_thread);
+    psc_array_release(timelines);
 }

@@ -16,10 +16,10 @@ struct psc_builder {
     bool has_begun;
     bool has_news; /* since the last round */
 
-    struct record record;   /* the latest */
-    struct buffer scratch;  /* one that we make up */
-    struct buffer outgoing; /* for the sink */
-    uint64_t dropped;       /* for want of room */
+    struct psc_record record;   /* the latest */
+    struct psc_buffer scratch;  /* one that we make up */
+    struct psc_buffer outgoing; /* for the sink */
+    uint64_t dropped;           /* for want of room */
 };
 
 struct psc_builder *psc_builder_new(const struct psc_builder_options *options)
@@ -57,8 +57,7 @@ void psc_builder_free(struct psc_builder *builder)
 
 int psc_builder_add_event(struct psc_builder *builder, const struct psc_builder_event *event)
 {
-    struct recorded_event *added =
-        psc_recording_add_event(builder->recording, event->attr, sizeof *event->attr);
+    struct psc_evsel *added = psc_recording_add_event(builder->recording, event->attr, sizeof *event->attr);
     if (!added || psc_replace_string(&added->name, event->name) < 0 ||
         psc_replace_string(&added->counter_name, event->counter) < 0)
         return psc_negative_errno();
@@ -71,7 +70,7 @@ int psc_builder_add_event(struct psc_builder *builder, const struct psc_builder_
 
 int psc_builder_add_counter(struct psc_builder *builder, const struct psc_builder_counter *counter)
 {
-    struct recorded_counter *added = psc_recording_add_counter(builder->recording, counter->name);
+    struct psc_recorded_counter *added = psc_recording_add_counter(builder->recording, counter->name);
     if (!added || psc_replace_string(&added->unit, counter->unit) < 0)
         return psc_negative_errno();
     added->scale = counter->scale != 0 ? counter->scale : 1;
@@ -104,7 +103,7 @@ static int begin(struct psc_builder *builder)
 
 static int flush_to_sink(struct psc_builder *builder)
 {
-    struct buffer *outgoing = &builder->outgoing;
+    struct psc_buffer *outgoing = &builder->outgoing;
     int error = psc_buffer_status(outgoing);
     if (!error)
         error = builder->sink->write(builder->sink, builder->recording, outgoing->items, outgoing->count);
@@ -112,7 +111,7 @@ static int flush_to_sink(struct psc_builder *builder)
     return error;
 }
 
-static int keep(struct psc_builder *builder, const struct record *record)
+static int keep(struct psc_builder *builder, const struct psc_record *record)
 {
     psc_recording *recording = builder->recording;
     int error = 0;
@@ -120,7 +119,7 @@ static int keep(struct psc_builder *builder, const struct record *record)
         psc_buffer_put(&builder->outgoing, record->bytes, record->size);
         error = builder->outgoing.count >= SINK_BATCH_SIZE ? flush_to_sink(builder) : 0;
     } else if (!builder->options.discard) {
-        error = psc_record_keep(record, &recording->store, &recording->stretches);
+        error = psc_record_keep(record, &recording->store, &recording->extents);
     }
     if (!error)
         psc_recording_count(recording, record);
@@ -129,7 +128,7 @@ static int keep(struct psc_builder *builder, const struct record *record)
 }
 
 /* Samples stop a little early, which leaves room for the mappings and labels that explain them. */
-static bool has_room(const struct psc_builder *builder, const struct record *record)
+static bool has_room(const struct psc_builder *builder, const struct psc_record *record)
 {
     if (builder->sink || builder->options.discard)
         return true;
@@ -138,11 +137,11 @@ static bool has_room(const struct psc_builder *builder, const struct record *rec
     return builder->recording->store.size + record->size <= room;
 }
 
-static void drop(struct psc_builder *builder, const struct record *record)
+static void drop(struct psc_builder *builder, const struct psc_record *record)
 {
     const uint64_t count = record->type == PERF_RECORD_SAMPLE ? 1 : psc_record_lost(record);
     builder->dropped += count;
-    builder->recording->tally.ring_lost += count;
+    builder->recording->totals.ring_lost += count;
     builder->recording->facts.lost += count;
 }
 
@@ -153,7 +152,7 @@ static int refuse_ring(void)
 
 static int take_record(struct psc_builder *builder, const uint8_t *bytes)
 {
-    struct record *record = &builder->record;
+    struct psc_record *record = &builder->record;
     if (!psc_record_open(builder->recording, bytes, record))
         return refuse_ring();
     if (builder->live && psc_live_add(builder->live, record) < 0)
@@ -218,7 +217,7 @@ int psc_builder_add_label(struct psc_builder *builder, pid_t thread_id, uint64_t
 {
     if (begin(builder) < 0)
         return psc_negative_errno();
-    psc_note_put_label(&builder->scratch, &(struct label_change){time, thread_id, label});
+    psc_note_put_label(&builder->scratch, &(struct psc_label_change){time, thread_id, label});
     return take_scratch(builder);
 }
 
@@ -257,7 +256,7 @@ static int record_dropped(struct psc_builder *builder)
     psc_recording *recording = builder->recording;
     const struct psc_record_origin origin = {-1, -1, builder->record.time, UINT32_MAX, 0};
     psc_put_loss(&builder->scratch, recording->events.items, builder->dropped, &origin);
-    recording->tally.ring_lost -= builder->dropped;
+    recording->totals.ring_lost -= builder->dropped;
     if (psc_buffer_status(&builder->scratch) < 0 ||
         psc_warn(&recording->warnings,
                  "the recording reached its limit of %lu bytes, and %lu later samples were lost; raise the "

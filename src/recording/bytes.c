@@ -2,7 +2,7 @@
 
 #include "kernel/abi.h"
 
-void psc_buffer_put(struct buffer *buffer, const void *bytes, size_t size)
+void psc_buffer_put(struct psc_buffer *buffer, const void *bytes, size_t size)
 {
     if (!size || buffer->is_incomplete)
         return;
@@ -17,24 +17,24 @@ void psc_buffer_put(struct buffer *buffer, const void *bytes, size_t size)
     buffer->count += size;
 }
 
-void psc_buffer_u64(struct buffer *buffer, uint64_t value)
+void psc_buffer_u64(struct psc_buffer *buffer, uint64_t value)
 {
     psc_buffer_put(buffer, &value, sizeof value);
 }
 
-void psc_buffer_u32(struct buffer *buffer, uint32_t value)
+void psc_buffer_u32(struct psc_buffer *buffer, uint32_t value)
 {
     psc_buffer_put(buffer, &value, sizeof value);
 }
 
-void psc_buffer_string(struct buffer *buffer, const char *string, size_t max_length)
+void psc_buffer_string(struct psc_buffer *buffer, const char *string, size_t max_length)
 {
     const size_t length = strnlen(string, max_length);
     psc_buffer_put(buffer, string, length);
     psc_buffer_put(buffer, NULL, round_up_to_8(length + 1) - length);
 }
 
-size_t psc_buffer_begin_record(struct buffer *buffer, uint32_t type, uint16_t misc)
+size_t psc_buffer_begin_record(struct psc_buffer *buffer, uint32_t type, uint16_t misc)
 {
     const size_t start = buffer->count;
     const struct perf_event_header header = {.type = type, .misc = misc};
@@ -42,7 +42,7 @@ size_t psc_buffer_begin_record(struct buffer *buffer, uint32_t type, uint16_t mi
     return start;
 }
 
-void psc_buffer_end_record(struct buffer *buffer, size_t start)
+void psc_buffer_end_record(struct psc_buffer *buffer, size_t start)
 {
     const size_t unpadded = buffer->count - start;
     const uint16_t size = (uint16_t)round_up_to_8(unpadded);
@@ -51,7 +51,7 @@ void psc_buffer_end_record(struct buffer *buffer, size_t start)
         memcpy(buffer->items + start + offsetof(struct perf_event_header, size), &size, sizeof size);
 }
 
-int psc_buffer_status(const struct buffer *buffer)
+int psc_buffer_status(const struct psc_buffer *buffer)
 {
     return buffer->is_incomplete ? psc_fail_memory() : 0;
 }

@@ -45,21 +45,21 @@ static inline size_t round_up_to_8(size_t size)
 }
 
 /* Bytes being taken apart. Past their end it yields zeros and NULL, and `is_overrun` sticks. */
-struct span {
+struct psc_span {
     const uint8_t *at, *end;
     bool is_overrun;
 };
 
-static inline size_t span_size(const struct span *span)
+static inline size_t span_size(const struct psc_span *span)
 {
     return (size_t)(span->end - span->at);
 }
 
-static inline const uint8_t *take_array(struct span *span, uint64_t count, size_t item_size)
+static inline const uint8_t *take_array(struct psc_span *span, uint64_t count, size_t item_size)
 {
     const uint8_t *start = span->at;
     if (count > span_size(span) / item_size) {
-        *span = (struct span){span->end, span->end, true};
+        *span = (struct psc_span){span->end, span->end, true};
         return NULL;
     }
     if (count) /* an absent span is NULL, to which not even 0 may be added */
@@ -67,20 +67,20 @@ static inline const uint8_t *take_array(struct span *span, uint64_t count, size_
     return start;
 }
 
-static inline uint64_t take_u64(struct span *span)
+static inline uint64_t take_u64(struct psc_span *span)
 {
     const uint8_t *at = take_array(span, 1, sizeof(uint64_t));
     return at ? load_u64(at) : 0;
 }
 
-static inline uint32_t take_u32(struct span *span)
+static inline uint32_t take_u32(struct psc_span *span)
 {
     const uint8_t *at = take_array(span, 1, sizeof(uint32_t));
     return at ? load_u32(at) : 0;
 }
 
 /* A field of `size` bytes that holds a string and its NUL. Never NULL. */
-static inline const char *take_string(struct span *span, size_t size)
+static inline const char *take_string(struct psc_span *span, size_t size)
 {
     const uint8_t *at = take_array(span, size, 1);
     if (at && memchr(at, '\0', size))
@@ -90,30 +90,30 @@ static inline const char *take_string(struct span *span, size_t size)
 }
 
 /* Bytes being put together: a PSC_ARRAY. A failed allocation sticks until psc_buffer_status(). */
-struct buffer {
+struct psc_buffer {
     uint8_t *items;
     size_t count, capacity;
     bool is_incomplete;
 };
 
 /* Zeros for a NULL `bytes`. */
-void psc_buffer_put(struct buffer *buffer, const void *bytes, size_t size);
-void psc_buffer_u64(struct buffer *buffer, uint64_t value);
-void psc_buffer_u32(struct buffer *buffer, uint32_t value);
+void psc_buffer_put(struct psc_buffer *buffer, const void *bytes, size_t size);
+void psc_buffer_u64(struct psc_buffer *buffer, uint64_t value);
+void psc_buffer_u32(struct psc_buffer *buffer, uint32_t value);
 
 /* With its NUL, and padded to a multiple of 8. */
-void psc_buffer_string(struct buffer *buffer, const char *string, size_t max_length);
+void psc_buffer_string(struct psc_buffer *buffer, const char *string, size_t max_length);
 
 /* Returns where the record starts, for psc_buffer_end_record(), which pads it and fills in its size. */
-size_t psc_buffer_begin_record(struct buffer *buffer, uint32_t type, uint16_t misc);
-void psc_buffer_end_record(struct buffer *buffer, size_t start);
+size_t psc_buffer_begin_record(struct psc_buffer *buffer, uint32_t type, uint16_t misc);
+void psc_buffer_end_record(struct psc_buffer *buffer, size_t start);
 
 /* 0 or -ENOMEM. */
-int psc_buffer_status(const struct buffer *buffer);
+int psc_buffer_status(const struct psc_buffer *buffer);
 
-static inline struct span span_of(const struct buffer *buffer)
+static inline struct psc_span span_of(const struct psc_buffer *buffer)
 {
-    return (struct span){buffer->items, buffer->items ? buffer->items + buffer->count : NULL, false};
+    return (struct psc_span){buffer->items, buffer->items ? buffer->items + buffer->count : NULL, false};
 }
 
 #endif

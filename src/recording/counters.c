@@ -10,21 +10,21 @@
 
 #include <math.h>
 
-struct recorded_counter *psc_recording_add_counter(psc_recording *recording, const char *name)
+struct psc_recorded_counter *psc_recording_add_counter(psc_recording *recording, const char *name)
 {
     if (recording->counters.count == PSC_MAX_COUNTERS)
         return psc_fail_null(E2BIG, "the recording has more than %d counters, which is the limit",
                              PSC_MAX_COUNTERS);
-    if (psc_array_push(&recording->counters, (struct recorded_counter){.scale = 1}) < 0)
+    if (psc_array_push(&recording->counters, (struct psc_recorded_counter){.scale = 1}) < 0)
         return NULL;
-    struct recorded_counter *counter = &recording->counters.items[recording->counters.count - 1];
+    struct psc_recorded_counter *counter = &recording->counters.items[recording->counters.count - 1];
     if (psc_replace_string(&counter->name, name) == 0)
         return counter;
     recording->counters.count--;
     return NULL;
 }
 
-void psc_counter_release(struct recorded_counter *counter)
+void psc_counter_release(struct psc_recorded_counter *counter)
 {
     free(counter->name);
     free(counter->unit);
@@ -35,9 +35,9 @@ void psc_counter_release(struct recorded_counter *counter)
     }
 }
 
-int psc_recording_copy_counter(psc_recording *copy, const struct recorded_counter *counter)
+int psc_recording_copy_counter(psc_recording *copy, const struct psc_recorded_counter *counter)
 {
-    struct recorded_counter *added = psc_recording_add_counter(copy, counter->name);
+    struct psc_recorded_counter *added = psc_recording_add_counter(copy, counter->name);
     if (!added || psc_replace_string(&added->unit, counter->unit) < 0)
         return -ENOMEM;
     added->scale = counter->scale;
@@ -57,13 +57,13 @@ uint32_t psc_recording_find_counter(const psc_recording *recording, const char *
     return PSC_MAP_NONE;
 }
 
-static size_t input_count(const struct recorded_counter *counter)
+static size_t input_count(const struct psc_recorded_counter *counter)
 {
     return counter->shared ? psc_metric_input_count(counter->shared->metric) : 0;
 }
 
 /* Takes `metric`, even on a failure. */
-static int adopt_metric(struct recorded_counter *counter, struct metric *metric)
+static int adopt_metric(struct psc_recorded_counter *counter, struct metric *metric)
 {
     counter->shared =
         psc_calloc(1, sizeof *counter->shared + psc_metric_input_count(metric) * sizeof(uint32_t));
@@ -76,7 +76,7 @@ static int adopt_metric(struct recorded_counter *counter, struct metric *metric)
     return 0;
 }
 
-int psc_counter_use_catalog(struct recorded_counter *counter, const psc_catalog *catalog)
+int psc_counter_use_catalog(struct psc_recorded_counter *counter, const psc_catalog *catalog)
 {
     struct metric *metric = psc_metric_new(catalog, counter->name);
     if (!metric || adopt_metric(counter, metric) < 0)
@@ -84,7 +84,7 @@ int psc_counter_use_catalog(struct recorded_counter *counter, const psc_catalog 
     return psc_metric_save(metric, &counter->formula);
 }
 
-static int restore_metric(psc_recording *recording, struct recorded_counter *counter)
+static int restore_metric(psc_recording *recording, struct psc_recorded_counter *counter)
 {
     struct metric *metric = counter->formula ? psc_metric_restore(counter->name, counter->formula) : NULL;
     if (metric)
@@ -97,11 +97,11 @@ static int restore_metric(psc_recording *recording, struct recorded_counter *cou
                     counter->name);
 }
 
-static int prepare_metric(psc_recording *recording, struct recorded_counter *counter)
+static int prepare_metric(psc_recording *recording, struct psc_recorded_counter *counter)
 {
     if (!counter->shared && restore_metric(recording, counter) < 0)
         return -ENOMEM;
-    struct shared_metric *shared = counter->shared;
+    struct psc_shared_metric *shared = counter->shared;
     if (!shared || shared->is_bound)
         return 0;
     for (size_t i = 0; i < input_count(counter); i++)
@@ -123,7 +123,7 @@ int psc_counters_prepare(psc_recording *recording)
     return 0;
 }
 
-int psc_readings_init(struct readings *readings, const psc_recording *recording)
+int psc_readings_init(struct psc_readings *readings, const psc_recording *recording)
 {
     const size_t count = recording->counters.count;
     if (!count)
@@ -144,7 +144,7 @@ int psc_readings_init(struct readings *readings, const psc_recording *recording)
     return 0;
 }
 
-void psc_readings_release(struct readings *readings)
+void psc_readings_release(struct psc_readings *readings)
 {
     free(readings->values);
     free(readings->inputs);
@@ -159,7 +159,7 @@ struct reading {
     uint64_t enabled, running;
 };
 
-static struct reading take_reading(uint64_t format, struct span *tail)
+static struct reading take_reading(uint64_t format, struct psc_span *tail)
 {
     const bool is_group = format & PERF_FORMAT_GROUP;
     const uint8_t *start = tail->at;
@@ -182,7 +182,7 @@ static struct reading take_reading(uint64_t format, struct span *tail)
     return reading;
 }
 
-static void set_count(psc_value *value, const struct recorded_counter *counter, uint64_t count,
+static void set_count(psc_value *value, const struct psc_recorded_counter *counter, uint64_t count,
                       const struct reading *reading)
 {
     const bool is_partial = reading->running < reading->enabled;
@@ -193,7 +193,7 @@ static void set_count(psc_value *value, const struct recorded_counter *counter, 
     value->note = is_partial ? "counted only while its trigger ran, and not scaled" : "";
 }
 
-static void reset_values(struct decoder *decoder, const struct reading *reading)
+static void reset_values(struct psc_decoder *decoder, const struct reading *reading)
 {
     psc_value *value = decoder->readings.values;
     PSC_EACH (counter, &decoder->recording->counters) {
@@ -210,12 +210,12 @@ static void reset_values(struct decoder *decoder, const struct reading *reading)
     }
 }
 
-static void evaluate_metric(struct readings *readings, const struct recorded_counter *counter,
+static void evaluate_metric(struct psc_readings *readings, const struct psc_recorded_counter *counter,
                             psc_value *value)
 {
     static const psc_value absent = {
         .note = "the recording lacks what it needs", .value = NAN, .status = PSC_VALUE_UNAVAILABLE};
-    const struct shared_metric *shared = counter->shared;
+    const struct psc_shared_metric *shared = counter->shared;
     if (!shared) {
         value->status = absent.status;
         value->note = absent.note;
@@ -229,7 +229,7 @@ static void evaluate_metric(struct readings *readings, const struct recorded_cou
         value->unit = counter->unit;
 }
 
-void psc_decode_counters(struct decoder *decoder, const struct recorded_event *event, struct span *tail)
+void psc_decode_counters(struct psc_decoder *decoder, const struct psc_evsel *event, struct psc_span *tail)
 {
     const psc_recording *recording = decoder->recording;
     const struct reading reading = take_reading(event->attr.read_format, tail);
@@ -240,7 +240,7 @@ void psc_decode_counters(struct decoder *decoder, const struct recorded_event *e
     reset_values(decoder, &reading);
     for (size_t i = 0; i < reading.member_count; i++) {
         const uint8_t *at = reading.members + i * reading.member_size;
-        const struct recorded_event *member = event->index + i < recording->events.count ? event + i : NULL;
+        const struct psc_evsel *member = event->index + i < recording->events.count ? event + i : NULL;
         if (reading.id_offset && recording->ids.count)
             member = psc_recording_find_event(recording, load_u64(at + reading.id_offset));
         if (!member || member->counter == PSC_MAP_NONE)

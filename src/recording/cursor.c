@@ -3,13 +3,14 @@
 
 #include "recording/fields.h"
 
-int psc_decoder_init(struct decoder *decoder, const psc_recording *recording)
+int psc_decoder_init(struct psc_decoder *decoder, const psc_recording *recording)
 {
-    *decoder = (struct decoder){.recording = recording, .kinds = PSC_RECORD_SAMPLE, .wanted = PSC_ALL_VALUES};
+    *decoder =
+        (struct psc_decoder){.recording = recording, .kinds = PSC_RECORD_SAMPLE, .wanted = PSC_ALL_VALUES};
     return psc_readings_init(&decoder->readings, recording);
 }
 
-void psc_decoder_release(struct decoder *decoder)
+void psc_decoder_release(struct psc_decoder *decoder)
 {
     psc_labels_release(&decoder->labels);
     psc_readings_release(&decoder->readings);
@@ -38,7 +39,7 @@ static inline void decode_basics(psc_sample *sample, uint64_t type, const uint8_
         sample->timestamp = next_field(at);
 }
 
-static inline void decode_head(psc_sample *sample, const struct recorded_event *event, const uint8_t *bytes)
+static inline void decode_head(psc_sample *sample, const struct psc_evsel *event, const uint8_t *bytes)
 {
     enum { BASICS = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME };
     const uint64_t type = event->attr.sample_type;
@@ -68,7 +69,7 @@ static inline void decode_head(psc_sample *sample, const struct recorded_event *
     sample->values = values;
 }
 
-static void begin_event(struct decoder *decoder, const struct recorded_event *event)
+static void begin_event(struct psc_decoder *decoder, const struct psc_evsel *event)
 {
     static const psc_sample blank = {.kind = PSC_RECORD_SAMPLE};
     decoder->sample = blank;
@@ -78,7 +79,7 @@ static void begin_event(struct decoder *decoder, const struct recorded_event *ev
     decoder->event = event->tail_values & decoder->wanted ? NULL : event;
 }
 
-static void look_up_label(struct decoder *decoder)
+static void look_up_label(struct psc_decoder *decoder)
 {
     psc_sample *sample = &decoder->sample;
     const bool has_thread = psc_sample_has(sample, PSC_THREAD_ID);
@@ -86,7 +87,7 @@ static void look_up_label(struct decoder *decoder)
     sample->values |= sample->label ? PSC_LABEL : 0;
 }
 
-static inline int decode(struct decoder *decoder, const struct record *record)
+static inline int decode(struct psc_decoder *decoder, const struct psc_record *record)
 {
     if (record->type != PERF_RECORD_SAMPLE)
         return psc_decode_other(decoder, record);
@@ -102,7 +103,7 @@ static inline int decode(struct decoder *decoder, const struct record *record)
     return decoder->event ? DECODE_DONE : psc_decode_tail(decoder, record);
 }
 
-static inline psc_sample *decode_merged(struct decoder *decoder, struct merge *merge)
+static inline psc_sample *decode_merged(struct psc_decoder *decoder, struct psc_merge *merge)
 {
     const int outcome = decode(decoder, &merge->current.record);
     if (outcome == DECODE_DONE)
@@ -114,26 +115,26 @@ static inline psc_sample *decode_merged(struct decoder *decoder, struct merge *m
     return NULL;
 }
 
-psc_sample *psc_decode_merged(struct decoder *decoder, struct merge *merge)
+psc_sample *psc_decode_merged(struct psc_decoder *decoder, struct psc_merge *merge)
 {
     return decode_merged(decoder, merge);
 }
 
-static void remember_likeness(psc_cursor *cursor)
+static void remember_header(psc_cursor *cursor)
 {
-    const struct record *record = &cursor->merge.current.record;
-    const struct recorded_event *event = cursor->decoder.event;
+    const struct psc_record *record = &cursor->merge.current.record;
+    const struct psc_evsel *event = cursor->decoder.event;
     if (event && event->time_offset && !cursor->decoder.labels.threads.count)
-        cursor->likeness = psc_likeness_of(cursor->recording, record);
+        cursor->last_header = psc_sample_header_of(cursor->recording, record);
 }
 
 __attribute__((noinline, flatten)) static const psc_sample *next_of_any_kind(psc_cursor *cursor)
 {
-    cursor->likeness.size = SIZE_MAX;
+    cursor->last_header.size = SIZE_MAX;
     while (psc_merge_next(&cursor->merge)) {
         const psc_sample *sample = decode_merged(&cursor->decoder, &cursor->merge);
         if (sample) {
-            remember_likeness(cursor);
+            remember_header(cursor);
             return sample;
         }
     }
@@ -143,16 +144,16 @@ __attribute__((noinline, flatten)) static const psc_sample *next_of_any_kind(psc
 /* A sample that is like the last, next to it and not overtaken needs only its head decoded. */
 __attribute__((flatten)) const psc_sample *psc_cursor_next(psc_cursor *cursor)
 {
-    const struct likeness *last = &cursor->likeness;
-    struct lane *lane = &cursor->merge.current;
-    const uint8_t *bytes = lane->window.at;
-    if (!psc_is_like(last, bytes, psc_window_size(&lane->window)))
+    const struct psc_sample_header *last = &cursor->last_header;
+    struct psc_merge_input *input = &cursor->merge.current;
+    const uint8_t *bytes = input->window.at;
+    if (!psc_has_same_header(last, bytes, psc_window_size(&input->window)))
         return next_of_any_kind(cursor);
     const uint64_t time = load_u64(bytes + last->time_offset);
     if (time >= cursor->merge.rival_time)
         return next_of_any_kind(cursor);
-    lane->window.at += last->size;
-    lane->record.time = time;
+    input->window.at += last->size;
+    input->record.time = time;
     cursor->merge.bytes_done += last->size;
     decode_head(&cursor->decoder.sample, cursor->decoder.event, bytes);
     return &cursor->decoder.sample;
@@ -166,8 +167,8 @@ psc_cursor *psc_cursor_new(const psc_recording *recording)
     if (!cursor)
         return NULL;
     cursor->recording = psc_recording_retain(recording);
-    cursor->likeness.size = SIZE_MAX;
-    psc_merge_open(&cursor->merge, recording, &recording->store, &recording->stretches);
+    cursor->last_header.size = SIZE_MAX;
+    psc_merge_open(&cursor->merge, recording, &recording->store, &recording->extents);
     if (psc_decoder_init(&cursor->decoder, recording) == 0)
         return cursor;
     psc_cursor_free(cursor);
@@ -187,14 +188,14 @@ void psc_cursor_free(psc_cursor *cursor)
 void psc_cursor_select(psc_cursor *cursor, unsigned kinds)
 {
     cursor->decoder.kinds = kinds;
-    cursor->likeness.size = SIZE_MAX;
+    cursor->last_header.size = SIZE_MAX;
 }
 
 void psc_cursor_limit(psc_cursor *cursor, uint64_t values)
 {
     cursor->decoder.wanted = values;
     cursor->decoder.event = NULL;
-    cursor->likeness.size = SIZE_MAX;
+    cursor->last_header.size = SIZE_MAX;
 }
 
 void psc_cursor_report_progress(psc_cursor *cursor, psc_progress_fn *progress, void *context)

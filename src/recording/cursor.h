@@ -6,9 +6,10 @@
 #include "recording/merge.h"
 
 struct psc_cursor {
-    struct likeness likeness; /* of the last record, if that was a sample with only a head to decode */
-    struct merge merge;
-    struct decoder decoder;
+    struct psc_sample_header
+        last_header; /* of the last record, if that was a sample with only a head to decode */
+    struct psc_merge merge;
+    struct psc_decoder decoder;
     psc_recording *recording;
 };
 
@@ -16,6 +17,6 @@ struct psc_cursor {
  * Decodes the record that `merge` gave last. NULL if it is not wanted, or has failed the merge.
  * Every record must pass through here: some change the meaning of later ones.
  */
-psc_sample *psc_decode_merged(struct decoder *decoder, struct merge *merge);
+psc_sample *psc_decode_merged(struct psc_decoder *decoder, struct psc_merge *merge);
 
 #endif

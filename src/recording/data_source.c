@@ -125,7 +125,7 @@ static void decode_tlb(psc_data_access *access, uint64_t word)
     }
 }
 
-void psc_decode_data_source(struct decoder *decoder, uint64_t word)
+void psc_decode_data_source(struct psc_decoder *decoder, uint64_t word)
 {
     const uint32_t op = bits_of(word, PERF_MEM_OP_SHIFT, 5);
     const uint32_t lock = bits_of(word, PERF_MEM_LOCK_SHIFT, 2);

@@ -7,13 +7,13 @@
 
 enum { REGISTER_COUNT = 64 };
 
-struct register_set {
+struct psc_register_set {
     psc_registers registers;
     uint64_t values[REGISTER_COUNT];
 };
 
 /* The counters of one sample. */
-struct readings {
+struct psc_readings {
     psc_counters counters;
     psc_value *values;       /* one for each of the recording's counters */
     psc_value *inputs;       /* of the metric at hand */
@@ -21,13 +21,13 @@ struct readings {
 };
 
 /* `sample` and all that it points to. */
-struct decoder {
+struct psc_decoder {
     psc_sample sample;
     const psc_recording *recording;
-    const struct recorded_event *event; /* whose constants `sample` holds, if its parts are all absent */
+    const struct psc_evsel *event; /* whose constants `sample` holds, if its parts are all absent */
     unsigned kinds;
     uint64_t wanted;
-    struct labels labels;
+    struct psc_labels labels;
     uint64_t losses_told; /* by rings, and not yet set off against perf's closing count */
 
     psc_instruction instruction;
@@ -35,12 +35,12 @@ struct decoder {
     psc_transaction transaction;
     psc_callchain callchain;
     PSC_ARRAY(uint64_t) addresses;
-    struct register_set user_registers, kernel_registers;
+    struct psc_register_set user_registers, kernel_registers;
     psc_branch_stack branch_stack;
     PSC_ARRAY(psc_branch) branches;
     PSC_ARRAY(const psc_branch *) branch_pointers;
     psc_bytes user_stack, raw;
-    struct readings readings;
+    struct psc_readings readings;
     union {
         psc_loss loss;
         psc_context_switch context_switch;
@@ -51,23 +51,23 @@ struct decoder {
     };
 };
 
-int psc_decoder_init(struct decoder *decoder, const psc_recording *recording);
-void psc_decoder_release(struct decoder *decoder);
+int psc_decoder_init(struct psc_decoder *decoder, const psc_recording *recording);
+void psc_decoder_release(struct psc_decoder *decoder);
 
 /* What the decoding calls return, besides a negative errno with its message. */
 enum { DECODE_SKIPPED, DECODE_DONE, DECODE_DAMAGED };
 
 /* The parts of psc_decode_merged(). */
-int psc_decode_other(struct decoder *decoder, const struct record *record);
-int psc_decode_tail(struct decoder *decoder, const struct record *record);
-void psc_decode_counters(struct decoder *decoder, const struct recorded_event *event, struct span *tail);
-void psc_decode_data_source(struct decoder *decoder, uint64_t word);
-void psc_decode_ibs_op(struct decoder *decoder, struct span raw);
-void psc_decode_ibs_fetch(struct decoder *decoder, struct span raw);
+int psc_decode_other(struct psc_decoder *decoder, const struct psc_record *record);
+int psc_decode_tail(struct psc_decoder *decoder, const struct psc_record *record);
+void psc_decode_counters(struct psc_decoder *decoder, const struct psc_evsel *event, struct psc_span *tail);
+void psc_decode_data_source(struct psc_decoder *decoder, uint64_t word);
+void psc_decode_ibs_op(struct psc_decoder *decoder, struct psc_span raw);
+void psc_decode_ibs_fetch(struct psc_decoder *decoder, struct psc_span raw);
 
 /* The sample's part, all unknown if it had none. The sample then has `values`. */
-psc_instruction *psc_decoder_instruction(struct decoder *decoder, uint64_t values);
-psc_data_access *psc_decoder_data_access(struct decoder *decoder, uint64_t values);
+psc_instruction *psc_decoder_instruction(struct psc_decoder *decoder, uint64_t values);
+psc_data_access *psc_decoder_data_access(struct psc_decoder *decoder, uint64_t values);
 
 /* Sets the level and the flags that follow from it. */
 void psc_access_set_level(psc_data_access *access, psc_memory_level level);
@@ -75,8 +75,8 @@ void psc_access_set_level(psc_data_access *access, psc_memory_level level);
 /* `hops` as the kernel has it: 0 for unknown, then core, node, socket and board. */
 void psc_access_set_remote(psc_data_access *access, psc_flag is_remote, unsigned hops);
 
-int psc_readings_init(struct readings *readings, const psc_recording *recording);
-void psc_readings_release(struct readings *readings);
+int psc_readings_init(struct psc_readings *readings, const psc_recording *recording);
+void psc_readings_release(struct psc_readings *readings);
 
 static inline psc_mode psc_mode_of(uint16_t misc)
 {

@@ -19,7 +19,7 @@ static uint16_t size_of_fields(uint64_t fields)
     return (uint16_t)(__builtin_popcountll(fields) * 8);
 }
 
-static void lay_out(struct recorded_event *event)
+static void lay_out(struct psc_evsel *event)
 {
     const uint64_t type = event->attr.sample_type;
     event->head_size = HEADER_SIZE + size_of_fields(type & HEAD);
@@ -45,14 +45,14 @@ static void locate_ids(psc_recording *recording)
         recording->id_from_end = 0;
 }
 
-struct recorded_event *psc_recording_add_event(psc_recording *recording, const void *attr, size_t attr_size)
+struct psc_evsel *psc_recording_add_event(psc_recording *recording, const void *attr, size_t attr_size)
 {
     if (recording->events.count == PSC_MAX_EVENTS)
         return psc_fail_null(E2BIG, "the recording has more than %d events, which is the limit",
                              PSC_MAX_EVENTS);
 
     /* Later versions add nothing that decoding needs, and an older perf refuses them. */
-    struct recorded_event event = {.index = (uint32_t)recording->events.count, .counter = PSC_MAP_NONE};
+    struct psc_evsel event = {.index = (uint32_t)recording->events.count, .counter = PSC_MAP_NONE};
     memcpy(&event.attr, attr, attr_size < PERF_ATTR_SIZE_VER7 ? attr_size : PERF_ATTR_SIZE_VER7);
     event.attr.size = PERF_ATTR_SIZE_VER7;
     lay_out(&event);
@@ -82,7 +82,7 @@ void psc_recording_align_events(psc_recording *recording)
 }
 
 struct id_key {
-    const struct event_id *ids;
+    const struct psc_event_id *ids;
     uint64_t id;
 };
 
@@ -92,19 +92,19 @@ static bool has_id(const void *key, uint32_t index)
     return wanted->ids[index].id == wanted->id;
 }
 
-const struct recorded_event *psc_recording_find_event(const psc_recording *recording, uint64_t id)
+const struct psc_evsel *psc_recording_find_event(const psc_recording *recording, uint64_t id)
 {
     const struct id_key key = {recording->ids.items, id};
     const uint32_t index = psc_map_find(&recording->id_map, psc_hash_u64(id, 0), has_id, &key);
     return index == PSC_MAP_NONE ? NULL : &recording->events.items[key.ids[index].event];
 }
 
-int psc_recording_add_id(psc_recording *recording, struct recorded_event *event, uint64_t id)
+int psc_recording_add_id(psc_recording *recording, struct psc_evsel *event, uint64_t id)
 {
     if (psc_recording_find_event(recording, id))
         return 0;
     if (psc_array_push(&event->ids, id) < 0 ||
-        psc_array_push(&recording->ids, (struct event_id){id, event->index}) < 0)
+        psc_array_push(&recording->ids, (struct psc_event_id){id, event->index}) < 0)
         return -ENOMEM;
     return psc_map_add(&recording->id_map, psc_hash_u64(id, 0), recording->ids.count - 1);
 }
@@ -145,7 +145,7 @@ static psc_mechanism mechanism_of(const psc_host *host, const struct perf_event_
     return attr->precise_ip && vendor == PSC_VENDOR_INTEL ? PSC_MECHANISM_PEBS : PSC_MECHANISM_COUNTER;
 }
 
-int psc_event_prepare(const psc_recording *recording, struct recorded_event *event)
+int psc_event_prepare(const psc_recording *recording, struct psc_evsel *event)
 {
     const struct perf_event_attr *attr = &event->attr;
     if (!event->name && !(event->name = make_up_name(attr)))

@@ -57,19 +57,19 @@ static const struct value {
     {"address_origin", PSC_ADDRESS_ORIGIN, PERF_SAMPLE_IP | PERF_SAMPLE_ADDR, 0},
 };
 
-static const struct word modes[] = {WORD(""),           WORD("kernel"),       WORD("user"),
-                                    WORD("hypervisor"), WORD("guest_kernel"), WORD("guest_user")};
-static const struct word instruction_types[] = {WORD(""), WORD("return"), WORD("branch"),
-                                                WORD("data_access")};
-static const struct word branch_types[] = {WORD(""), WORD("taken"), WORD("retired"), WORD("mispredicted"),
-                                           WORD("fuse")};
-static const struct word access_types[] = {WORD(""), WORD("load"), WORD("store"), WORD("sw_prefetch")};
+static const struct psc_word modes[] = {WORD(""),           WORD("kernel"),       WORD("user"),
+                                        WORD("hypervisor"), WORD("guest_kernel"), WORD("guest_user")};
+static const struct psc_word instruction_types[] = {WORD(""), WORD("return"), WORD("branch"),
+                                                    WORD("data_access")};
+static const struct psc_word branch_types[] = {WORD(""), WORD("taken"), WORD("retired"), WORD("mispredicted"),
+                                               WORD("fuse")};
+static const struct psc_word access_types[] = {WORD(""), WORD("load"), WORD("store"), WORD("sw_prefetch")};
 
 #define OWN(field) .offset = offsetof(psc_sample, field)
 #define IN(pointer, field) \
     .part = offsetof(psc_sample, pointer), .offset = offsetof(__typeof__(*(psc_sample){0}.pointer), field)
 
-static const struct column columns[] = {
+static const struct psc_column columns[] = {
     {"mode", 0, COLUMN_WORD, OWN(mode), .words = modes},
     {"sample_id", PSC_SAMPLE_ID, COLUMN_DECIMAL, OWN(sample_id)},
     {"stream_id", PSC_STREAM_ID, COLUMN_DECIMAL, OWN(stream_id)},
@@ -178,7 +178,7 @@ static const struct column columns[] = {
     {"label", PSC_LABEL, COLUMN_TEXT, OWN(label)},
 };
 
-const struct column *psc_column_at(size_t index)
+const struct psc_column *psc_column_at(size_t index)
 {
     return index < PSC_COUNT_OF(columns) ? &columns[index] : NULL;
 }

@@ -10,7 +10,7 @@
 #define PSC_EXTRA_VALUES \
     (PSC_INSTRUCTION_FETCH | PSC_WEIGHT | PSC_EVENT_NAME | PSC_LABEL | PSC_PROVIDED_VALUES)
 
-/* Later folders work these out: see struct column_provider. */
+/* Later folders work these out: see struct psc_column_provider. */
 #define PSC_PROVIDED_VALUES (PSC_SYMBOL | PSC_SOURCE_LINE | PSC_ADDRESS_ORIGIN)
 
 /*
@@ -23,7 +23,7 @@ uint64_t psc_values_sample_type(uint64_t values, psc_mechanism mechanism);
 /* The reverse: the values that samples with these bits can have. */
 uint64_t psc_sample_type_values(uint64_t sample_type, psc_mechanism mechanism);
 
-enum column_type {
+enum psc_column_type {
     COLUMN_DECIMAL, /* uint64_t */
     COLUMN_HEX,     /* uint64_t */
     COLUMN_ID,      /* 32 bits; -1 is a value */
@@ -39,7 +39,7 @@ enum column_type {
 };
 
 /* Of one size, so that it can be copied without a loop. */
-struct word {
+struct psc_word {
     char text[15];
     uint8_t length;
 };
@@ -49,16 +49,16 @@ struct word {
         text, sizeof(text) - 1 \
     }
 
-struct column {
+struct psc_column {
     const char *name;
     uint64_t value; /* 0 for a column that does not have to be asked for */
-    enum column_type type;
+    enum psc_column_type type;
     uint16_t part;   /* the offset in psc_sample of the pointer to its struct; 0 for psc_sample itself */
     uint16_t offset; /* in that struct */
-    const struct word *words;
+    const struct psc_word *words;
 };
 
 /* In the order of the CSV. NULL past the end. */
-const struct column *psc_column_at(size_t index);
+const struct psc_column *psc_column_at(size_t index);
 
 #endif

@@ -2,8 +2,8 @@
 
 static int copy_records(psc_recording *copy, psc_cursor *cursor, psc_filter_fn *keep, void *context)
 {
-    struct record own = {0};
-    for (const struct record *record; (record = psc_merge_next(&cursor->merge));) {
+    struct psc_record own = {0};
+    for (const struct psc_record *record; (record = psc_merge_next(&cursor->merge));) {
         const psc_sample *sample = psc_decode_merged(&cursor->decoder, &cursor->merge);
         if (cursor->merge.error)
             break;
@@ -12,7 +12,7 @@ static int copy_records(psc_recording *copy, psc_cursor *cursor, psc_filter_fn *
             continue;
         psc_record_open(copy, record->bytes, &own);
         psc_recording_count(copy, &own);
-        const int error = psc_record_keep(&own, &copy->store, &copy->stretches);
+        const int error = psc_record_keep(&own, &copy->store, &copy->extents);
         if (error)
             return error;
     }

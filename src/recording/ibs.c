@@ -67,7 +67,7 @@ static bool is_zen3(const psc_host_facts *cpu)
     return is_early_zen3(cpu) || (cpu->family == 0x19 && cpu->model >= 0x20 && cpu->model < 0x60);
 }
 
-void psc_decode_ibs_fetch(struct decoder *decoder, struct span raw)
+void psc_decode_ibs_fetch(struct psc_decoder *decoder, struct psc_span raw)
 {
     static const int64_t early_zen3_page_sizes[] = {PAGE_4K, PAGE_16K, PAGE_2M, PAGE_1G};
     const uint32_t capabilities = take_u32(&raw);
@@ -123,7 +123,7 @@ static psc_branch_type branch_type_of(const struct op *op)
                                                            : PSC_BRANCH_UNKNOWN;
 }
 
-static void decode_execution(struct decoder *decoder, const struct op *op)
+static void decode_execution(struct psc_decoder *decoder, const struct op *op)
 {
     const psc_branch_type branch = branch_type_of(op);
     psc_instruction *instruction = psc_decoder_instruction(
@@ -206,7 +206,7 @@ static void decode_level(psc_data_access *access, const struct op *op)
         access->is_l2_hit = PSC_NO;
 }
 
-static void decode_tlb(struct decoder *decoder, const struct op *op)
+static void decode_tlb(struct psc_decoder *decoder, const struct op *op)
 {
     const uint64_t data3 = op->data3;
     const bool has_size_code = bit_of(op->capabilities, HAS_DTLB_SIZE_CODE);
@@ -230,7 +230,7 @@ static void decode_tlb(struct decoder *decoder, const struct op *op)
         decoder->sample.values |= PSC_DATA_TLB_PAGE_SIZE;
 }
 
-static void decode_access(struct decoder *decoder, const struct op *op)
+static void decode_access(struct psc_decoder *decoder, const struct op *op)
 {
     const uint64_t data3 = op->data3;
     psc_sample *sample = &decoder->sample;
@@ -260,7 +260,7 @@ static void decode_access(struct decoder *decoder, const struct op *op)
                        op->physical_address);
 }
 
-void psc_decode_ibs_op(struct decoder *decoder, struct span raw)
+void psc_decode_ibs_op(struct psc_decoder *decoder, struct psc_span raw)
 {
     struct op op = {.capabilities = take_u32(&raw)};
     take_array(&raw, 2, sizeof(uint64_t)); /* the control register and the instruction pointer */

@@ -1,7 +1,7 @@
 #include "recording/labels.h"
 
 struct thread_key {
-    const struct thread_label *threads;
+    const struct psc_thread_label *threads;
     pid_t thread_id;
 };
 
@@ -16,20 +16,20 @@ static uint32_t hash_of(pid_t thread_id)
     return psc_hash_u64((uint32_t)thread_id, 0);
 }
 
-static struct thread_label *find(const struct labels *labels, pid_t thread_id)
+static struct psc_thread_label *find(const struct psc_labels *labels, pid_t thread_id)
 {
     const struct thread_key key = {labels->threads.items, thread_id};
     const uint32_t index = psc_map_find(&labels->map, hash_of(thread_id), is_thread, &key);
     return index == PSC_MAP_NONE ? NULL : &labels->threads.items[index];
 }
 
-int psc_labels_set(struct labels *labels, pid_t thread_id, const char *label)
+int psc_labels_set(struct psc_labels *labels, pid_t thread_id, const char *label)
 {
-    struct thread_label *thread = find(labels, thread_id);
+    struct psc_thread_label *thread = find(labels, thread_id);
     if (!thread && !*label)
         return 0;
     if (!thread) {
-        if (psc_array_push(&labels->threads, (struct thread_label){.thread_id = thread_id}) < 0 ||
+        if (psc_array_push(&labels->threads, (struct psc_thread_label){.thread_id = thread_id}) < 0 ||
             psc_map_add(&labels->map, hash_of(thread_id), labels->threads.count - 1) < 0)
             return -ENOMEM;
         thread = &labels->threads.items[labels->threads.count - 1];
@@ -39,13 +39,13 @@ int psc_labels_set(struct labels *labels, pid_t thread_id, const char *label)
     return psc_buffer_status(&thread->text);
 }
 
-const char *psc_labels_get(const struct labels *labels, pid_t thread_id)
+const char *psc_labels_get(const struct psc_labels *labels, pid_t thread_id)
 {
-    const struct thread_label *thread = find(labels, thread_id);
+    const struct psc_thread_label *thread = find(labels, thread_id);
     return thread && thread->text.count ? (const char *)thread->text.items : NULL;
 }
 
-void psc_labels_release(struct labels *labels)
+void psc_labels_release(struct psc_labels *labels)
 {
     PSC_EACH (thread, &labels->threads)
         free(thread->text.items);

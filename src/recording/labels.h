@@ -7,22 +7,22 @@
 
 #include <sys/types.h>
 
-struct thread_label {
+struct psc_thread_label {
     pid_t thread_id;
-    struct buffer text; /* empty for none */
+    struct psc_buffer text; /* empty for none */
 };
 
 /* Zero is an empty one. */
-struct labels {
-    PSC_ARRAY(struct thread_label) threads;
+struct psc_labels {
+    PSC_ARRAY(struct psc_thread_label) threads;
     struct map map;
 };
 
 /* "" for none. */
-int psc_labels_set(struct labels *labels, pid_t thread_id, const char *label);
+int psc_labels_set(struct psc_labels *labels, pid_t thread_id, const char *label);
 
 /* NULL for none. Valid until the next change. */
-const char *psc_labels_get(const struct labels *labels, pid_t thread_id);
-void psc_labels_release(struct labels *labels);
+const char *psc_labels_get(const struct psc_labels *labels, pid_t thread_id);
+void psc_labels_release(struct psc_labels *labels);
 
 #endif

@@ -24,26 +24,26 @@ void psc_live_free(struct psc_live *live)
         return;
     psc_decoder_release(&live->decoder);
     psc_store_release(&live->store);
-    free(live->stretches.items);
+    free(live->extents.items);
     free(live);
 }
 
-int psc_live_add(struct psc_live *live, const struct record *record)
+int psc_live_add(struct psc_live *live, const struct psc_record *record)
 {
-    return psc_record_keep(record, &live->store, &live->stretches);
+    return psc_record_keep(record, &live->store, &live->extents);
 }
 
 int psc_live_deliver(struct psc_live *live, uint64_t time)
 {
     struct psc_store store = live->store;
-    struct stretches stretches = live->stretches;
+    struct psc_extents extents = live->extents;
     live->store = PSC_EMPTY_STORE;
-    live->stretches = (struct stretches){0};
+    live->extents = (struct psc_extents){0};
 
-    struct merge merge;
-    psc_stretches_sort(&stretches);
-    psc_merge_open(&merge, live->decoder.recording, &store, &stretches);
-    for (const struct record *record; (record = psc_merge_next(&merge));) {
+    struct psc_merge merge;
+    psc_extents_sort(&extents);
+    psc_merge_open(&merge, live->decoder.recording, &store, &extents);
+    for (const struct psc_record *record; (record = psc_merge_next(&merge));) {
         const psc_sample *sample = NULL;
         if (record->time <= time)
             sample = psc_decode_merged(&live->decoder, &merge);
@@ -54,6 +54,6 @@ int psc_live_deliver(struct psc_live *live, uint64_t time)
     }
     psc_merge_release(&merge);
     psc_store_release(&store);
-    free(stretches.items);
+    free(extents.items);
     return merge.error;
 }

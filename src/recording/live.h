@@ -7,14 +7,14 @@
 
 struct psc_live {
     struct psc_builder_options options;
-    struct decoder decoder;
+    struct psc_decoder decoder;
     struct psc_store store;
-    struct stretches stretches;
+    struct psc_extents extents;
 };
 
 struct psc_live *psc_live_new(const psc_recording *recording, const struct psc_builder_options *options);
 void psc_live_free(struct psc_live *live);
-int psc_live_add(struct psc_live *live, const struct record *record);
+int psc_live_add(struct psc_live *live, const struct psc_record *record);
 
 /* Those up to `time`, in their order. */
 int psc_live_deliver(struct psc_live *live, uint64_t time);

@@ -7,11 +7,11 @@ enum { MAX_TEXT_LENGTH = 65000 }; /* what a record's 16-bit size leaves */
 
 static const char prefix[] = "perfscope ";
 
-bool psc_note_read(const struct record *record, struct note *note)
+bool psc_note_read(const struct psc_record *record, struct psc_note *note)
 {
     if (record->type != RECORD_NOTE)
         return false;
-    struct span body = psc_record_body(record);
+    struct psc_span body = psc_record_body(record);
     note->number = take_u64(&body);
     const char *line = take_string(&body, span_size(&body));
     if (strncmp(line, prefix, strlen(prefix)) != 0)
@@ -22,13 +22,14 @@ bool psc_note_read(const struct record *record, struct note *note)
     return space != NULL;
 }
 
-bool psc_note_is(const struct note *note, const char *key)
+bool psc_note_is(const struct psc_note *note, const char *key)
 {
     const size_t length = strlen(key);
     return strncmp(note->key, key, length) == 0 && note->key[length] == ' ';
 }
 
-static void put_note(struct buffer *buffer, uint64_t number, const char *key, const char *text, size_t limit)
+static void put_note(struct psc_buffer *buffer, uint64_t number, const char *key, const char *text,
+                     size_t limit)
 {
     const size_t start = psc_buffer_begin_record(buffer, RECORD_NOTE, 0);
     psc_buffer_u64(buffer, number);
@@ -40,23 +41,23 @@ static void put_note(struct buffer *buffer, uint64_t number, const char *key, co
     psc_buffer_end_record(buffer, start);
 }
 
-void psc_note_put(struct buffer *buffer, uint64_t number, const char *key, const char *text)
+void psc_note_put(struct psc_buffer *buffer, uint64_t number, const char *key, const char *text)
 {
     put_note(buffer, number, key, text, MAX_TEXT_LENGTH);
 }
 
-bool psc_note_read_label(const struct record *record, struct label_change *change)
+bool psc_note_read_label(const struct psc_record *record, struct psc_label_change *change)
 {
-    struct note note;
+    struct psc_note note;
     uint64_t thread_id;
     if (!psc_note_read(record, &note) || !psc_note_is(&note, "label") ||
         !psc_scan_u64(&note.text, &thread_id) || *note.text != ' ')
         return false;
-    *change = (struct label_change){note.number, (pid_t)thread_id, note.text + 1};
+    *change = (struct psc_label_change){note.number, (pid_t)thread_id, note.text + 1};
     return true;
 }
 
-void psc_note_put_label(struct buffer *buffer, const struct label_change *change)
+void psc_note_put_label(struct psc_buffer *buffer, const struct psc_label_change *change)
 {
     char key[sizeof "label " + PSC_NUMBER_SIZE] = "label ";
     *psc_put_decimal(key + strlen(key), (uint32_t)change->thread_id) = '\0';

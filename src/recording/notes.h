@@ -10,24 +10,24 @@
 
 #include "recording/record.h"
 
-struct note {
+struct psc_note {
     uint64_t number;
     const char *key; /* up to a space */
     const char *text;
 };
 
 /* False for any other record. */
-bool psc_note_read(const struct record *record, struct note *note);
-bool psc_note_is(const struct note *note, const char *key);
-void psc_note_put(struct buffer *buffer, uint64_t number, const char *key, const char *text);
+bool psc_note_read(const struct psc_record *record, struct psc_note *note);
+bool psc_note_is(const struct psc_note *note, const char *key);
+void psc_note_put(struct psc_buffer *buffer, uint64_t number, const char *key, const char *text);
 
-struct label_change {
+struct psc_label_change {
     uint64_t time;
     pid_t thread_id;
     const char *label;
 };
 
-bool psc_note_read_label(const struct record *record, struct label_change *change);
-void psc_note_put_label(struct buffer *buffer, const struct label_change *change);
+bool psc_note_read_label(const struct psc_record *record, struct psc_label_change *change);
+void psc_note_put_label(struct psc_buffer *buffer, const struct psc_label_change *change);
 
 #endif

@@ -26,10 +26,10 @@ static psc_record_kind kind_of(uint32_t type)
     return type < PSC_COUNT_OF(kinds) ? kinds[type] : 0;
 }
 
-static void decode_trailer(psc_sample *sample, const struct record *record)
+static void decode_trailer(psc_sample *sample, const struct psc_record *record)
 {
-    const struct recorded_event *event = record->event;
-    struct span trailer = {psc_record_body(record).end, record->bytes + record->size, false};
+    const struct psc_evsel *event = record->event;
+    struct psc_span trailer = {psc_record_body(record).end, record->bytes + record->size, false};
     const uint64_t type = event->trailer_size ? event->attr.sample_type : 0;
     sample->event_index = event->index;
     sample->event_name = event->name;
@@ -56,7 +56,7 @@ static void decode_trailer(psc_sample *sample, const struct record *record)
         sample->values |= PSC_CPU_ID;
 }
 
-static void decode_file_identity(psc_mapping *mapping, uint16_t misc, struct span *body)
+static void decode_file_identity(psc_mapping *mapping, uint16_t misc, struct psc_span *body)
 {
     if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
         const uint8_t size = (uint8_t)take_u32(body);
@@ -73,7 +73,8 @@ static void decode_file_identity(psc_mapping *mapping, uint16_t misc, struct spa
     mapping->flags = take_u32(body);
 }
 
-static void decode_mapping(struct decoder *decoder, const struct record *record, struct span *body)
+static void decode_mapping(struct psc_decoder *decoder, const struct psc_record *record,
+                           struct psc_span *body)
 {
     static const char kernel[] = "[kernel.kallsyms]"; /* its mapping adds the name of a symbol */
     psc_mapping *mapping = &decoder->mapping;
@@ -97,7 +98,7 @@ static void decode_mapping(struct decoder *decoder, const struct record *record,
     decoder->sample.mapping = mapping;
 }
 
-static void decode_task(struct decoder *decoder, const struct record *record, struct span *body)
+static void decode_task(struct psc_decoder *decoder, const struct psc_record *record, struct psc_span *body)
 {
     psc_task *task = &decoder->task;
     *task = (psc_task){.parent_process_id = PSC_UNKNOWN, .parent_thread_id = PSC_UNKNOWN};
@@ -116,7 +117,7 @@ static void decode_task(struct decoder *decoder, const struct record *record, st
     decoder->sample.task = task;
 }
 
-static void decode_switch(struct decoder *decoder, const struct record *record, struct span *body)
+static void decode_switch(struct psc_decoder *decoder, const struct psc_record *record, struct psc_span *body)
 {
     const uint16_t misc = psc_record_misc(record);
     psc_context_switch *change = &decoder->context_switch;
@@ -135,7 +136,8 @@ static void decode_switch(struct decoder *decoder, const struct record *record, 
     decoder->sample.values |= PSC_CONTEXT_SWITCH;
 }
 
-static void decode_throttle(struct decoder *decoder, const struct record *record, struct span *body)
+static void decode_throttle(struct psc_decoder *decoder, const struct psc_record *record,
+                            struct psc_span *body)
 {
     psc_sample *sample = &decoder->sample;
     psc_sample_set(sample, PSC_TIMESTAMP, &sample->timestamp, sample->timestamp ? 0 : take_u64(body));
@@ -145,7 +147,7 @@ static void decode_throttle(struct decoder *decoder, const struct record *record
     sample->values |= PSC_THROTTLE;
 }
 
-static void decode_cgroup(struct decoder *decoder, struct span *body)
+static void decode_cgroup(struct psc_decoder *decoder, struct psc_span *body)
 {
     decoder->cgroup.id = take_u64(body);
     decoder->cgroup.path = take_string(body, span_size(body));
@@ -153,7 +155,7 @@ static void decode_cgroup(struct decoder *decoder, struct span *body)
 }
 
 /* perf's closing count repeats what the rings have told. Only the rest is news. */
-static uint64_t new_losses(struct decoder *decoder, const struct record *record)
+static uint64_t new_losses(struct psc_decoder *decoder, const struct psc_record *record)
 {
     const uint64_t count = psc_record_lost(record);
     if (record->type == PERF_RECORD_LOST)
@@ -166,19 +168,19 @@ static uint64_t new_losses(struct decoder *decoder, const struct record *record)
 }
 
 /* A new thread does not have the label of an old one whose id it got. */
-static int track_labels(struct decoder *decoder, const struct record *record)
+static int track_labels(struct psc_decoder *decoder, const struct psc_record *record)
 {
-    struct label_change change;
+    struct psc_label_change change;
     if (psc_note_read_label(record, &change))
         return psc_labels_set(&decoder->labels, change.thread_id, change.label);
     if (record->type != PERF_RECORD_FORK || !record->time)
         return 0;
-    struct span body = psc_record_body(record);
+    struct psc_span body = psc_record_body(record);
     take_u64(&body); /* the processes */
     return psc_labels_set(&decoder->labels, (pid_t)take_u32(&body), "");
 }
 
-int psc_decode_other(struct decoder *decoder, const struct record *record)
+int psc_decode_other(struct psc_decoder *decoder, const struct psc_record *record)
 {
     if (track_labels(decoder, record) < 0)
         return -ENOMEM;
@@ -192,7 +194,7 @@ int psc_decode_other(struct decoder *decoder, const struct record *record)
     if (record->event)
         decode_trailer(&decoder->sample, record);
 
-    struct span body = psc_record_body(record);
+    struct psc_span body = psc_record_body(record);
     if (kind == PSC_RECORD_MAPPING) {
         decode_mapping(decoder, record, &body);
     } else if (kind == PSC_RECORD_TASK) {

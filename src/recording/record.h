@@ -19,15 +19,15 @@ enum {
     RECORD_COMPRESSED2 = 83,
 };
 
-enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header), MAX_MIXED_STRETCH_SIZE = 128 << 10 };
+enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header), MAX_MIXED_EXTENT_SIZE = 128 << 10 };
 
 /* The time of perf's closing count of losses, which has none of its own. */
 #define PSC_END_OF_TIME UINT64_MAX
 
-struct record {
+struct psc_record {
     const uint8_t *bytes;
-    const struct recorded_event *event; /* NULL for perf's own kinds and for a sample of no known event */
-    uint64_t time;                      /* without one of its own, that of the record before */
+    const struct psc_evsel *event; /* NULL for perf's own kinds and for a sample of no known event */
+    uint64_t time;                 /* without one of its own, that of the record before */
     uint32_t type;
     uint16_t size;
 };
@@ -37,18 +37,18 @@ static inline uint16_t psc_record_size(const uint8_t *bytes)
     return load_u16(bytes + offsetof(struct perf_event_header, size));
 }
 
-static inline uint16_t psc_record_misc(const struct record *record)
+static inline uint16_t psc_record_misc(const struct psc_record *record)
 {
     return load_u16(record->bytes + offsetof(struct perf_event_header, misc));
 }
 
 /* What lies between the header and any trailer. */
-static inline struct span psc_record_body(const struct record *record)
+static inline struct psc_span psc_record_body(const struct psc_record *record)
 {
     const bool has_trailer = record->event && record->type != PERF_RECORD_SAMPLE;
-    return (struct span){record->bytes + RECORD_HEADER_SIZE,
-                         record->bytes + record->size - (has_trailer ? record->event->trailer_size : 0),
-                         false};
+    return (struct psc_span){record->bytes + RECORD_HEADER_SIZE,
+                             record->bytes + record->size - (has_trailer ? record->event->trailer_size : 0),
+                             false};
 }
 
 static inline bool psc_window_has_record(const struct psc_window *window)
@@ -60,14 +60,14 @@ static inline bool psc_window_has_record(const struct psc_window *window)
 /* Afterwards the window has its next record, unless the range ends before that does. */
 int psc_window_fetch_record(struct psc_window *window);
 
-bool psc_record_open_other(const psc_recording *recording, struct record *record);
+bool psc_record_open_other(const psc_recording *recording, struct psc_record *record);
 
 /*
  * `bytes` holds as many as its header says, and `record` the record before. False if it is too
  * short for its kind.
  */
 static inline bool psc_record_open(const psc_recording *recording, const uint8_t *bytes,
-                                   struct record *record)
+                                   struct psc_record *record)
 {
     record->bytes = bytes;
     record->type = load_u32(bytes);
@@ -75,7 +75,7 @@ static inline bool psc_record_open(const psc_recording *recording, const uint8_t
     if (record->type != PERF_RECORD_SAMPLE)
         return psc_record_open_other(recording, record);
 
-    const struct recorded_event *event = recording->events.items;
+    const struct psc_evsel *event = recording->events.items;
     if (recording->id_offset) {
         if (record->size < recording->id_offset + sizeof(uint64_t))
             return false;
@@ -93,40 +93,42 @@ static inline bool psc_record_open(const psc_recording *recording, const uint8_t
 }
 
 /* Most samples are just like the one before: of its event, mode and size. They need no second check. */
-struct likeness {
+struct psc_sample_header {
     size_t size; /* SIZE_MAX matches nothing */
     uint64_t header, id;
     size_t id_offset, time_offset;
 };
 
 /* Of a sample that has an event and a time. */
-static inline struct likeness psc_likeness_of(const psc_recording *recording, const struct record *sample)
+static inline struct psc_sample_header psc_sample_header_of(const psc_recording *recording,
+                                                            const struct psc_record *sample)
 {
-    return (struct likeness){sample->size, load_u64(sample->bytes),
-                             load_u64(sample->bytes + recording->id_offset), recording->id_offset,
-                             sample->event->time_offset};
+    return (struct psc_sample_header){sample->size, load_u64(sample->bytes),
+                                      load_u64(sample->bytes + recording->id_offset), recording->id_offset,
+                                      sample->event->time_offset};
 }
 
-static inline bool psc_is_like(const struct likeness *likeness, const uint8_t *bytes, size_t available)
+static inline bool psc_has_same_header(const struct psc_sample_header *header, const uint8_t *bytes,
+                                       size_t available)
 {
-    return available >= likeness->size && __builtin_expect(load_u64(bytes) == likeness->header, true) &&
-           __builtin_expect(load_u64(bytes + likeness->id_offset) == likeness->id, true);
+    return available >= header->size && __builtin_expect(load_u64(bytes) == header->header, true) &&
+           __builtin_expect(load_u64(bytes + header->id_offset) == header->id, true);
 }
 
 /* How many records a LOST or LOST_SAMPLES record stands for; 0 for any other. */
-uint64_t psc_record_lost(const struct record *record);
+uint64_t psc_record_lost(const struct psc_record *record);
 
-void psc_recording_count_other(psc_recording *recording, const struct record *record);
+void psc_recording_count_other(psc_recording *recording, const struct psc_record *record);
 
 /* Adds a record to the recording's totals. */
-static inline void psc_recording_count(psc_recording *recording, const struct record *record)
+static inline void psc_recording_count(psc_recording *recording, const struct psc_record *record)
 {
     psc_recording_facts *facts = &recording->facts;
     facts->bytes += record->size;
     if (record->type != PERF_RECORD_SAMPLE) {
         psc_recording_count_other(recording, record);
     } else if (!record->event) {
-        recording->tally.strays++;
+        recording->totals.strays++;
     } else {
         recording->events.items[record->event->index].facts.samples++;
         facts->samples++;
@@ -138,14 +140,15 @@ static inline void psc_recording_count(psc_recording *recording, const struct re
 }
 
 /* Notes that `record` lies at `offset` of a store. */
-static inline int psc_stretches_add(struct stretches *stretches, const struct record *record, uint64_t offset)
+static inline int psc_extents_add(struct psc_extents *extents, const struct psc_record *record,
+                                  uint64_t offset)
 {
-    struct stretch *last = stretches->count ? &stretches->items[stretches->count - 1] : NULL;
-    const bool is_mixed = last && (last->is_mixed || record->time < stretches->last_time);
+    struct psc_extent *last = extents->count ? &extents->items[extents->count - 1] : NULL;
+    const bool is_mixed = last && (last->is_mixed || record->time < extents->last_time);
     const uint64_t end = offset + record->size;
-    stretches->last_time = record->time;
-    if (!last || last->end != offset || (is_mixed && end - last->begin > MAX_MIXED_STRETCH_SIZE))
-        return psc_array_push(stretches, (struct stretch){offset, end, record->time, record->time, false});
+    extents->last_time = record->time;
+    if (!last || last->end != offset || (is_mixed && end - last->begin > MAX_MIXED_EXTENT_SIZE))
+        return psc_array_push(extents, (struct psc_extent){offset, end, record->time, record->time, false});
     last->end = end;
     last->is_mixed = is_mixed;
     if (record->time < last->earliest_time)
@@ -154,12 +157,12 @@ static inline int psc_stretches_add(struct stretches *stretches, const struct re
 }
 
 /* Counts, indexes and passes the samples in `window` that follow the last one in time and are like it. */
-void psc_recording_take_alike(psc_recording *recording, struct record *last, struct psc_window *window);
+void psc_recording_take_repeats(psc_recording *recording, struct psc_record *last, struct psc_window *window);
 
 /* By their earliest times, as a merge needs them. */
-void psc_stretches_sort(struct stretches *stretches);
+void psc_extents_sort(struct psc_extents *extents);
 
 /* Copies a record to the end of a store. */
-int psc_record_keep(const struct record *record, struct psc_store *store, struct stretches *stretches);
+int psc_record_keep(const struct psc_record *record, struct psc_store *store, struct psc_extents *extents);
 
 #endif

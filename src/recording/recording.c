@@ -42,7 +42,7 @@ void psc_recording_free(psc_recording *recording)
     free(recording->ids.items);
     free(recording->counters.items);
     free(recording->build_ids.items);
-    free(recording->stretches.items);
+    free(recording->extents.items);
     psc_map_release(&recording->id_map);
     psc_map_release(&recording->build_id_map);
     psc_warnings_release(&recording->warnings);
@@ -102,7 +102,7 @@ int psc_recording_set_host(psc_recording *recording, psc_host *host)
 }
 
 struct path_key {
-    const struct build_id *build_ids;
+    const struct psc_build_id_entry *build_ids;
     const char *path;
 };
 
@@ -125,13 +125,13 @@ const uint8_t *psc_recording_build_id(const psc_recording *recording, const char
 int psc_recording_index_build_ids(psc_recording *recording)
 {
     enum { ID_OFFSET = 12, PATH_OFFSET = 36 };
-    struct span table = span_of(&recording->features[FEATURE_BUILD_ID]);
+    struct psc_span table = span_of(&recording->features[FEATURE_BUILD_ID]);
     while (span_size(&table) > PATH_OFFSET && psc_record_size(table.at) > PATH_OFFSET) {
         const uint8_t *entry = take_array(&table, PATH_OFFSET, 1);
         const bool has_size = load_u16(entry + 4) & MISC_BUILD_ID_SIZE;
-        const struct build_id id = {take_string(&table, psc_record_size(entry) - PATH_OFFSET),
-                                    entry + ID_OFFSET,
-                                    has_size ? entry[ID_OFFSET + BUILD_ID_SIZE] : BUILD_ID_SIZE};
+        const struct psc_build_id_entry id = {take_string(&table, psc_record_size(entry) - PATH_OFFSET),
+                                              entry + ID_OFFSET,
+                                              has_size ? entry[ID_OFFSET + BUILD_ID_SIZE] : BUILD_ID_SIZE};
         size_t size;
         if (!*id.path || id.size > BUILD_ID_SIZE || psc_recording_build_id(recording, id.path, &size))
             continue;
@@ -160,7 +160,7 @@ int psc_recording_prepare(psc_recording *recording)
 /* perf adds events that never fire, to carry its mappings: their fields would be empty columns. */
 static uint64_t values_present(const psc_recording *recording)
 {
-    uint64_t values = recording->tally.values;
+    uint64_t values = recording->totals.values;
     PSC_EACH (event, &recording->events) {
         if (event->facts.samples || !recording->facts.samples)
             values |= event->facts.values;
@@ -171,20 +171,20 @@ static uint64_t values_present(const psc_recording *recording)
 int psc_recording_seal(psc_recording *recording)
 {
     psc_recording_facts *facts = &recording->facts;
-    facts->available |= recording->tally.values;
+    facts->available |= recording->totals.values;
     if (!recording->has_asked_values)
         facts->values = values_present(recording);
-    psc_stretches_sort(&recording->stretches);
-    if (recording->tally.strays &&
+    psc_extents_sort(&recording->extents);
+    if (recording->totals.strays &&
         psc_warn(&recording->warnings, "%lu samples belong to no event of the recording, and were left out",
-                 recording->tally.strays) < 0)
+                 recording->totals.strays) < 0)
         return -ENOMEM;
     return psc_store_seal(&recording->store);
 }
 
-static int copy_event(psc_recording *copy, const struct recorded_event *event)
+static int copy_event(psc_recording *copy, const struct psc_evsel *event)
 {
-    struct recorded_event *added = psc_recording_add_event(copy, &event->attr, sizeof event->attr);
+    struct psc_evsel *added = psc_recording_add_event(copy, &event->attr, sizeof event->attr);
     if (!added || psc_replace_string(&added->name, event->name) < 0 ||
         psc_replace_string(&added->counter_name, event->counter_name) < 0)
         return -ENOMEM;

@@ -13,7 +13,7 @@
 enum { PSC_MAX_EVENTS = 16384, PSC_MAX_COUNTERS = 1024, PSC_FEATURE_COUNT = 32 };
 
 /* The sections of a perf.data header that matter here. */
-enum feature {
+enum psc_feature {
     FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_KERNEL = 4,
@@ -30,7 +30,7 @@ enum feature {
     FEATURE_CPU_CAPABILITIES = 28,
 };
 
-struct recorded_event {
+struct psc_evsel {
     psc_recorded_event facts;
     struct perf_event_attr attr;
     char *name;
@@ -49,52 +49,52 @@ struct recorded_event {
     uint16_t time_from_end; /* 0 for none */
 };
 
-struct event_id {
+struct psc_event_id {
     uint64_t id;
     uint32_t event;
 };
 
 /* A filtered copy shares its original's metrics, since a callback has no formula to copy. */
-struct shared_metric {
+struct psc_shared_metric {
     atomic_size_t references;
     struct metric *metric;
     bool is_bound;
     uint32_t inputs[]; /* once bound: counters, or PSC_MAP_NONE */
 };
 
-struct recorded_counter {
+struct psc_recorded_counter {
     char *name, *unit;
     double scale;
     psc_value_kind kind;
     bool is_hidden;
-    char *formula;                /* of a metric, for a reader that lacks the catalog; or NULL */
-    struct shared_metric *shared; /* NULL unless it is a metric that can be computed */
+    char *formula;                    /* of a metric, for a reader that lacks the catalog; or NULL */
+    struct psc_shared_metric *shared; /* NULL unless it is a metric that can be computed */
 };
 
 /*
  * Adjacent records: any number whose times never fall, or a few kilobytes in any order. Time order is
  * a merge of these.
  */
-struct stretch {
+struct psc_extent {
     uint64_t begin, end;
     uint64_t first_time, earliest_time;
     bool is_mixed;
 };
 
-struct stretches {
-    struct stretch *items;
+struct psc_extents {
+    struct psc_extent *items;
     size_t count, capacity;
     uint64_t last_time;
 };
 
-struct build_id {
+struct psc_build_id_entry {
     const char *path;
     const uint8_t *bytes;
     size_t size;
 };
 
 /* What was seen in the records, beyond the public facts. */
-struct tally {
+struct psc_record_totals {
     uint64_t values;        /* those that come from records other than samples */
     uint64_t ring_lost;     /* told by the rings */
     uint64_t summary_lost;  /* told once more, by perf at its end */
@@ -105,24 +105,24 @@ struct tally {
 struct psc_recording {
     atomic_size_t references;
     psc_recording_facts facts;
-    struct tally tally;
+    struct psc_record_totals totals;
     struct warnings warnings;
     bool has_asked_values; /* `facts.values` is what somebody asked for */
     bool is_from_pipe;
 
     struct psc_store store;
-    struct stretches stretches;
+    struct psc_extents extents;
 
-    PSC_ARRAY(struct recorded_event) events;
-    PSC_ARRAY(struct event_id) ids;
+    PSC_ARRAY(struct psc_evsel) events;
+    PSC_ARRAY(struct psc_event_id) ids;
     struct map id_map;
     uint16_t id_offset, id_from_end; /* in samples and in trailers; 0 where one event needs no id */
-    PSC_ARRAY(struct recorded_counter) counters;
+    PSC_ARRAY(struct psc_recorded_counter) counters;
 
     psc_host *host;
     psc_architecture architecture;
-    struct buffer features[PSC_FEATURE_COUNT]; /* sections of the source file, kept for saving it again */
-    PSC_ARRAY(struct build_id) build_ids;      /* they point into `features` */
+    struct psc_buffer features[PSC_FEATURE_COUNT]; /* sections of the source file, kept for saving it again */
+    PSC_ARRAY(struct psc_build_id_entry) build_ids; /* they point into `features` */
     struct map build_id_map;
 };
 
@@ -144,25 +144,25 @@ int psc_recording_prepare(psc_recording *recording);
 int psc_recording_seal(psc_recording *recording);
 
 /* Returns the new last event, with no name and no ids yet. `attr` may be of any size. */
-struct recorded_event *psc_recording_add_event(psc_recording *recording, const void *attr, size_t attr_size);
-int psc_recording_add_id(psc_recording *recording, struct recorded_event *event, uint64_t id);
+struct psc_evsel *psc_recording_add_event(psc_recording *recording, const void *attr, size_t attr_size);
+int psc_recording_add_id(psc_recording *recording, struct psc_evsel *event, uint64_t id);
 void psc_recording_align_events(psc_recording *recording);
-int psc_event_prepare(const psc_recording *recording, struct recorded_event *event);
+int psc_event_prepare(const psc_recording *recording, struct psc_evsel *event);
 
 /* NULL if there is none. */
-const struct recorded_event *psc_recording_find_event(const psc_recording *recording, uint64_t id);
+const struct psc_evsel *psc_recording_find_event(const psc_recording *recording, uint64_t id);
 
 /* Returns the new last counter: a plain count. */
-struct recorded_counter *psc_recording_add_counter(psc_recording *recording, const char *name);
+struct psc_recorded_counter *psc_recording_add_counter(psc_recording *recording, const char *name);
 
 /* The index of an event or a time, or PSC_MAP_NONE. */
 uint32_t psc_recording_find_counter(const psc_recording *recording, const char *name);
 int psc_counters_prepare(psc_recording *recording);
 
 /* Makes `counter` compute a metric of `catalog`. */
-int psc_counter_use_catalog(struct recorded_counter *counter, const psc_catalog *catalog);
-int psc_recording_copy_counter(psc_recording *copy, const struct recorded_counter *counter);
-void psc_counter_release(struct recorded_counter *counter);
+int psc_counter_use_catalog(struct psc_recorded_counter *counter, const psc_catalog *catalog);
+int psc_recording_copy_counter(psc_recording *copy, const struct psc_recorded_counter *counter);
+void psc_counter_release(struct psc_recorded_counter *counter);
 
 /* Frees `*slot` and puts a copy of `text` there, which may be NULL. */
 int psc_replace_string(char **slot, const char *text);

@@ -62,7 +62,7 @@ int psc_store_append(struct psc_store *store, const void *bytes, size_t size)
 
 int psc_store_seal(struct psc_store *store)
 {
-    struct buffer *memory = &store->memory;
+    struct psc_buffer *memory = &store->memory;
     if (store->fd >= 0) {
         const int error = spill(store);
         psc_array_release(memory);
@@ -70,7 +70,7 @@ int psc_store_seal(struct psc_store *store)
     }
     uint8_t *fitted = memory->count ? realloc(memory->items, memory->count) : NULL;
     if (fitted)
-        *memory = (struct buffer){.items = fitted, .count = memory->count, .capacity = memory->count};
+        *memory = (struct psc_buffer){.items = fitted, .count = memory->count, .capacity = memory->count};
     return 0;
 }
 

@@ -12,7 +12,7 @@ struct psc_store {
     uint64_t base;  /* where the store starts in its file */
     uint64_t size;  /* in all */
     bool may_spill; /* appended bytes move to a temporary file once they are many */
-    struct buffer memory;
+    struct psc_buffer memory;
 };
 
 #define PSC_EMPTY_STORE ((struct psc_store){.fd = -1})

@@ -4,18 +4,18 @@
 
 enum { BUILD_ID_SIZE = 20, MAX_NAME_LENGTH = 15 };
 
-static uint64_t id_of(const struct recorded_event *event)
+static uint64_t id_of(const struct psc_evsel *event)
 {
     return event->ids.count ? event->ids.items[0] : 0;
 }
 
-static void put_ids(struct buffer *out, pid_t first, pid_t second)
+static void put_ids(struct psc_buffer *out, pid_t first, pid_t second)
 {
     psc_buffer_u32(out, (uint32_t)first);
     psc_buffer_u32(out, (uint32_t)second);
 }
 
-static void end_record(struct buffer *out, size_t start, const struct recorded_event *event,
+static void end_record(struct psc_buffer *out, size_t start, const struct psc_evsel *event,
                        const struct psc_record_origin *origin)
 {
     const uint64_t type = event->attr.sample_id_all ? event->attr.sample_type : 0;
@@ -34,7 +34,7 @@ static void end_record(struct buffer *out, size_t start, const struct recorded_e
     psc_buffer_end_record(out, start);
 }
 
-void psc_put_mapping(struct buffer *out, const struct recorded_event *event, const psc_mapping *mapping,
+void psc_put_mapping(struct psc_buffer *out, const struct psc_evsel *event, const psc_mapping *mapping,
                      uint64_t time)
 {
     const bool has_build_id = mapping->build_id && mapping->build_id_size <= BUILD_ID_SIZE;
@@ -63,7 +63,7 @@ void psc_put_mapping(struct buffer *out, const struct recorded_event *event, con
                    .process_id = mapping->process_id, .thread_id = mapping->thread_id, .time = time});
 }
 
-void psc_put_task(struct buffer *out, const struct recorded_event *event, const psc_task *task, uint64_t time)
+void psc_put_task(struct psc_buffer *out, const struct psc_evsel *event, const psc_task *task, uint64_t time)
 {
     static const uint32_t types[] = {[PSC_TASK_FORK] = PERF_RECORD_FORK,
                                      [PSC_TASK_EXIT] = PERF_RECORD_EXIT,
@@ -84,7 +84,7 @@ void psc_put_task(struct buffer *out, const struct recorded_event *event, const 
                    .process_id = task->process_id, .thread_id = task->thread_id, .time = time});
 }
 
-void psc_put_cgroup(struct buffer *out, const struct recorded_event *event, const psc_cgroup *cgroup,
+void psc_put_cgroup(struct psc_buffer *out, const struct psc_evsel *event, const psc_cgroup *cgroup,
                     uint64_t time)
 {
     const size_t start = psc_buffer_begin_record(out, PERF_RECORD_CGROUP, 0);
@@ -93,7 +93,7 @@ void psc_put_cgroup(struct buffer *out, const struct recorded_event *event, cons
     end_record(out, start, event, &(struct psc_record_origin){.time = time});
 }
 
-void psc_put_loss(struct buffer *out, const struct recorded_event *event, uint64_t count,
+void psc_put_loss(struct psc_buffer *out, const struct psc_evsel *event, uint64_t count,
                   const struct psc_record_origin *origin)
 {
     const size_t start = psc_buffer_begin_record(out, PERF_RECORD_LOST, 0);

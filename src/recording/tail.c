@@ -3,7 +3,7 @@
 
 enum { BRANCH_SIZE = 3 * sizeof(uint64_t) };
 
-static int decode_callchain(struct decoder *decoder, struct span *tail)
+static int decode_callchain(struct psc_decoder *decoder, struct psc_span *tail)
 {
     const uint64_t count = take_u64(tail);
     const uint8_t *entries = take_array(tail, count, sizeof(uint64_t));
@@ -29,7 +29,7 @@ static int decode_callchain(struct decoder *decoder, struct span *tail)
     return 0;
 }
 
-static void decode_raw(struct decoder *decoder, struct span *tail)
+static void decode_raw(struct psc_decoder *decoder, struct psc_span *tail)
 {
     const uint32_t size = take_u32(tail);
     decoder->raw = (psc_bytes){take_array(tail, size, 1), size};
@@ -58,7 +58,7 @@ static psc_branch decode_branch(const uint8_t *entry, bool has_flags)
     };
 }
 
-static int decode_branches(struct decoder *decoder, uint64_t filter, struct span *tail)
+static int decode_branches(struct psc_decoder *decoder, uint64_t filter, struct psc_span *tail)
 {
     const uint64_t count = take_u64(tail);
     const int64_t hardware_index =
@@ -86,8 +86,8 @@ static int decode_branches(struct decoder *decoder, uint64_t filter, struct span
 }
 
 /* NULL if the task had none, as a kernel thread has no user registers. */
-static const psc_registers *decode_registers(struct decoder *decoder, uint64_t value, uint64_t mask,
-                                             struct span *tail)
+static const psc_registers *decode_registers(struct psc_decoder *decoder, uint64_t value, uint64_t mask,
+                                             struct psc_span *tail)
 {
     const uint64_t abi = take_u64(tail);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
@@ -96,7 +96,7 @@ static const psc_registers *decode_registers(struct decoder *decoder, uint64_t v
     if (!at || !(decoder->wanted & value))
         return NULL;
 
-    struct register_set *set =
+    struct psc_register_set *set =
         value == PSC_USER_REGISTERS ? &decoder->user_registers : &decoder->kernel_registers;
     for (uint64_t rest = mask; rest; rest &= rest - 1, at += sizeof(uint64_t))
         set->values[__builtin_ctzll(rest)] = load_u64(at);
@@ -108,7 +108,7 @@ static const psc_registers *decode_registers(struct decoder *decoder, uint64_t v
     return &set->registers;
 }
 
-static void decode_stack(struct decoder *decoder, struct span *tail)
+static void decode_stack(struct psc_decoder *decoder, struct psc_span *tail)
 {
     const uint64_t size = take_u64(tail);
     if (!size)
@@ -133,7 +133,7 @@ static void decode_weight(psc_sample *sample, uint64_t type, uint64_t word)
 }
 
 /* What a weight measures depends on who made the CPU. No latency is 0 cycles: that means unknown. */
-static void interpret_weight(struct decoder *decoder, psc_mechanism mechanism)
+static void interpret_weight(struct psc_decoder *decoder, psc_mechanism mechanism)
 {
     const psc_sample *sample = &decoder->sample;
     const bool has_latency = sample->weight && sample->weight <= INT64_MAX;
@@ -153,7 +153,7 @@ static void interpret_weight(struct decoder *decoder, psc_mechanism mechanism)
     }
 }
 
-static void decode_transaction(struct decoder *decoder, uint64_t word)
+static void decode_transaction(struct psc_decoder *decoder, uint64_t word)
 {
     if (!word)
         return;
@@ -172,7 +172,7 @@ static void decode_transaction(struct decoder *decoder, uint64_t word)
     decoder->sample.values |= PSC_HARDWARE_TRANSACTION_ABORT;
 }
 
-static int decode_lists(struct decoder *decoder, const struct recorded_event *event, struct span *tail)
+static int decode_lists(struct psc_decoder *decoder, const struct psc_evsel *event, struct psc_span *tail)
 {
     const struct perf_event_attr *attr = &event->attr;
     const uint64_t type = attr->sample_type;
@@ -193,7 +193,8 @@ static int decode_lists(struct decoder *decoder, const struct recorded_event *ev
 }
 
 /* Whatever follows these, such as an AUX payload, is left alone. */
-static void decode_words(struct decoder *decoder, const struct perf_event_attr *attr, struct span *tail)
+static void decode_words(struct psc_decoder *decoder, const struct perf_event_attr *attr,
+                         struct psc_span *tail)
 {
     psc_sample *sample = &decoder->sample;
     const uint64_t type = attr->sample_type;
@@ -216,10 +217,10 @@ static void decode_words(struct decoder *decoder, const struct perf_event_attr *
         psc_sample_set(sample, PSC_CODE_PAGE_SIZE, &sample->code_page_size, take_u64(tail));
 }
 
-int psc_decode_tail(struct decoder *decoder, const struct record *record)
+int psc_decode_tail(struct psc_decoder *decoder, const struct psc_record *record)
 {
-    const struct recorded_event *event = record->event;
-    struct span tail = {record->bytes + event->head_size, record->bytes + record->size, false};
+    const struct psc_evsel *event = record->event;
+    struct psc_span tail = {record->bytes + event->head_size, record->bytes + record->size, false};
     if (decode_lists(decoder, event, &tail) < 0)
         return -ENOMEM;
     decode_words(decoder, &event->attr, &tail);
@@ -231,14 +232,14 @@ int psc_decode_tail(struct decoder *decoder, const struct record *record)
     if (psc_sample_has(&decoder->sample, PSC_WEIGHT))
         interpret_weight(decoder, mechanism);
     if (raw && mechanism == PSC_MECHANISM_IBS_OP)
-        psc_decode_ibs_op(decoder, (struct span){raw->data, raw->data + raw->size, false});
+        psc_decode_ibs_op(decoder, (struct psc_span){raw->data, raw->data + raw->size, false});
     if (raw && mechanism == PSC_MECHANISM_IBS_FETCH)
-        psc_decode_ibs_fetch(decoder, (struct span){raw->data, raw->data + raw->size, false});
+        psc_decode_ibs_fetch(decoder, (struct psc_span){raw->data, raw->data + raw->size, false});
     return DECODE_DONE;
 }
 
 /* PSC_UNKNOWN has every bit set, at any width. */
-psc_instruction *psc_decoder_instruction(struct decoder *decoder, uint64_t values)
+psc_instruction *psc_decoder_instruction(struct psc_decoder *decoder, uint64_t values)
 {
     psc_instruction *instruction = &decoder->instruction;
     if (!decoder->sample.instruction) {
@@ -251,7 +252,7 @@ psc_instruction *psc_decoder_instruction(struct decoder *decoder, uint64_t value
     return instruction;
 }
 
-psc_data_access *psc_decoder_data_access(struct decoder *decoder, uint64_t values)
+psc_data_access *psc_decoder_data_access(struct psc_decoder *decoder, uint64_t values)
 {
     psc_data_access *access = &decoder->data_access;
     if (!decoder->sample.data_access) {

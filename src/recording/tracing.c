@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* Its size, then its text. False if it cannot be read. */
-static bool put_file(struct buffer *out, const char *folder, const char *name)
+static bool put_file(struct psc_buffer *out, const char *folder, const char *name)
 {
     char path[PATH_MAX], block[4096];
     psc_snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -27,14 +27,14 @@ static bool put_file(struct buffer *out, const char *folder, const char *name)
     return got == 0;
 }
 
-static bool put_named_file(struct buffer *out, const char *folder, const char *name)
+static bool put_named_file(struct psc_buffer *out, const char *folder, const char *name)
 {
     psc_buffer_put(out, name, strlen(name) + 1);
     return put_file(out, folder, name);
 }
 
 /* A system with the one event that `name` stands for: SYSTEM:EVENT, perhaps with modifiers. */
-static bool put_system(struct buffer *out, const char *folder, const char *name)
+static bool put_system(struct psc_buffer *out, const char *folder, const char *name)
 {
     const size_t length = strcspn(name, ":/");
     if (name[length] != ':')
@@ -50,7 +50,7 @@ static bool put_system(struct buffer *out, const char *folder, const char *name)
 }
 
 /* The start of a trace-cmd file, version 0.6. */
-static bool put_tracing_data(struct buffer *out, const psc_recording *recording, uint32_t count)
+static bool put_tracing_data(struct psc_buffer *out, const psc_recording *recording, uint32_t count)
 {
     static const char magic[] = "\027\010Dtracing0.6";
     static const uint8_t little_endian_64_bit[] = {0, 8};
@@ -78,7 +78,7 @@ int psc_recording_add_tracing_data(psc_recording *recording)
     uint32_t count = 0;
     PSC_EACH (event, &recording->events)
         count += event->attr.type == PERF_TYPE_TRACEPOINT;
-    struct buffer *section = &recording->features[FEATURE_TRACING_DATA];
+    struct psc_buffer *section = &recording->features[FEATURE_TRACING_DATA];
     if (!count || put_tracing_data(section, recording, count))
         return psc_buffer_status(section);
     psc_array_release(section);

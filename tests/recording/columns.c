@@ -16,7 +16,7 @@ static bool was_filled[256];
 
 static void mark_filled(const char *name)
 {
-    const struct column *column;
+    const struct psc_column *column;
     for (size_t i = 0; (column = psc_column_at(i)); i++) {
         const bool is_prefix = column->type == COLUMN_COUNTER || column->type == COLUMN_REGISTER;
         was_filled[i] |= strncmp(name, column->name, strlen(column->name) + !is_prefix) == 0;
@@ -344,7 +344,7 @@ TEST(other_records_are_rows_of_their_own)
 
 TEST(every_column_of_the_table_has_been_seen_filled)
 {
-    const struct column *column;
+    const struct psc_column *column;
     for (size_t i = 0; (column = psc_column_at(i)); i++) {
         if (!was_filled[i])
             fail_msg("no test has checked a value of the column %s", column->name);

@@ -69,7 +69,7 @@ TEST(the_index_stays_small_however_often_time_falls)
     for (uint64_t time = 1; time <= 50000; time++)
         fake_sample(&fake, (struct fake_sample){.time = time ^ 1});
     psc_recording *recording = fake_finish(&fake);
-    assert_true(recording->stretches.count * sizeof(struct stretch) <
+    assert_true(recording->extents.count * sizeof(struct psc_extent) <
                 psc_recording_describe(recording)->bytes / 1000);
     psc_recording_free(recording);
 }

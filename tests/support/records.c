@@ -57,19 +57,19 @@ static void ensure_event(struct fake *fake)
             (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .sample_period = 1, .sample_type = type});
 }
 
-static void put_if(struct buffer *out, uint64_t is_wanted, uint64_t word)
+static void put_if(struct psc_buffer *out, uint64_t is_wanted, uint64_t word)
 {
     if (is_wanted)
         psc_buffer_u64(out, word);
 }
 
-static void put_registers(struct buffer *out, const uint64_t *values, uint64_t mask)
+static void put_registers(struct psc_buffer *out, const uint64_t *values, uint64_t mask)
 {
     psc_buffer_u64(out, values ? PERF_SAMPLE_REGS_ABI_64 : PERF_SAMPLE_REGS_ABI_NONE);
     psc_buffer_put(out, values, values ? 8 * (size_t)__builtin_popcountll(mask) : 0);
 }
 
-static void put_lists(struct buffer *out, const struct perf_event_attr *attr,
+static void put_lists(struct psc_buffer *out, const struct perf_event_attr *attr,
                       const struct fake_sample *sample)
 {
     const uint64_t type = attr->sample_type;
@@ -99,7 +99,7 @@ static void put_lists(struct buffer *out, const struct perf_event_attr *attr,
     }
 }
 
-static void append(struct fake *fake, struct buffer *record)
+static void append(struct fake *fake, struct psc_buffer *record)
 {
     psc_buffer_end_record(record, 0);
     assert_ok(psc_buffer_status(record));
@@ -112,7 +112,7 @@ void fake_sample(struct fake *fake, struct fake_sample sample)
     ensure_event(fake);
     const struct perf_event_attr *attr = &fake->attrs[sample.event];
     const uint64_t type = attr->sample_type;
-    struct buffer out = {0};
+    struct psc_buffer out = {0};
     psc_buffer_begin_record(&out, PERF_RECORD_SAMPLE, sample.misc ? sample.misc : PERF_RECORD_MISC_USER);
     psc_buffer_u64(&out, sample.event + 1);
     put_if(&out, type & PERF_SAMPLE_IP, sample.ip);
@@ -141,7 +141,7 @@ void fake_record(struct fake *fake, uint32_t type, uint16_t misc, const void *bo
 {
     ensure_event(fake);
     const uint64_t fields = fake->attrs[0].sample_type;
-    struct buffer out = {0};
+    struct psc_buffer out = {0};
     psc_buffer_begin_record(&out, type, misc);
     psc_buffer_put(&out, body, size);
     psc_buffer_put(&out, NULL, round_up_to_8(size) - size);

@@ -1,4 +1,4 @@
-#include "symbol/columns.h"
+#include "export/symbol_columns.h"
 
 #include "base/options.h"
 #include "base/quote.h"
@@ -7,14 +7,14 @@
 #include <perfscope/profile.h>
 
 struct symbol_columns {
-    struct column_provider provider;
+    struct psc_column_provider provider;
     struct resolver *resolver;
     const psc_output *output;
     uint64_t values;
     size_t warnings_told;
 };
 
-static int observe(struct column_provider *provider, psc_sample *record)
+static int observe(struct psc_column_provider *provider, psc_sample *record)
 {
     return psc_resolver_update(((struct symbol_columns *)provider)->resolver, record);
 }
@@ -34,7 +34,7 @@ static void write_number(struct text *text, bool is_known, void (*write)(struct 
         write(text, number);
 }
 
-static int write_cells(struct column_provider *provider, const psc_sample *sample, struct text *text,
+static int write_cells(struct psc_column_provider *provider, const psc_sample *sample, struct text *text,
                        char delimiter)
 {
     struct symbol_columns *columns = (struct symbol_columns *)provider;
@@ -65,7 +65,7 @@ static int write_cells(struct column_provider *provider, const psc_sample *sampl
     return 0;
 }
 
-static void free_columns(struct column_provider *provider)
+static void free_columns(struct psc_column_provider *provider)
 {
     psc_resolver_free(((struct symbol_columns *)provider)->resolver);
     free(provider);
@@ -81,8 +81,8 @@ static const char *const *column_names(uint64_t values)
     return values & PSC_SYMBOL ? both : both + PSC_COUNT_OF(symbol) - 1;
 }
 
-struct column_provider *psc_symbol_columns_new(const psc_recording *recording, uint64_t values,
-                                               const psc_output *output)
+struct psc_column_provider *psc_symbol_columns_new(const psc_recording *recording, uint64_t values,
+                                                   const psc_output *output)
 {
     psc_profile_options profile;
     psc_symbols_options symbols;

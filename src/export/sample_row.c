@@ -1,4 +1,4 @@
-#include "recording/row.h"
+#include "export/sample_row.h"
 
 #include "base/quote.h"
 #include "recording/decode.h"
@@ -9,21 +9,21 @@ enum { CELL_SIZE = PSC_NUMBER_SIZE + 1, MAX_CELLS = PSC_MAX_COUNTERS + 2 * REGIS
 
 _Static_assert(MAX_CELLS < PSC_TEXT_BUFFER_SIZE / CELL_SIZE, "a row's numbers fit into the buffer");
 
-int psc_row_add(struct row *row, const struct column *column, unsigned index)
+int psc_row_add(struct psc_row *row, const struct psc_column *column, unsigned index)
 {
-    return psc_array_push(&row->cells, (struct cell){*column, index, .leading = UINT64_MAX});
+    return psc_array_push(&row->cells, (struct psc_cell){*column, index, .leading = UINT64_MAX});
 }
 
 /* The most that a row takes, without its texts and lists. Copies may run one cell past its end. */
-static size_t row_size(const struct row *row)
+static size_t row_size(const struct psc_row *row)
 {
     return (row->cells.count + 1) * CELL_SIZE;
 }
 
-int psc_row_prepare(struct row *row)
+int psc_row_prepare(struct psc_row *row)
 {
     const size_t step_count = row->cells.count + 1;
-    struct pattern *patterns = row->patterns;
+    struct psc_row_pattern *patterns = row->patterns;
     if (!(patterns->steps = psc_calloc(PATTERN_COUNT * step_count, sizeof *patterns->steps)) ||
         !(patterns->text = psc_calloc(PATTERN_COUNT, row_size(row))))
         return -ENOMEM;
@@ -34,19 +34,19 @@ int psc_row_prepare(struct row *row)
     return 0;
 }
 
-void psc_row_release(struct row *row)
+void psc_row_release(struct psc_row *row)
 {
     free(row->patterns->steps);
     free(row->patterns->text);
     psc_array_release(&row->cells);
 }
 
-static char *reserve_row(const struct row *row)
+static char *reserve_row(const struct psc_row *row)
 {
     return psc_text_reserve(row->text, row_size(row));
 }
 
-static inline char *put_decimal(char *out, struct cell *cell, uint64_t number)
+static inline char *put_decimal(char *out, struct psc_cell *cell, uint64_t number)
 {
     const bool is_large = number >= PSC_DIGIT_BLOCK;
     const uint64_t leading = is_large ? number / PSC_DIGIT_BLOCK : number;
@@ -71,7 +71,7 @@ static char *put_if_known(char *out, int64_t value)
     return value < 0 ? out : psc_put_decimal(out, (uint64_t)value);
 }
 
-static char *put_word(char *out, const struct word *word)
+static char *put_word(char *out, const struct psc_word *word)
 {
     memcpy(out, word, sizeof *word);
     return out + word->length;
@@ -79,7 +79,7 @@ static char *put_word(char *out, const struct word *word)
 
 static char *put_flag(char *out, psc_flag flag)
 {
-    static const struct word words[] = {WORD(""), WORD("false"), WORD("true")};
+    static const struct psc_word words[] = {WORD(""), WORD("false"), WORD("true")};
     return put_word(out, &words[flag - PSC_UNKNOWN]);
 }
 
@@ -97,14 +97,14 @@ static char *put_register(char *out, const psc_registers *registers, unsigned nu
     return registers->mask >> number & 1 ? psc_put_decimal(out, registers->values[number]) : out;
 }
 
-static char *put_text(const struct row *row, char *out, const char *string)
+static char *put_text(const struct psc_row *row, char *out, const char *string)
 {
     row->text->next = out;
     psc_csv_string(row->text, string, row->delimiter);
     return reserve_row(row);
 }
 
-static char *put_callchain(const struct row *row, char *out, const psc_callchain *chain)
+static char *put_callchain(const struct psc_row *row, char *out, const psc_callchain *chain)
 {
     row->text->next = out;
     for (size_t i = 0; i < chain->count; i++) {
@@ -116,7 +116,7 @@ static char *put_callchain(const struct row *row, char *out, const psc_callchain
 }
 
 /* `part` is the struct that has the column's field. Returns the new end. */
-static char *put_field(const struct row *row, char *out, struct cell *cell, const void *part)
+static char *put_field(const struct psc_row *row, char *out, struct psc_cell *cell, const void *part)
 {
     const void *field = (const char *)part + cell->column.offset;
     switch (cell->column.type) {
@@ -148,7 +148,7 @@ static char *put_field(const struct row *row, char *out, struct cell *cell, cons
 }
 
 /* The struct that has the column's field; NULL where the cell is empty. */
-static inline const void *part_of(const psc_sample *record, const struct column *column)
+static inline const void *part_of(const psc_sample *record, const struct psc_column *column)
 {
     if (!column->part)
         return psc_sample_has(record, column->value) ? record : NULL;
@@ -157,18 +157,18 @@ static inline const void *part_of(const psc_sample *record, const struct column 
     return part;
 }
 
-static struct shape shape_of(const psc_sample *record)
+static struct psc_row_shape shape_of(const psc_sample *record)
 {
-    return (struct shape){record->values,
-                          record->kind,
-                          record->mode,
-                          record->process_id,
-                          record->thread_id,
-                          record->cpu_id,
-                          record->is_instruction_pointer_exact};
+    return (struct psc_row_shape){record->values,
+                                  record->kind,
+                                  record->mode,
+                                  record->process_id,
+                                  record->thread_id,
+                                  record->cpu_id,
+                                  record->is_instruction_pointer_exact};
 }
 
-static inline bool has_shape(const psc_sample *record, const struct shape *shape)
+static inline bool has_shape(const psc_sample *record, const struct psc_row_shape *shape)
 {
     return record->values == shape->values && record->kind == shape->kind && record->mode == shape->mode &&
            record->process_id == shape->process_id && record->thread_id == shape->thread_id &&
@@ -176,7 +176,7 @@ static inline bool has_shape(const psc_sample *record, const struct shape *shape
            record->is_instruction_pointer_exact == shape->is_instruction_pointer_exact;
 }
 
-static bool is_in_shape(const struct column *column)
+static bool is_in_shape(const struct psc_column *column)
 {
     const size_t offset = column->offset;
     return !column->part &&
@@ -185,10 +185,10 @@ static bool is_in_shape(const struct column *column)
             offset == offsetof(psc_sample, is_instruction_pointer_exact));
 }
 
-__attribute__((noinline)) static void make_pattern(struct row *row, struct pattern *pattern,
+__attribute__((noinline)) static void make_pattern(struct psc_row *row, struct psc_row_pattern *pattern,
                                                    const psc_sample *record)
 {
-    struct step *step = pattern->steps;
+    struct psc_row_step *step = pattern->steps;
     char *out = pattern->text, *start = out;
     PSC_EACH (cell, &row->cells) {
         if (cell != row->cells.items)
@@ -199,11 +199,11 @@ __attribute__((noinline)) static void make_pattern(struct row *row, struct patte
         } else if (is_in_shape(&cell->column)) {
             out = put_field(row, out, cell, record);
         } else {
-            *step++ = (struct step){(size_t)(out - start), cell};
+            *step++ = (struct psc_row_step){(size_t)(out - start), cell};
             start = out;
         }
     }
-    *step = (struct step){(size_t)(out - start), NULL};
+    *step = (struct psc_row_step){(size_t)(out - start), NULL};
     pattern->shape = shape_of(record);
 }
 
@@ -217,9 +217,10 @@ static inline char *put_piece(char *out, const char *text, size_t length)
 }
 
 /* The commonest two come ahead of the switch. */
-static inline char *fill_gap(const struct row *row, char *out, struct cell *cell, const psc_sample *record)
+static inline char *fill_gap(const struct psc_row *row, char *out, struct psc_cell *cell,
+                             const psc_sample *record)
 {
-    const struct column *column = &cell->column;
+    const struct psc_column *column = &cell->column;
     if (column->part) {
         const void *part = part_of(record, column);
         return part ? put_field(row, out, cell, part) : out;
@@ -231,17 +232,17 @@ static inline char *fill_gap(const struct row *row, char *out, struct cell *cell
                                           : put_field(row, out, cell, record);
 }
 
-void psc_row_write(struct row *row, const psc_sample *record)
+void psc_row_write(struct psc_row *row, const psc_sample *record)
 {
     const uint32_t slot =
         2 * ((uint32_t)record->thread_id + 5 * record->cpu_id) + (record->mode == PSC_MODE_USER);
-    struct pattern *pattern = &row->patterns[slot % PATTERN_COUNT];
+    struct psc_row_pattern *pattern = &row->patterns[slot % PATTERN_COUNT];
     if (!has_shape(record, &pattern->shape))
         make_pattern(row, pattern, record);
 
     char *out = reserve_row(row);
     const char *text = pattern->text;
-    const struct step *step = pattern->steps;
+    const struct psc_row_step *step = pattern->steps;
     for (; step->cell; text += step++->length)
         out = fill_gap(row, put_piece(out, text, step->length), step->cell, record);
     row->text->next = put_piece(out, text, step->length);

@@ -1,17 +1,17 @@
-#include "recording/csv.h"
+#include "pass/columns.h"
 
 #include "base/quote.h"
+#include "export/sample_row.h"
 #include "recording/cursor.h"
-#include "recording/row.h"
 
 struct sheet {
     const psc_recording *recording;
     const psc_output *output;
-    struct column_provider *const *providers;
+    struct psc_column_provider *const *providers;
     size_t provider_count;
     uint64_t values;
     struct text *text;
-    struct row row;
+    struct psc_row row;
 };
 
 static uint64_t choose_values(const psc_recording *recording, const psc_output *output)
@@ -33,7 +33,7 @@ static unsigned kinds_with_rows(const struct sheet *sheet)
 }
 
 /* Adds a column, and to the header its name, which may have a second part. */
-static int add_cell(struct sheet *sheet, const struct column *column, unsigned index, const char *suffix)
+static int add_cell(struct sheet *sheet, const struct psc_column *column, unsigned index, const char *suffix)
 {
     if (psc_row_add(&sheet->row, column, index) < 0)
         return -ENOMEM;
@@ -48,7 +48,7 @@ static int add_cell(struct sheet *sheet, const struct column *column, unsigned i
     return 0;
 }
 
-static int add_counters(struct sheet *sheet, const struct column *column)
+static int add_counters(struct sheet *sheet, const struct psc_column *column)
 {
     unsigned shown = 0;
     PSC_EACH (counter, &sheet->recording->counters) {
@@ -58,7 +58,7 @@ static int add_counters(struct sheet *sheet, const struct column *column)
     return 0;
 }
 
-static int add_registers(struct sheet *sheet, const struct column *column)
+static int add_registers(struct sheet *sheet, const struct psc_column *column)
 {
     uint64_t mask = 0;
     PSC_EACH (event, &sheet->recording->events) {
@@ -77,7 +77,7 @@ static int add_registers(struct sheet *sheet, const struct column *column)
     return 0;
 }
 
-static bool is_shown(const struct sheet *sheet, const struct column *column)
+static bool is_shown(const struct sheet *sheet, const struct psc_column *column)
 {
     if (column->type == COLUMN_LOSS)
         return sheet->recording->facts.lost || sheet->recording->is_from_pipe || sheet->output->all_columns;
@@ -86,7 +86,7 @@ static bool is_shown(const struct sheet *sheet, const struct column *column)
 
 static int lay_out_columns(struct sheet *sheet)
 {
-    const struct column *column;
+    const struct psc_column *column;
     for (size_t i = 0; (column = psc_column_at(i)); i++) {
         if (!is_shown(sheet, column))
             continue;
@@ -110,7 +110,7 @@ static int write_provided_cells(const struct sheet *sheet, const psc_sample *rec
 {
     const char delimiter = sheet->output->delimiter;
     for (size_t i = 0; i < sheet->provider_count; i++) {
-        struct column_provider *provider = sheet->providers[i];
+        struct psc_column_provider *provider = sheet->providers[i];
         if (record->kind == PSC_RECORD_SAMPLE) {
             const int error = provider->write(provider, record, sheet->text, delimiter);
             if (error)
@@ -158,7 +158,7 @@ static int write_rows(struct sheet *sheet, psc_cursor *cursor)
 }
 
 int psc_csv_write(const psc_recording *recording, FILE *out, const psc_output *output,
-                  struct column_provider *const *providers, size_t provider_count)
+                  struct psc_column_provider *const *providers, size_t provider_count)
 {
     struct sheet sheet = {.recording = recording,
                           .output = output,
@@ -167,7 +167,7 @@ int psc_csv_write(const psc_recording *recording, FILE *out, const psc_output *o
                           .values = choose_values(recording, output)};
     psc_cursor *cursor = psc_cursor_new(recording);
     sheet.text = cursor ? psc_text_new(out) : NULL;
-    sheet.row = (struct row){
+    sheet.row = (struct psc_row){
         .text = sheet.text, .delimiter = output->delimiter, .list_delimiter = output->list_delimiter};
     int error = sheet.text ? lay_out_columns(&sheet) : psc_negative_errno();
     if (!error)

@@ -30,7 +30,7 @@ void psc_write_function_members(struct text *text, const psc_function *function)
                     json_flag(function->is_kernel));
 }
 
-void psc_write_event_members(struct text *text, const struct event_profile *event)
+void psc_write_event_members(struct text *text, const struct psc_event_profile *event)
 {
     const psc_profile_event *summary = &event->summary;
     psc_text_string(text, "\"name\": ");
@@ -61,7 +61,7 @@ void psc_write_recording_members(struct text *text, const psc_profile *profile)
     psc_text_char(text, ']');
 }
 
-void psc_write_profile_json(const struct profile_view *view, struct text *text, const psc_output *output)
+void psc_write_profile_json(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
     psc_text_char(text, '{');
     psc_write_recording_members(text, view->profile);

@@ -1,4 +1,4 @@
-#include "profile/protobuf.h"
+#include "export/protobuf.h"
 
 #include "base/alloc.h"
 #include "base/quote.h"
@@ -9,13 +9,13 @@
 
 enum { WIRE_VARINT = 0, WIRE_BYTES = 2, MAX_VARINT_SIZE = 10 };
 
-static bool has_room(struct message *message, size_t size)
+static bool has_room(struct psc_message *message, size_t size)
 {
     message->is_incomplete |= psc_array_reserve(message, size) < 0;
     return !message->is_incomplete;
 }
 
-void psc_message_varint(struct message *message, uint64_t value)
+void psc_message_varint(struct psc_message *message, uint64_t value)
 {
     if (!has_room(message, MAX_VARINT_SIZE))
         return;
@@ -24,13 +24,13 @@ void psc_message_varint(struct message *message, uint64_t value)
     message->items[message->count++] = (uint8_t)value;
 }
 
-void psc_message_number(struct message *message, unsigned field, uint64_t value)
+void psc_message_number(struct psc_message *message, unsigned field, uint64_t value)
 {
     psc_message_varint(message, field << 3 | WIRE_VARINT);
     psc_message_varint(message, value);
 }
 
-static void append(struct message *message, const void *bytes, size_t size)
+static void append(struct psc_message *message, const void *bytes, size_t size)
 {
     if (size && has_room(message, size)) {
         memcpy(message->items + message->count, bytes, size);
@@ -52,10 +52,10 @@ static size_t character_size(const char *string)
     return 0;
 }
 
-void psc_message_string(struct message *message, unsigned field, const char *string)
+void psc_message_string(struct psc_message *message, unsigned field, const char *string)
 {
     static const char replacement[] = "\xef\xbf\xbd";
-    struct message valid = {0};
+    struct psc_message valid = {0};
     while (*string) {
         const size_t size = character_size(string);
         append(&valid, size ? string : replacement, size ? size : strlen(replacement));
@@ -65,7 +65,7 @@ void psc_message_string(struct message *message, unsigned field, const char *str
     psc_array_release(&valid);
 }
 
-void psc_message_move(struct message *message, unsigned field, struct message *part)
+void psc_message_move(struct psc_message *message, unsigned field, struct psc_message *part)
 {
     message->is_incomplete |= part->is_incomplete;
     psc_message_varint(message, field << 3 | WIRE_BYTES);
@@ -74,7 +74,7 @@ void psc_message_move(struct message *message, unsigned field, struct message *p
     part->count = 0;
 }
 
-int psc_message_write_gzip(const struct message *message, struct text *text)
+int psc_message_write_gzip(const struct psc_message *message, struct text *text)
 {
     enum { WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
     if (message->count > INT_MAX)

@@ -9,17 +9,17 @@ enum { WIDTH = 1000, MARGIN = 12, ROW = 19, TITLE = 30, CAPTION = 28, MAX_LABEL 
 
 static const double character_width = 6.7, narrowest_box = 1;
 
-static double width_of(const struct event_profile *event, uint64_t weight)
+static double width_of(const struct psc_event_profile *event, uint64_t weight)
 {
     return (WIDTH - 2 * MARGIN) * psc_share(weight, event->summary.weight);
 }
 
-static bool is_drawn(const struct event_profile *event, const struct call *call)
+static bool is_drawn(const struct psc_event_profile *event, const struct psc_call *call)
 {
     return width_of(event, call->total) >= narrowest_box;
 }
 
-static size_t height_of(const struct event_profile *event)
+static size_t height_of(const struct psc_event_profile *event)
 {
     size_t rows = 0;
     PSC_EACH (call, &event->calls) {
@@ -34,7 +34,7 @@ static void write_colour(struct text *text, const psc_function *function)
 {
     static const uint8_t colours[][3] = {
         [CODE_PROGRAM] = {245, 150, 100}, [CODE_LIBRARY] = {240, 205, 110}, [CODE_KERNEL] = {140, 185, 235}};
-    const enum code_kind kind = function ? psc_code_kind(function) : CODE_NONE;
+    const enum psc_code_kind kind = function ? psc_code_kind(function) : CODE_NONE;
     if (kind == CODE_NONE || !function->has_name) {
         psc_text_string(text, "#d9dce1");
         return;
@@ -63,8 +63,8 @@ static void write_label(struct text *text, const char *name, size_t room)
     psc_text_string(text, "&#8230;");
 }
 
-static void write_box(struct text *text, const struct event_profile *event, const struct call *call, double x,
-                      size_t y)
+static void write_box(struct text *text, const struct psc_event_profile *event, const struct psc_call *call,
+                      double x, size_t y)
 {
     const char *name = call->function ? call->function->name : "all";
     const double width = width_of(event, call->total);
@@ -86,7 +86,7 @@ static void write_box(struct text *text, const struct event_profile *event, cons
     psc_text_string(text, "</g>\n");
 }
 
-static int write_graph(struct text *text, const struct event_profile *event, size_t top)
+static int write_graph(struct text *text, const struct psc_event_profile *event, size_t top)
 {
     uint64_t *next_start =
         psc_calloc(event->max_depth + 2, sizeof *next_start); /* in each row, as a weight */
@@ -109,7 +109,7 @@ static int write_graph(struct text *text, const struct event_profile *event, siz
     return 0;
 }
 
-int psc_write_flame_graph(const struct profile_view *view, struct text *text, const psc_output *output)
+int psc_write_flame_graph(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
     size_t height = TITLE + (view->count ? 0 : MARGIN);
     PSC_EACH (event, view)

@@ -1,6 +1,6 @@
 /* Google's profile.proto. Its lists may be written interleaved, so each entry goes out when first needed. */
+#include "export/protobuf.h"
 #include "profile/profile.h"
-#include "profile/protobuf.h"
 
 #include <string.h>
 
@@ -37,8 +37,8 @@ struct written {
 
 struct encoder {
     const psc_profile *profile;
-    struct message out;
-    struct message entry, sample, location, part; /* under construction; `entry` only for a moment */
+    struct psc_message out;
+    struct psc_message entry, sample, location, part; /* under construction; `entry` only for a moment */
     struct written mappings, functions, locations;
     uint64_t string_count, command_key;
 };
@@ -90,7 +90,7 @@ static uint64_t add_mapping(struct encoder *encoder, const struct module *module
     uint64_t id;
     if (!is_new(encoder, &encoder->mappings, (struct identity){(uintptr_t)module, 0}, &id))
         return id;
-    struct message *entry = &encoder->entry;
+    struct psc_message *entry = &encoder->entry;
     const struct build_id *build_id = module->binary ? &module->binary->image.build_id : &module->build_id;
     psc_message_number(entry, MAPPING_ID, id);
     psc_message_number(entry, MAPPING_LIMIT, UINT64_MAX);
@@ -110,7 +110,7 @@ static uint64_t add_function(struct encoder *encoder, const psc_frame *frame)
     uint64_t id;
     if (!is_new(encoder, &encoder->functions, identity, &id))
         return id;
-    struct message *entry = &encoder->entry;
+    struct psc_message *entry = &encoder->entry;
     psc_message_number(entry, FUNCTION_ID, id);
     psc_message_number(entry, FUNCTION_NAME,
                        frame->function ? add_string(encoder, frame->function)
@@ -127,7 +127,7 @@ static uint64_t add_location(struct encoder *encoder, uint32_t index)
     if (!is_new(encoder, &encoder->locations, (struct identity){index, 0}, &id))
         return id;
     const struct site *site = &encoder->profile->resolver->sites.items[index];
-    struct message *location = &encoder->location;
+    struct psc_message *location = &encoder->location;
     psc_message_number(location, LOCATION_ID, id);
     psc_message_number(location, LOCATION_MAPPING, add_mapping(encoder, site->module));
     psc_message_number(location, LOCATION_ADDRESS, site->offset);
@@ -149,10 +149,10 @@ static void add_commands(struct encoder *encoder)
         add_string(encoder, *name);
 }
 
-static void add_sample(struct encoder *encoder, const struct profile_view *view,
-                       const struct event_profile *event, const struct stack_node *leaf)
+static void add_sample(struct encoder *encoder, const struct psc_profile_view *view,
+                       const struct psc_event_profile *event, const struct psc_stack_node *leaf)
 {
-    for (const struct stack_node *node = leaf; node != event->stacks.items;
+    for (const struct psc_stack_node *node = leaf; node != event->stacks.items;
          node = &event->stacks.items[node->parent]) {
         if (node->site & PSC_COMMAND_SITE) {
             psc_message_number(&encoder->entry, LABEL_KEY, encoder->command_key);
@@ -182,7 +182,7 @@ static void add_type(struct encoder *encoder, unsigned field, uint64_t name, con
 }
 
 /* Each event has its count of samples and then, under its own name, its weight. */
-static void add_types(struct encoder *encoder, const struct profile_view *view)
+static void add_types(struct encoder *encoder, const struct psc_profile_view *view)
 {
     if (!view->count)
         add_type(encoder, PROFILE_SAMPLE_TYPE, add_string(encoder, "samples"), "count");
@@ -205,7 +205,7 @@ static void add_types(struct encoder *encoder, const struct profile_view *view)
 }
 
 /* Viewers take the first mapping for the program, so that of the top function in a program goes first. */
-static void add_main_mapping(struct encoder *encoder, const struct event_profile *event)
+static void add_main_mapping(struct encoder *encoder, const struct psc_event_profile *event)
 {
     const char *path = NULL;
     for (size_t i = 0; i < event->ranking.count && !path; i++) {
@@ -218,7 +218,7 @@ static void add_main_mapping(struct encoder *encoder, const struct event_profile
     }
 }
 
-static void encode(struct encoder *encoder, const struct profile_view *view)
+static void encode(struct encoder *encoder, const struct psc_profile_view *view)
 {
     const psc_recording_facts *facts = psc_recording_describe(view->profile->recording);
     add_string(encoder, "");
@@ -239,14 +239,14 @@ static void encode(struct encoder *encoder, const struct profile_view *view)
     }
 }
 
-int psc_write_pprof(const struct profile_view *view, struct text *text)
+int psc_write_pprof(const struct psc_profile_view *view, struct text *text)
 {
     struct encoder encoder = {.profile = view->profile};
     encode(&encoder, view);
     const int error = psc_message_write_gzip(&encoder.out, text);
 
-    struct message *messages[] = {&encoder.out, &encoder.entry, &encoder.sample, &encoder.location,
-                                  &encoder.part};
+    struct psc_message *messages[] = {&encoder.out, &encoder.entry, &encoder.sample, &encoder.location,
+                                      &encoder.part};
     for (size_t i = 0; i < PSC_COUNT_OF(messages); i++)
         psc_array_release(messages[i]);
     struct written *lists[] = {&encoder.mappings, &encoder.functions, &encoder.locations};

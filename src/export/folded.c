@@ -33,7 +33,7 @@ static int write_line(struct text *text, const char *const *names, size_t count,
     return 0;
 }
 
-static int write_event(const struct event_profile *event, struct text *text, bool with_event_name)
+static int write_event(const struct psc_event_profile *event, struct text *text, bool with_event_name)
 {
     const char **names = psc_calloc(event->max_depth + 1, sizeof *names);
     if (!names)
@@ -51,7 +51,7 @@ static int write_event(const struct event_profile *event, struct text *text, boo
     return error;
 }
 
-int psc_write_folded(const struct profile_view *view, struct text *text)
+int psc_write_folded(const struct psc_profile_view *view, struct text *text)
 {
     PSC_EACH (event, view) {
         if (write_event(event, text, view->count > 1) < 0)

@@ -40,7 +40,7 @@ static void add_table_row(struct table *table, const psc_profile_event *event, c
     add_made_cell(table, psc_strprintf("%s%s", function->name, function->is_inlined ? " (inlined)" : ""));
 }
 
-static void write_heading(const struct event_profile *event, struct text *text)
+static void write_heading(const struct psc_event_profile *event, struct text *text)
 {
     const psc_profile_event *summary = &event->summary;
     psc_plain_string(text, summary->name);
@@ -54,7 +54,7 @@ static void write_heading(const struct event_profile *event, struct text *text)
     psc_text_string(text, summary->has_callers ? "\n\n" : "; totals need a recording with call stacks\n\n");
 }
 
-static int write_table(const struct event_profile *event, struct text *text, const psc_output *output)
+static int write_table(const struct psc_event_profile *event, struct text *text, const psc_output *output)
 {
     write_heading(event, text);
     struct table table = {0};
@@ -78,7 +78,7 @@ static int write_table(const struct event_profile *event, struct text *text, con
     return error;
 }
 
-int psc_write_profile_table(const struct profile_view *view, struct text *text, const psc_output *output)
+int psc_write_profile_table(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
     if (!view->count)
         psc_text_string(text, "no samples\n");
@@ -113,7 +113,7 @@ static void add_csv_row(struct table *table, const psc_profile_event *event, con
     psc_table_string(table, function->is_inlined ? "true" : "false");
 }
 
-int psc_write_profile_csv(const struct profile_view *view, struct text *text, const psc_output *output)
+int psc_write_profile_csv(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
     struct table table = {0};
     add_headings(&table,

@@ -1,0 +1,3 @@
+if(NOT PERFSCOPE_MINIMAL)
+  perfscope_sources(symbols.c)
+endif()
