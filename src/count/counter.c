@@ -22,27 +22,27 @@ psc_counter *psc_counter_new(const psc_config *config)
         free(counter);
         return NULL;
     }
-    counter->whole = PSC_CLOSED_STOPWATCH;
+    counter->whole = PSC_CLOSED_SLOT;
     pthread_mutex_init(&counter->opening, NULL);
 
     const size_t count = counter->config.thread_slots ? counter->config.thread_slots : 1;
     if (check_slot_count(&counter->config) < 0 ||
-        !(counter->watches = psc_calloc(count, sizeof(struct stopwatch *)))) {
+        !(counter->slots = psc_calloc(count, sizeof(struct psc_slot *)))) {
         const int error = errno;
         psc_counter_free(counter);
         errno = error;
         return NULL;
     }
-    counter->watch_count = count;
-    counter->watches[0] = counter->config.thread_slots ? NULL : &counter->whole;
+    counter->slot_count = count;
+    counter->slots[0] = counter->config.thread_slots ? NULL : &counter->whole;
     return counter;
 }
 
 /* A plan that is made only to be sure that there is one. */
 static int check_fit(const psc_counter *counter)
 {
-    struct count_plan plan;
-    const int error = psc_count_plan_make(&plan, &counter->roster, &counter->config);
+    struct psc_count_plan plan;
+    const int error = psc_count_plan_make(&plan, &counter->evlist, &counter->config);
     if (!error)
         psc_count_plan_release(&plan);
     return error;
@@ -61,18 +61,18 @@ int psc_counter_add(psc_counter *counter, const char *names, psc_schedule schedu
                         "before the first open or start, or make a second counter",
                         names);
 
-    const struct roster before = counter->roster;
-    int error = psc_roster_add(&counter->roster, counter->config.catalog, names, schedule);
+    const struct psc_event_list before = counter->evlist;
+    int error = psc_event_list_add(&counter->evlist, counter->config.catalog, names, schedule);
     if (!error && (schedule == PSC_SCHEDULE_GROUP || strchr(names, '{') || counter->config.max_groups))
         error = check_fit(counter);
     if (error)
-        psc_roster_rewind(&counter->roster, &before);
+        psc_event_list_rewind(&counter->evlist, &before);
     return error;
 }
 
 size_t psc_counter_value_count(const psc_counter *counter)
 {
-    return counter->roster.shown.count;
+    return counter->evlist.shown.count;
 }
 
 /* Opening and closing */
@@ -80,7 +80,7 @@ size_t psc_counter_value_count(const psc_counter *counter)
 int psc_counter_check_process(const psc_counter *counter, const char *verb)
 {
     const pid_t opener = counter->process;
-    if (!opener || counter->whole.meter.owner == psc_thread_token || opener == getpid())
+    if (!opener || counter->whole.set.owner == psc_thread_token || opener == getpid())
         return 0;
     return psc_fail(EPERM,
                     "cannot %s the counter: it counts for process %d, and this is a forked child; close it "
@@ -90,14 +90,14 @@ int psc_counter_check_process(const psc_counter *counter, const char *verb)
 
 static void forget_plan(psc_counter *counter)
 {
-    for (size_t i = 0; i < counter->watch_count; i++) {
-        if (counter->watches[i])
-            psc_stopwatch_release(counter->watches[i]);
+    for (size_t i = 0; i < counter->slot_count; i++) {
+        if (counter->slots[i])
+            psc_slot_release(counter->slots[i]);
     }
     psc_count_plan_release(&counter->plan);
-    free(counter->tallies);
+    free(counter->counts);
     free(counter->values);
-    counter->tallies = NULL;
+    counter->counts = NULL;
     counter->values = NULL;
     counter->has_plan = false;
 }
@@ -105,7 +105,7 @@ static void forget_plan(psc_counter *counter)
 /* A metric that the host cannot have has no inputs, whose opening would fail in its place. */
 static int check_metrics(const psc_counter *counter)
 {
-    PSC_EACH (entry, &counter->roster.entries) {
+    PSC_EACH (entry, &counter->evlist.entries) {
         const char *reason = entry->metric ? psc_metric_unavailable(entry->metric) : NULL;
         if (reason && !counter->config.keep_going)
             return psc_fail(ENOTSUP, "cannot compute '%s': %s", entry->name, reason);
@@ -115,23 +115,23 @@ static int check_metrics(const psc_counter *counter)
 
 static int open_events(psc_counter *counter)
 {
-    const size_t count = counter->roster.entries.count;
+    const size_t count = counter->evlist.entries.count;
     if (count == 0)
         return psc_fail(EINVAL, "cannot open the counter: it has no events; add some first");
     forget_plan(counter);
-    counter->tallies = psc_calloc(count, sizeof *counter->tallies);
+    counter->counts = psc_calloc(count, sizeof *counter->counts);
     counter->values = psc_calloc(2 * count, sizeof *counter->values);
-    int error = counter->tallies && counter->values ? check_metrics(counter) : -ENOMEM;
+    int error = counter->counts && counter->values ? check_metrics(counter) : -ENOMEM;
     if (!error)
-        error = psc_count_plan_make(&counter->plan, &counter->roster, &counter->config);
+        error = psc_count_plan_make(&counter->plan, &counter->evlist, &counter->config);
     if (!error)
-        error = psc_stopwatch_open(&counter->whole, &counter->plan);
+        error = psc_slot_open(&counter->whole, &counter->plan);
     if (error || counter->config.thread_slots)
-        psc_stopwatch_release(&counter->whole); /* it has shown what the slots can expect */
+        psc_slot_release(&counter->whole); /* it has shown what the slots can expect */
     if (error)
         return error;
     if (!counter->config.thread_slots)
-        psc_census_take(&counter->census, &counter->whole.meter);
+        psc_other_threads_init(&counter->others, &counter->whole.set);
     counter->has_plan = true;
     counter->process = getpid();
     return 0;
@@ -150,14 +150,14 @@ int psc_counter_open(psc_counter *counter)
 void psc_counter_close(psc_counter *counter)
 {
     const bool is_opener = counter->process == getpid();
-    for (size_t i = 0; i < counter->watch_count; i++) {
-        struct stopwatch *watch = counter->watches[i];
-        if (watch && psc_stopwatch_is_running(watch) && is_opener)
-            psc_stopwatch_stop_anywhere(watch); /* if that fails, the result says "not counted" */
-        else if (watch && psc_stopwatch_is_running(watch))
-            psc_stopwatch_abandon(watch, 0);
-        if (watch)
-            psc_meter_close(&watch->meter);
+    for (size_t i = 0; i < counter->slot_count; i++) {
+        struct psc_slot *slot = counter->slots[i];
+        if (slot && psc_slot_is_running(slot) && is_opener)
+            psc_slot_stop_anywhere(slot); /* if that fails, the result says "not counted" */
+        else if (slot && psc_slot_is_running(slot))
+            psc_slot_abandon(slot, 0);
+        if (slot)
+            psc_event_set_close(&slot->set);
     }
     counter->process = 0;
 }
@@ -167,10 +167,10 @@ void psc_counter_free(psc_counter *counter)
     if (!counter)
         return;
     forget_plan(counter);
-    for (size_t i = 0; counter->config.thread_slots && i < counter->watch_count; i++)
-        free(counter->watches[i]);
-    free(counter->watches);
-    psc_roster_release(&counter->roster);
+    for (size_t i = 0; counter->config.thread_slots && i < counter->slot_count; i++)
+        free(counter->slots[i]);
+    free(counter->slots);
+    psc_event_list_release(&counter->evlist);
     psc_config_release(&counter->config);
     pthread_mutex_destroy(&counter->opening);
     free(counter);
@@ -190,106 +190,106 @@ static int check_no_slots(const psc_counter *counter, const char *verb)
 static PSC_RARE int prepare_start(psc_counter *counter)
 {
     const int error = check_no_slots(counter, "start");
-    if (!error && psc_stopwatch_is_running(&counter->whole))
+    if (!error && psc_slot_is_running(&counter->whole))
         return psc_fail(EALREADY, "cannot start the counter: it is already running; stop it first");
     return error ? error : psc_counter_open(counter);
 }
 
 int psc_counter_start(psc_counter *counter)
 {
-    struct stopwatch *watch = &counter->whole;
-    if (watch->meter.owner != psc_thread_token || psc_stopwatch_is_running(watch)) {
+    struct psc_slot *slot = &counter->whole;
+    if (slot->set.owner != psc_thread_token || psc_slot_is_running(slot)) {
         const int error = prepare_start(counter);
-        if (error || watch->meter.owner != psc_thread_token)
-            return error ? error : psc_stopwatch_start_anywhere(watch);
+        if (error || slot->set.owner != psc_thread_token)
+            return error ? error : psc_slot_start_anywhere(slot);
     }
-    return psc_stopwatch_start(watch);
+    return psc_slot_start(slot);
 }
 
 static PSC_RARE int stop_elsewhere(psc_counter *counter)
 {
     const int error = check_no_slots(counter, "stop");
-    if (!error && !psc_stopwatch_is_running(&counter->whole))
+    if (!error && !psc_slot_is_running(&counter->whole))
         return psc_fail(EINVAL, "cannot stop the counter: it is not running; start it first");
-    return error ? error : psc_stopwatch_stop_anywhere(&counter->whole);
+    return error ? error : psc_slot_stop_anywhere(&counter->whole);
 }
 
 int psc_counter_stop(psc_counter *counter)
 {
-    return counter->whole.runner == psc_thread_token ? psc_stopwatch_stop(&counter->whole)
+    return counter->whole.runner == psc_thread_token ? psc_slot_stop(&counter->whole)
                                                      : stop_elsewhere(counter);
 }
 
-static struct stopwatch *slot_at(const psc_counter *counter, size_t slot)
+static struct psc_slot *slot_at(const psc_counter *counter, size_t index)
 {
-    return slot < counter->config.thread_slots ? counter->watches[slot] : NULL;
+    return index < counter->config.thread_slots ? counter->slots[index] : NULL;
 }
 
-static int check_slot(const psc_counter *counter, size_t slot, const char *verb)
+static int check_slot(const psc_counter *counter, size_t index, const char *verb)
 {
-    if (slot >= counter->config.thread_slots)
+    if (index >= counter->config.thread_slots)
         return psc_fail(EINVAL, "cannot %s slot %zu: the counter has %u, numbered from 0; set thread_slots",
-                        verb, slot, counter->config.thread_slots);
+                        verb, index, counter->config.thread_slots);
     return psc_counter_check_process(counter, verb);
 }
 
-static PSC_RARE int claim_slot(psc_counter *counter, size_t slot)
+static PSC_RARE int claim_slot(psc_counter *counter, size_t index)
 {
-    int error = check_slot(counter, slot, "start");
+    int error = check_slot(counter, index, "start");
     if (error || (error = psc_counter_open(counter)))
         return error;
 
-    struct stopwatch **watch = &counter->watches[slot];
-    if (!*watch) {
-        if (!(*watch = psc_calloc(1, sizeof **watch)))
+    struct psc_slot **slot = &counter->slots[index];
+    if (!*slot) {
+        if (!(*slot = psc_calloc(1, sizeof **slot)))
             return -ENOMEM;
-        **watch = PSC_CLOSED_STOPWATCH;
-        return psc_stopwatch_open(*watch, &counter->plan);
+        **slot = PSC_CLOSED_SLOT;
+        return psc_slot_open(*slot, &counter->plan);
     }
-    if (psc_stopwatch_is_running(*watch))
-        return psc_fail(EALREADY, "cannot start slot %zu: it is already running; stop it first", slot);
-    return (*watch)->meter.owner == psc_thread_token ? 0 : psc_stopwatch_open(*watch, &counter->plan);
+    if (psc_slot_is_running(*slot))
+        return psc_fail(EALREADY, "cannot start slot %zu: it is already running; stop it first", index);
+    return (*slot)->set.owner == psc_thread_token ? 0 : psc_slot_open(*slot, &counter->plan);
 }
 
-int psc_counter_start_slot(psc_counter *counter, size_t slot)
+int psc_counter_start_slot(psc_counter *counter, size_t index)
 {
     /* Until the counter is open, the thread that opens it may be clearing the slots. */
-    const struct stopwatch *watch = counter->process ? slot_at(counter, slot) : NULL;
-    if (!watch || watch->meter.owner != psc_thread_token || psc_stopwatch_is_running(watch)) {
-        const int error = claim_slot(counter, slot);
+    const struct psc_slot *slot = counter->process ? slot_at(counter, index) : NULL;
+    if (!slot || slot->set.owner != psc_thread_token || psc_slot_is_running(slot)) {
+        const int error = claim_slot(counter, index);
         if (error)
             return error;
     }
-    return psc_stopwatch_start(counter->watches[slot]);
+    return psc_slot_start(counter->slots[index]);
 }
 
-static PSC_RARE int stop_slot_elsewhere(psc_counter *counter, size_t slot)
+static PSC_RARE int stop_slot_elsewhere(psc_counter *counter, size_t index)
 {
-    struct stopwatch *watch = slot_at(counter, slot);
-    const int error = check_slot(counter, slot, "stop");
+    struct psc_slot *slot = slot_at(counter, index);
+    const int error = check_slot(counter, index, "stop");
     if (error)
         return error;
-    if (!watch || !psc_stopwatch_is_running(watch))
-        return psc_fail(EINVAL, "cannot stop slot %zu: it is not running; start it first", slot);
-    return psc_stopwatch_stop_anywhere(watch);
+    if (!slot || !psc_slot_is_running(slot))
+        return psc_fail(EINVAL, "cannot stop slot %zu: it is not running; start it first", index);
+    return psc_slot_stop_anywhere(slot);
 }
 
-int psc_counter_stop_slot(psc_counter *counter, size_t slot)
+int psc_counter_stop_slot(psc_counter *counter, size_t index)
 {
-    struct stopwatch *watch = slot_at(counter, slot);
-    return watch && watch->runner == psc_thread_token ? psc_stopwatch_stop(watch)
-                                                      : stop_slot_elsewhere(counter, slot);
+    struct psc_slot *slot = slot_at(counter, index);
+    return slot && slot->runner == psc_thread_token ? psc_slot_stop(slot)
+                                                    : stop_slot_elsewhere(counter, index);
 }
 
 int psc_counter_pause(psc_counter *counter)
 {
     int error = psc_counter_check_process(counter, "pause");
-    for (size_t i = 0; !error && i < counter->watch_count; i++) {
-        struct stopwatch *watch = counter->watches[i];
-        if (watch && psc_stopwatch_is_running(watch))
-            error = psc_stopwatch_stop_anywhere(watch);
-        if (watch && !error)
-            error = psc_meter_rest(&watch->meter, true);
+    for (size_t i = 0; !error && i < counter->slot_count; i++) {
+        struct psc_slot *slot = counter->slots[i];
+        if (slot && psc_slot_is_running(slot))
+            error = psc_slot_stop_anywhere(slot);
+        if (slot && !error)
+            error = psc_event_set_disable(&slot->set, true);
     }
     return error;
 }
@@ -297,9 +297,9 @@ int psc_counter_pause(psc_counter *counter)
 int psc_counter_reset(psc_counter *counter)
 {
     int error = psc_counter_check_process(counter, "reset");
-    for (size_t i = 0; !error && i < counter->watch_count; i++) {
-        if (counter->watches[i])
-            error = psc_stopwatch_reset(counter->watches[i]);
+    for (size_t i = 0; !error && i < counter->slot_count; i++) {
+        if (counter->slots[i])
+            error = psc_slot_reset(counter->slots[i]);
     }
     return error;
 }

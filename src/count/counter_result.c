@@ -1,16 +1,16 @@
 /* From a counter to its results. */
 #include "count/counter.h"
 
-/* The rows of tallies behind a result: the total first, then one for each part. */
+/* The rows of counts behind a result: the total first, then one for each part. */
 struct sheet {
     psc_counter *counter;
-    struct tally *rows;
+    struct psc_counts *rows;
     size_t part_count;
 };
 
-static struct tally *row_at(const struct sheet *sheet, size_t index)
+static struct psc_counts *row_at(const struct sheet *sheet, size_t index)
 {
-    return sheet->rows + index * sheet->counter->roster.entries.count;
+    return sheet->rows + index * sheet->counter->evlist.entries.count;
 }
 
 static int check_readable(const psc_counter *counter)
@@ -20,43 +20,43 @@ static int check_readable(const psc_counter *counter)
     return psc_counter_check_process(counter, "read");
 }
 
-static int tally_watch(const psc_counter *counter, struct stopwatch *watch, struct tally *total,
-                       struct tally *parts)
+static int add_slot(const psc_counter *counter, struct psc_slot *slot, struct psc_counts *total,
+                    struct psc_counts *parts)
 {
-    if (watch && watch->earlier)
-        psc_tally_merge(&counter->roster, total, watch->earlier);
-    return watch ? psc_stopwatch_tally(watch, total, parts) : 0;
+    if (slot && slot->earlier)
+        psc_counts_merge(&counter->evlist, total, slot->earlier);
+    return slot ? psc_slot_add_counts(slot, total, parts) : 0;
 }
 
 int psc_counter_read(psc_counter *counter, double *values, size_t count)
 {
-    const struct roster *roster = &counter->roster;
-    if (count > roster->shown.count)
-        return psc_fail(EINVAL, "cannot read %zu values: the counter has %zu", count, roster->shown.count);
+    const struct psc_event_list *evlist = &counter->evlist;
+    if (count > evlist->shown.count)
+        return psc_fail(EINVAL, "cannot read %zu values: the counter has %zu", count, evlist->shown.count);
     int error = check_readable(counter);
     if (error)
         return error;
 
-    memset(counter->tallies, 0, roster->entries.count * sizeof *counter->tallies);
-    for (size_t i = 0; !error && i < counter->watch_count; i++)
-        error = tally_watch(counter, counter->watches[i], counter->tallies, NULL);
+    memset(counter->counts, 0, evlist->entries.count * sizeof *counter->counts);
+    for (size_t i = 0; !error && i < counter->slot_count; i++)
+        error = add_slot(counter, counter->slots[i], counter->counts, NULL);
     if (!error)
-        error = psc_tally_evaluate(&counter->plan, counter->tallies, counter->values, NULL);
+        error = psc_counts_evaluate(&counter->plan, counter->counts, counter->values, NULL);
     for (size_t i = 0; !error && i < count; i++)
-        values[i] = counter->values[roster->shown.items[i]].value;
+        values[i] = counter->values[evlist->shown.items[i]].value;
     return error;
 }
 
-static int tally_all(const struct sheet *sheet)
+static int add_slots(const struct sheet *sheet)
 {
     psc_counter *counter = sheet->counter;
     if (!counter->config.thread_slots)
-        return tally_watch(counter, &counter->whole, row_at(sheet, 0), row_at(sheet, 1));
+        return add_slot(counter, &counter->whole, row_at(sheet, 0), row_at(sheet, 1));
 
     int error = 0;
-    for (size_t i = 0; !error && i < counter->watch_count; i++) {
-        error = tally_watch(counter, counter->watches[i], row_at(sheet, 1 + i), NULL);
-        psc_tally_merge(&counter->roster, row_at(sheet, 0), row_at(sheet, 1 + i));
+    for (size_t i = 0; !error && i < counter->slot_count; i++) {
+        error = add_slot(counter, counter->slots[i], row_at(sheet, 1 + i), NULL);
+        psc_counts_merge(&counter->evlist, row_at(sheet, 0), row_at(sheet, 1 + i));
     }
     return error;
 }
@@ -64,9 +64,9 @@ static int tally_all(const struct sheet *sheet)
 static psc_result_scope scope_of_part(const psc_counter *counter, size_t index)
 {
     if (!counter->config.thread_slots)
-        return counter->whole.meter.parts.items[index];
-    const struct stopwatch *watch = counter->watches[index];
-    psc_result_scope scope = watch && watch->meter.plan ? watch->meter.parts.items[0] : PSC_WHOLE_SCOPE;
+        return counter->whole.set.parts.items[index];
+    const struct psc_slot *slot = counter->slots[index];
+    psc_result_scope scope = slot && slot->set.plan ? slot->set.parts.items[0] : PSC_WHOLE_SCOPE;
     scope.cpu = PSC_UNKNOWN;
     scope.slot = (int32_t)index;
     return scope;
@@ -78,9 +78,9 @@ static int fill_values(const struct sheet *sheet, size_t row, double per, psc_re
     const psc_counter *counter = sheet->counter;
     psc_result *filled = row ? &result->parts[row - 1] : result;
     const int error =
-        psc_tally_evaluate(&counter->plan, row_at(sheet, row), counter->values, &result->strings);
+        psc_counts_evaluate(&counter->plan, row_at(sheet, row), counter->values, &result->strings);
     for (size_t i = 0; !error && i < filled->count; i++) {
-        filled->values[i] = counter->values[counter->roster.shown.items[i]];
+        filled->values[i] = counter->values[counter->evlist.shown.items[i]];
         if (filled->values[i].kind != PSC_KIND_METRIC)
             filled->values[i].value /= per;
     }
@@ -93,7 +93,7 @@ static int warn_of_running_slots(const psc_counter *counter, struct warnings *wa
 {
     size_t running = 0, first = 0;
     for (size_t i = 0; i < counter->config.thread_slots; i++) {
-        if (counter->watches[i] && psc_stopwatch_is_running(counter->watches[i]) && running++ == 0)
+        if (counter->slots[i] && psc_slot_is_running(counter->slots[i]) && running++ == 0)
             first = i;
     }
     if (running == 0)
@@ -106,15 +106,14 @@ static int fill(const struct sheet *sheet, double per, bool is_lap, psc_result *
 {
     psc_counter *counter = sheet->counter;
     uint64_t elapsed = 0;
-    int error = is_lap
-                    ? psc_stopwatch_tally_lap(&counter->whole, row_at(sheet, 0), row_at(sheet, 1), &elapsed)
-                    : tally_all(sheet);
+    int error = is_lap ? psc_slot_add_lap(&counter->whole, row_at(sheet, 0), row_at(sheet, 1), &elapsed)
+                       : add_slots(sheet);
     for (size_t row = 0; !error && row <= sheet->part_count; row++)
         error = fill_values(sheet, row, per, result);
-    if (is_lap && counter->roster.has_time)
+    if (is_lap && counter->evlist.has_time)
         result->scope.elapsed = (double)elapsed / 1e9;
     if (!error)
-        error = psc_census_warn(&counter->census, &counter->whole.meter, &result->warnings);
+        error = psc_other_threads_warn(&counter->others, &counter->whole.set, &result->warnings);
     return error ? error : warn_of_running_slots(counter, &result->warnings);
 }
 
@@ -127,9 +126,9 @@ static psc_result *make_result(psc_counter *counter, double per, bool is_lap)
         return NULL;
 
     const size_t slots = counter->config.thread_slots;
-    struct sheet sheet = {.counter = counter, .part_count = slots ? slots : counter->whole.meter.parts.count};
-    sheet.rows = psc_calloc((1 + sheet.part_count) * counter->roster.entries.count, sizeof *sheet.rows);
-    psc_result *result = sheet.rows ? psc_result_new(counter->roster.shown.count, sheet.part_count) : NULL;
+    struct sheet sheet = {.counter = counter, .part_count = slots ? slots : counter->whole.set.parts.count};
+    sheet.rows = psc_calloc((1 + sheet.part_count) * counter->evlist.entries.count, sizeof *sheet.rows);
+    psc_result *result = sheet.rows ? psc_result_new(counter->evlist.shown.count, sheet.part_count) : NULL;
     const int error = result ? fill(&sheet, per, is_lap, result) : -ENOMEM;
     free(sheet.rows);
     if (!error)
@@ -148,7 +147,7 @@ psc_result *psc_counter_lap(psc_counter *counter, double per)
 {
     if (counter->config.thread_slots)
         return psc_fail_null(EINVAL, "cannot take a lap: the counter has slots; use psc_counter_result()");
-    if (!psc_stopwatch_is_running(&counter->whole))
+    if (!psc_slot_is_running(&counter->whole))
         return psc_fail_null(EINVAL, "cannot take a lap: the counter is not running; start it first");
     return make_result(counter, per, true);
 }

@@ -30,7 +30,7 @@ static uint64_t code_of(const struct encoding *encoding)
     }
 }
 
-bool psc_member_is_topdown(const struct member *member, const psc_host *host)
+bool psc_member_is_topdown(const struct psc_group_member *member, const psc_host *host)
 {
     const uint64_t code = code_of(&member->encoding);
     char terms[64];
@@ -38,7 +38,7 @@ bool psc_member_is_topdown(const struct member *member, const psc_host *host)
            psc_pmu_read(host, member->encoding.pmu, "events/slots", terms, sizeof terms);
 }
 
-static int insert_leader(struct group *group, const struct member *leader)
+static int insert_leader(struct psc_group *group, const struct psc_group_member *leader)
 {
     if (psc_array_reserve(&group->members, 1) < 0)
         return -ENOMEM;
@@ -47,11 +47,11 @@ static int insert_leader(struct group *group, const struct member *leader)
     return 0;
 }
 
-static int add_topdown(struct group *group, const struct member *member)
+static int add_topdown(struct psc_group *group, const struct psc_group_member *member)
 {
     const bool is_slots = code_of(&member->encoding) == CODE_SLOTS;
     if (!group->is_topdown) {
-        struct member slots = {.entry = NO_ENTRY, .name = "slots", .encoding = member->encoding};
+        struct psc_group_member slots = {.entry = NO_ENTRY, .name = "slots", .encoding = member->encoding};
         slots.encoding.config = CODE_SLOTS;
         if (insert_leader(group, &slots) < 0)
             return -ENOMEM;
@@ -63,7 +63,7 @@ static int add_topdown(struct group *group, const struct member *member)
     return 0;
 }
 
-int psc_group_add(struct group *group, const struct member *member, const psc_host *host)
+int psc_group_add(struct psc_group *group, const struct psc_group_member *member, const psc_host *host)
 {
     const bool is_first_hardware = !group->pmu && psc_member_is_hardware(member);
     if (is_first_hardware)
@@ -83,7 +83,7 @@ static unsigned fixed_counter_for(uint64_t code, psc_vendor vendor)
 }
 
 /* By the number of counters alone, for a group that cannot run on this CPU to show it. */
-static bool should_fit(const struct group *group, const psc_host *host)
+static bool should_fit(const struct psc_group *group, const psc_host *host)
 {
     const psc_host_facts *facts = psc_host_describe(host);
     if (group->pmu->kind != PMU_CORE || group->pmu->general_counters <= 0)
@@ -109,7 +109,7 @@ struct trial {
     size_t count;
 };
 
-static int open_for_trial(struct trial *trial, const struct member *member)
+static int open_for_trial(struct trial *trial, const struct psc_group_member *member)
 {
     if (trial->count == MAX_TRIAL_SIZE)
         return GROUP_REFUSED;
@@ -127,7 +127,7 @@ static int open_for_trial(struct trial *trial, const struct member *member)
     return GROUP_RUNS;
 }
 
-static int run_trial(const struct trial *trial, const struct group *group)
+static int run_trial(const struct trial *trial, const struct psc_group *group)
 {
     struct {
         uint64_t count, running;
@@ -142,7 +142,7 @@ static int run_trial(const struct trial *trial, const struct group *group)
                                                                                          : GROUP_STARVES;
 }
 
-static size_t size_of(const struct group *group)
+static size_t size_of(const struct psc_group *group)
 {
     size_t size = 0;
     PSC_EACH (member, &group->members)
@@ -154,7 +154,7 @@ static size_t size_of(const struct group *group)
  * The kernel checks a new group against an empty PMU, so opening it proves little. The trial pins it:
  * that pushes aside all who take turns, and leaves it unreadable if the rest keep it off for good.
  */
-int psc_group_try(const struct group *group, const psc_config *config)
+int psc_group_try(const struct psc_group *group, const psc_config *config)
 {
     if (!group->pmu)
         return GROUP_RUNS;

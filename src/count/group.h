@@ -7,22 +7,22 @@
 /* The entry of a member that nobody asked for. */
 #define NO_ENTRY SIZE_MAX
 
-struct member {
+struct psc_group_member {
     size_t entry;
     const char *name;
     struct encoding encoding;
     bool is_refused; /* even on its own, so trials leave it out; opening it gives the reason */
 };
 
-struct group {
-    PSC_ARRAY(struct member) members; /* the leader first */
-    const struct pmu *pmu;            /* whose counters it needs; NULL if it is all software */
-    bool is_costly;                   /* slows the target down while it is on */
+struct psc_group {
+    PSC_ARRAY(struct psc_group_member) members; /* the leader first */
+    const struct pmu *pmu;                      /* whose counters it needs; NULL if it is all software */
+    bool is_costly;                             /* slows the target down while it is on */
     bool is_topdown;
     unsigned patience; /* how many more newcomers may fail to fit before it counts as full */
 };
 
-static inline bool psc_member_is_hardware(const struct member *member)
+static inline bool psc_member_is_hardware(const struct psc_group_member *member)
 {
     return member->encoding.pmu->kind != PMU_SOFTWARE && member->encoding.pmu->kind != PMU_TRACING;
 }
@@ -34,12 +34,12 @@ static inline struct place psc_package_place(const struct pmu *pmu, size_t index
 }
 
 /* Intel's `slots`, and the `topdown-*` events that need it as their leader. */
-bool psc_member_is_topdown(const struct member *member, const psc_host *host);
+bool psc_member_is_topdown(const struct psc_group_member *member, const psc_host *host);
 
 /* Appends a member, and gives the lead to the one that must have it. */
-int psc_group_add(struct group *group, const struct member *member, const psc_host *host);
+int psc_group_add(struct psc_group *group, const struct psc_group_member *member, const psc_host *host);
 
-enum verdict {
+enum psc_group_verdict {
     GROUP_RUNS,
     GROUP_TOO_LARGE, /* for the config's limit */
     GROUP_STARVES,   /* it opens, but others hold counters that it needs */
@@ -47,6 +47,6 @@ enum verdict {
 };
 
 /* A verdict, or a negative errno where the trial itself failed. */
-int psc_group_try(const struct group *group, const psc_config *config);
+int psc_group_try(const struct psc_group *group, const psc_config *config);
 
 #endif

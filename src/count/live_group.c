@@ -13,16 +13,16 @@
 enum { TORN = 1, MAX_ATTEMPTS = 50 };
 
 struct attempt {
-    struct live_group *group;
+    struct psc_live_group *group;
     const psc_config *config;
-    struct refusals *refusals;
+    struct psc_refusals *refusals;
     bool may_tear, is_last;
     bool reads_registers;
 };
 
 /* Refusals */
 
-static int mark_unavailable(struct refusals *refusals, size_t entry, const char *reason)
+static int mark_unavailable(struct psc_refusals *refusals, size_t entry, const char *reason)
 {
     if (entry == NO_ENTRY || refusals->reasons[entry])
         return 0;
@@ -37,7 +37,7 @@ static const char *cause_in(const char *message)
     return end_of_name ? end_of_name + strlen("': ") : message;
 }
 
-int psc_refuse(struct refusals *refusals, size_t entry, int error)
+int psc_refuse(struct psc_refusals *refusals, size_t entry, int error)
 {
     if (!refusals->keeps_going || psc_refusal_is_fatal(error))
         return error;
@@ -53,7 +53,7 @@ static bool is_clock(const struct perf_event_attr *attr)
 }
 
 /* The kernel accepts exclusions on its clocks, but applies them only to samples. */
-static void describe_levels(struct live_event *event, const struct open_request *request)
+static void describe_levels(struct psc_live_event *event, const struct open_request *request)
 {
     const struct perf_event_attr *attr = &request->attr;
     if (!is_clock(attr)) {
@@ -64,9 +64,9 @@ static void describe_levels(struct live_event *event, const struct open_request 
     }
 }
 
-static int open_member(struct attempt *attempt, const struct member *member)
+static int open_member(struct attempt *attempt, const struct psc_group_member *member)
 {
-    struct live_group *group = attempt->group;
+    struct psc_live_group *group = attempt->group;
     if (member->entry != NO_ENTRY && attempt->refusals->reasons[member->entry])
         return 0;
     struct open_request request = {.config = attempt->config,
@@ -94,26 +94,26 @@ static int open_member(struct attempt *attempt, const struct member *member)
         group->fd = fd;
         group->is_on = request.attr.enable_on_exec; /* and so not ours to turn on */
     }
-    struct live_event *event = &group->events.items[group->events.count++];
-    *event = (struct live_event){.fd = fd, .entry = member->entry, .scale = member->encoding.scale};
+    struct psc_live_event *event = &group->events.items[group->events.count++];
+    *event = (struct psc_live_event){.fd = fd, .entry = member->entry, .scale = member->encoding.scale};
     describe_levels(event, &request);
     return 0;
 }
 
-static int check_is_whole(const struct live_group *group)
+static int check_is_whole(const struct psc_live_group *group)
 {
     uint64_t words[COUNT_WORDS + PSC_MAX_ENTRIES + 1];
     return psc_kernel_read(group->fd, words, sizeof words) == -ECHILD ? TORN : 0;
 }
 
-static void unmap_pages(const struct live_group *group)
+static void unmap_pages(const struct psc_live_group *group)
 {
     for (struct perf_event_mmap_page **page = group->pages; page && *page; page++)
         psc_user_read_unmap(*page);
 }
 
 /* All or none. */
-static int map_pages(struct live_group *group)
+static int map_pages(struct psc_live_group *group)
 {
     group->pages = psc_calloc(group->events.count + 1, sizeof *group->pages);
     if (!group->pages)
@@ -130,9 +130,9 @@ static int map_pages(struct live_group *group)
     return 0;
 }
 
-static int open_members(struct attempt *attempt, const struct group *planned)
+static int open_members(struct attempt *attempt, const struct psc_group *planned)
 {
-    struct live_group *group = attempt->group;
+    struct psc_live_group *group = attempt->group;
     int error = psc_array_reserve(&group->events, planned->members.count);
     PSC_EACH (member, &planned->members)
         error = error ? error : open_member(attempt, member);
@@ -145,19 +145,19 @@ static int open_members(struct attempt *attempt, const struct group *planned)
     return error;
 }
 
-int psc_live_group_open(struct live_group *group, const struct count_plan *plan, const struct group *planned,
-                        struct place place, struct refusals *refusals)
+int psc_live_group_open(struct psc_live_group *group, const struct psc_count_plan *plan,
+                        const struct psc_group *planned, struct place place, struct psc_refusals *refusals)
 {
     const psc_config *config = plan->config;
     const bool is_task = place.process != -1, is_caller = is_task && place.pid == gettid();
     const bool is_core_type = planned->pmu && planned->pmu->kind == PMU_CORE && plan->core_types > 1;
-    const struct live_group closed = {.fd = -1,
-                                      .pmu = planned->pmu,
-                                      .place = place,
-                                      .is_costly = planned->is_costly,
-                                      .is_single = planned->members.count == 1,
-                                      .is_own_thread = is_caller && !config->start_on_exec,
-                                      .is_confined = is_task && (place.cpu != -1 || is_core_type)};
+    const struct psc_live_group closed = {.fd = -1,
+                                          .pmu = planned->pmu,
+                                          .place = place,
+                                          .is_costly = planned->is_costly,
+                                          .is_single = planned->members.count == 1,
+                                          .is_own_thread = is_caller && !config->start_on_exec,
+                                          .is_confined = is_task && (place.cpu != -1 || is_core_type)};
 
     /* The registers hold nothing of other threads or of children, and top-down's are packed fractions. */
     const bool reads_registers =
@@ -176,7 +176,7 @@ int psc_live_group_open(struct live_group *group, const struct count_plan *plan,
                     place.pid);
 }
 
-void psc_live_group_close(struct live_group *group, bool is_mapped)
+void psc_live_group_close(struct psc_live_group *group, bool is_mapped)
 {
     if (is_mapped)
         unmap_pages(group);
@@ -186,7 +186,7 @@ void psc_live_group_close(struct live_group *group, bool is_mapped)
         psc_kernel_close(group->events.items[i - 1].fd);
 }
 
-void psc_live_group_discard(struct live_group *group)
+void psc_live_group_discard(struct psc_live_group *group)
 {
     psc_live_group_close(group, true);
     psc_array_release(&group->events);

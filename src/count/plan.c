@@ -7,20 +7,21 @@ enum { PATIENCE = 4 };
 
 /* One encoding of one entry, on its way into a group. */
 struct candidate {
-    struct member member;
+    struct psc_group_member member;
     size_t home; /* its group's position plus one, or 0 */
 };
 
 struct planner {
-    struct count_plan *plan;
+    struct psc_count_plan *plan;
     const psc_host *host;
     PSC_ARRAY(struct candidate) candidates;
     PSC_ARRAY(struct candidate *) bundle; /* those being placed together; it has room for all */
 };
 
-static const struct entry *entry_of(const struct planner *planner, const struct candidate *candidate)
+static const struct psc_event_list_entry *entry_of(const struct planner *planner,
+                                                   const struct candidate *candidate)
 {
-    return &planner->plan->roster->entries.items[candidate->member.entry];
+    return &planner->plan->evlist->entries.items[candidate->member.entry];
 }
 
 static const struct pmu *hardware_of(const struct candidate *candidate)
@@ -35,9 +36,9 @@ static void pick(struct planner *planner, struct candidate *candidate)
 
 /* Candidates */
 
-static int find_refusal(const struct planner *planner, struct member *member)
+static int find_refusal(const struct planner *planner, struct psc_group_member *member)
 {
-    struct group alone = {0};
+    struct psc_group alone = {0};
     int verdict = psc_group_add(&alone, member, planner->host);
     if (verdict == 0)
         verdict = psc_group_try(&alone, planner->plan->config);
@@ -63,9 +64,9 @@ static void drop_core_types_that_refuse(struct planner *planner, size_t entry, s
 
 static int list_candidates(struct planner *planner)
 {
-    const struct roster *roster = planner->plan->roster;
-    for (size_t i = 0; i < roster->entries.count; i++) {
-        const struct entry *entry = &roster->entries.items[i];
+    const struct psc_event_list *evlist = planner->plan->evlist;
+    for (size_t i = 0; i < evlist->entries.count; i++) {
+        const struct psc_event_list_entry *entry = &evlist->entries.items[i];
         const size_t first = planner->candidates.count;
         PSC_EACH (encoding, &entry->event.encodings) {
             struct candidate candidate = {.member = {.entry = i, .name = entry->name, .encoding = *encoding}};
@@ -80,7 +81,8 @@ static int list_candidates(struct planner *planner)
 
 /* Placing a bundle */
 
-static int copy_with_bundle(const struct planner *planner, const struct group *group, struct group *copy)
+static int copy_with_bundle(const struct planner *planner, const struct psc_group *group,
+                            struct psc_group *copy)
 {
     *copy = *group;
     memset(&copy->members, 0, sizeof copy->members);
@@ -98,7 +100,7 @@ static int copy_with_bundle(const struct planner *planner, const struct group *g
 /* Moves the bundle into the group at `index` if they run together, or if `is_forced`. Gives the verdict. */
 static int join(struct planner *planner, size_t index, bool is_forced)
 {
-    struct group *group = &planner->plan->groups.items[index], joined;
+    struct psc_group *group = &planner->plan->groups.items[index], joined;
     int verdict = copy_with_bundle(planner, group, &joined);
     if (verdict == 0 && !is_forced)
         verdict = psc_group_try(&joined, planner->plan->config);
@@ -116,15 +118,15 @@ static int join(struct planner *planner, size_t index, bool is_forced)
 /* Makes the bundle a new group. One event always gets its group: if it cannot run, its value says why. */
 static int start_group(struct planner *planner, unsigned patience)
 {
-    struct count_plan *plan = planner->plan;
-    if (psc_array_push(&plan->groups, (struct group){.patience = patience}) < 0)
+    struct psc_count_plan *plan = planner->plan;
+    if (psc_array_push(&plan->groups, (struct psc_group){.patience = patience}) < 0)
         return -ENOMEM;
     const int verdict = join(planner, plan->groups.count - 1, planner->bundle.count == 1);
     plan->groups.count -= verdict != GROUP_RUNS;
     return verdict;
 }
 
-static bool welcomes(const struct group *group, const struct candidate *candidate)
+static bool welcomes(const struct psc_group *group, const struct candidate *candidate)
 {
     return group->patience && group->pmu == hardware_of(candidate) &&
            group->is_costly == (candidate->member.encoding.pmu->kind == PMU_TRACING);
@@ -133,7 +135,7 @@ static bool welcomes(const struct group *group, const struct candidate *candidat
 /* Tries the group `preferred` (a home, or 0), then the others, then a new one. The bundle may not fit. */
 static int place(struct planner *planner, size_t preferred)
 {
-    struct count_plan *plan = planner->plan;
+    struct psc_count_plan *plan = planner->plan;
     if (planner->bundle.count == 0)
         return 0;
     const struct candidate *first = planner->bundle.items[0];
@@ -169,7 +171,7 @@ static int refuse_group(const struct planner *planner, int verdict)
                     planner->bundle.count, first->member.name, cause);
 }
 
-static bool is_on_pmu(const struct entry *entry, const struct pmu *pmu)
+static bool is_on_pmu(const struct psc_event_list_entry *entry, const struct pmu *pmu)
 {
     PSC_EACH (encoding, &entry->event.encodings) {
         if (encoding->pmu == pmu)
@@ -178,7 +180,7 @@ static bool is_on_pmu(const struct entry *entry, const struct pmu *pmu)
     return false;
 }
 
-static bool share_a_pmu(const struct entry *a, const struct entry *b)
+static bool share_a_pmu(const struct psc_event_list_entry *a, const struct psc_event_list_entry *b)
 {
     PSC_EACH (encoding, &a->event.encodings) {
         if (is_on_pmu(b, encoding->pmu))
@@ -234,7 +236,7 @@ static bool must_be_alone(const struct candidate *candidate)
     return candidate->member.is_refused || candidate->member.encoding.pinned;
 }
 
-static bool is_input(const struct entry *metric, const struct candidate *candidate)
+static bool is_input(const struct psc_event_list_entry *metric, const struct candidate *candidate)
 {
     for (size_t i = 0; i < psc_metric_input_count(metric->metric); i++) {
         if (metric->inputs[i] == candidate->member.entry)
@@ -244,7 +246,7 @@ static bool is_input(const struct entry *metric, const struct candidate *candida
 }
 
 /* The inputs of `metric`, or for NULL the top-down events, which are slices of one register. */
-static bool belongs(const struct planner *planner, const struct entry *metric,
+static bool belongs(const struct planner *planner, const struct psc_event_list_entry *metric,
                     const struct candidate *candidate)
 {
     if (!hardware_of(candidate) || must_be_alone(candidate))
@@ -252,7 +254,7 @@ static bool belongs(const struct planner *planner, const struct entry *metric,
     return metric ? is_input(metric, candidate) : psc_member_is_topdown(&candidate->member, planner->host);
 }
 
-static int place_together(struct planner *planner, const struct entry *metric)
+static int place_together(struct planner *planner, const struct psc_event_list_entry *metric)
 {
     const struct pmu *pmu;
     int error = 0;
@@ -282,13 +284,13 @@ static int place_alone(struct planner *planner, struct candidate *candidate)
 /* The strictest wishes go first, while there is most room. */
 static int place_all(struct planner *planner)
 {
-    const struct roster *roster = planner->plan->roster;
+    const struct psc_event_list *evlist = planner->plan->evlist;
     int error = 0;
-    for (unsigned group = 1; !error && group <= roster->group_count; group++)
+    for (unsigned group = 1; !error && group <= evlist->group_count; group++)
         error = place_group(planner, group);
     if (!error)
         error = place_together(planner, NULL);
-    PSC_EACH (entry, &roster->entries) {
+    PSC_EACH (entry, &evlist->entries) {
         if (!error && entry->metric)
             error = place_together(planner, entry);
     }
@@ -301,7 +303,7 @@ static int place_all(struct planner *planner)
 
 /* The whole plan */
 
-size_t psc_count_plan_groups_on(const struct count_plan *plan, const struct pmu *pmu)
+size_t psc_count_plan_groups_on(const struct psc_count_plan *plan, const struct pmu *pmu)
 {
     size_t count = 0;
     PSC_EACH (group, &plan->groups)
@@ -309,7 +311,7 @@ size_t psc_count_plan_groups_on(const struct count_plan *plan, const struct pmu 
     return count;
 }
 
-static int check_group_limit(const struct count_plan *plan)
+static int check_group_limit(const struct psc_count_plan *plan)
 {
     const uint32_t limit = plan->config->max_groups;
     PSC_EACH (group, &plan->groups) {
@@ -322,28 +324,29 @@ static int check_group_limit(const struct count_plan *plan)
     return 0;
 }
 
-static int rank_of(const struct group *group)
+static int rank_of(const struct psc_group *group)
 {
     return group->pmu ? group->pmu->kind != PMU_CORE : 2 + group->is_costly;
 }
 
 static int compare_groups(const void *first, const void *second)
 {
-    const struct group *a = first, *b = second;
+    const struct psc_group *a = first, *b = second;
     const size_t a_entry = a->members.items[a->members.count - 1].entry;
     const size_t b_entry = b->members.items[b->members.count - 1].entry;
     return rank_of(a) != rank_of(b) ? rank_of(a) - rank_of(b) : (a_entry > b_entry) - (a_entry < b_entry);
 }
 
-int psc_count_plan_make(struct count_plan *plan, const struct roster *roster, const psc_config *config)
+int psc_count_plan_make(struct psc_count_plan *plan, const struct psc_event_list *evlist,
+                        const psc_config *config)
 {
-    *plan = (struct count_plan){.roster = roster, .config = config};
+    *plan = (struct psc_count_plan){.evlist = evlist, .config = config};
     struct planner planner = {.plan = plan, .host = psc_catalog_host(config->catalog)};
     const struct pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(planner.host, i)); i++)
         plan->core_types += pmu->kind == PMU_CORE;
 
-    plan->only_on = psc_calloc(roster->entries.count, sizeof *plan->only_on);
+    plan->only_on = psc_calloc(evlist->entries.count, sizeof *plan->only_on);
     int error = plan->only_on ? list_candidates(&planner) : -ENOMEM;
     if (!error)
         error = place_all(&planner);
@@ -358,7 +361,7 @@ int psc_count_plan_make(struct count_plan *plan, const struct roster *roster, co
     return error;
 }
 
-void psc_count_plan_release(struct count_plan *plan)
+void psc_count_plan_release(struct psc_count_plan *plan)
 {
     PSC_EACH (group, &plan->groups)
         psc_array_release(&group->members);

@@ -1,45 +1,45 @@
-/* From tallies to values with their standing. */
-#include "count/tally.h"
+/* From counts to values with their standing. */
+#include "count/counts.h"
 
 #include "base/number.h"
 
 #include <string.h>
 
-static const char *why_not_counted(const struct tally *tally)
+static const char *why_not_counted(const struct psc_counts *counts)
 {
-    if (tally->meters == 0)
+    if (counts->started_sets == 0)
         return "counting was never started, or never finished";
-    if (!tally->has_group)
+    if (!counts->has_group)
         return "its PMU does not count on this CPU or for this task";
-    if (tally->is_spoiled)
+    if (counts->is_spoiled)
         return "it lost its counter: pinned events cannot take turns, and a CPU may go offline; pin fewer "
                "events, or none";
-    if (tally->has_run)
+    if (counts->has_run)
         return NULL;
-    if (tally->starved > 0)
+    if (counts->starved > 0)
         return "other events held the counters all the time; count for longer, or count fewer events";
-    if (tally->span > 0)
+    if (counts->span > 0)
         return "the target never ran on the CPUs on which it is counted";
     return "the target never ran in this time";
 }
 
-static void judge_event(const struct tally *tally, psc_value *value)
+static void judge_event(const struct psc_counts *counts, psc_value *value)
 {
-    value->raw = tally->raw;
-    value->user_only = tally->is_user_only;
-    const char *reason = tally->refusal ? tally->refusal : why_not_counted(tally);
+    value->raw = counts->raw;
+    value->user_only = counts->is_user_only;
+    const char *reason = counts->refusal ? counts->refusal : why_not_counted(counts);
     if (reason) {
-        value->status = tally->refusal ? PSC_VALUE_UNAVAILABLE : PSC_VALUE_NOT_COUNTED;
+        value->status = counts->refusal ? PSC_VALUE_UNAVAILABLE : PSC_VALUE_NOT_COUNTED;
         value->note = reason;
         return;
     }
     /* The estimate already covers the time of the groups that ran. It is stretched over those that starved.
      */
-    const double covered = tally->running + tally->missed, due = covered + tally->starved;
-    const double whole = fmax(due, tally->span);
-    value->value = tally->starved > 0 && covered > 0 ? tally->estimate * due / covered : tally->estimate;
-    value->coverage = whole > 0 ? tally->running / whole : 1;
-    if (due > tally->running) {
+    const double covered = counts->running + counts->missed, due = covered + counts->starved;
+    const double whole = fmax(due, counts->span);
+    value->value = counts->starved > 0 && covered > 0 ? counts->estimate * due / covered : counts->estimate;
+    value->coverage = whole > 0 ? counts->running / whole : 1;
+    if (due > counts->running) {
         value->status = PSC_VALUE_SCALED;
         value->note =
             "it took turns on the counters, and is extrapolated; count fewer events for exact values";
@@ -48,16 +48,17 @@ static void judge_event(const struct tally *tally, psc_value *value)
     }
 }
 
-static void judge_time(const struct entry *entry, const struct tally *tally, psc_value *value)
+static void judge_time(const struct psc_event_list_entry *entry, const struct psc_counts *counts,
+                       psc_value *value)
 {
     value->kind = PSC_KIND_TIME;
-    if (tally->meters == 0) {
+    if (counts->started_sets == 0) {
         value->status = PSC_VALUE_NOT_COUNTED;
-        value->note = why_not_counted(tally);
+        value->note = why_not_counted(counts);
         return;
     }
-    value->raw = tally->raw;
-    value->value = psc_entry_time(entry, tally->raw);
+    value->raw = counts->raw;
+    value->value = psc_entry_time(entry, counts->raw);
     value->coverage = 1;
 }
 
@@ -69,22 +70,22 @@ static void append_note(char *note, const char *prefix, const char *more)
                      more);
 }
 
-static int complete_note(const struct entry *entry, const struct tally *tally, const struct pmu *only_on,
-                         psc_value *value, struct pool *pool)
+static int complete_note(const struct psc_event_list_entry *entry, const struct psc_counts *counts,
+                         const struct pmu *only_on, psc_value *value, struct pool *pool)
 {
     char note[2 * PSC_MESSAGE_SIZE] = "";
     append_note(note, "", value->note);
     if (value->status != PSC_VALUE_UNAVAILABLE) {
         append_note(note, "counted only on the cores of ", only_on ? only_on->name : NULL);
-        append_note(note, "", tally->caveat);
+        append_note(note, "", counts->caveat);
         append_note(note, "", entry->event.note);
     }
     value->note = note;
     return psc_pool_adopt(pool, value);
 }
 
-static int evaluate_metric(const struct entry *entry, const psc_value *values, psc_value *inputs,
-                           psc_value *value, struct pool *pool)
+static int evaluate_metric(const struct psc_event_list_entry *entry, const psc_value *values,
+                           psc_value *inputs, psc_value *value, struct pool *pool)
 {
     for (size_t i = 0; i < psc_metric_input_count(entry->metric); i++)
         inputs[i] = values[entry->inputs[i]];
@@ -93,13 +94,13 @@ static int evaluate_metric(const struct entry *entry, const psc_value *values, p
     return pool ? psc_pool_adopt(pool, value) : 0;
 }
 
-int psc_tally_evaluate(const struct count_plan *plan, const struct tally *row, psc_value *values,
-                       struct pool *pool)
+int psc_counts_evaluate(const struct psc_count_plan *plan, const struct psc_counts *row, psc_value *values,
+                        struct pool *pool)
 {
-    const size_t count = plan->roster->entries.count;
+    const size_t count = plan->evlist->entries.count;
     int error = 0;
     for (size_t i = 0; !error && i < count; i++) {
-        const struct entry *entry = &plan->roster->entries.items[i];
+        const struct psc_event_list_entry *entry = &plan->evlist->entries.items[i];
         if (entry->metric) {
             error = evaluate_metric(entry, values, values + count, &values[i], pool);
             continue;

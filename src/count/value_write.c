@@ -4,20 +4,20 @@
 
 #include <string.h>
 
-void psc_table_figure(struct table *table, double figure)
+void psc_table_amount(struct table *table, double amount)
 {
-    if (!isfinite(figure))
-        psc_table_double(table, figure);
-    else if (figure == trunc(figure) || fabs(figure) >= 1e5)
-        psc_table_number(table, "%.0f", figure);
+    if (!isfinite(amount))
+        psc_table_double(table, amount);
+    else if (amount == trunc(amount) || fabs(amount) >= 1e5)
+        psc_table_number(table, "%.0f", amount);
     else
-        psc_table_number(table, "%.6g", figure);
+        psc_table_number(table, "%.6g", amount);
 }
 
 void psc_table_value(struct table *table, const psc_value *value)
 {
     if (psc_value_is_known(value))
-        psc_table_figure(table, value->value);
+        psc_table_amount(table, value->value);
     else
         psc_table_number(table, "%s", psc_status_name(value->status));
     psc_table_string(table, value->unit);

@@ -6,9 +6,9 @@
 #include "count/pool.h"
 
 /* A cell for people: a whole number in full, anything else to six digits, and nothing for NaN. */
-void psc_table_figure(struct table *table, double figure);
+void psc_table_amount(struct table *table, double amount);
 
-/* Two cells for people: the figure, or else the status; and the unit. */
+/* Two cells for people: the amount, or else the status; and the unit. */
 void psc_table_value(struct table *table, const psc_value *value);
 
 /* A cell for people with all that is out of the ordinary. The note becomes one of the `footnotes`. */

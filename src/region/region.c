@@ -48,7 +48,7 @@ int psc_region_begin(const char *name)
         return 0;
     region->outer = thread->innermost;
     thread->innermost = region;
-    const int error = psc_meter_enter(&thread->meter, region->begin);
+    const int error = psc_event_set_begin(&thread->set, region->begin);
     return error ? abandon_call(thread, error) : 0;
 }
 
@@ -82,10 +82,10 @@ static inline void record_call(const struct thread_state *thread, struct thread_
     const uint64_t *begin = region->begin, *end = thread->end;
     struct word_stats *stats = region->stats;
     add(&region->sequence, 1);
-    if (thread->meter.needs_more)
+    if (thread->set.needs_more)
         record_count(&stats[CLOCK_WORD], end[CLOCK_WORD] - begin[CLOCK_WORD], true);
-    const struct live_group *group = thread->meter.groups.items;
-    for (size_t left = thread->meter.groups.count; left > 0; left--, group++) {
+    const struct psc_live_group *group = thread->set.groups.items;
+    for (size_t left = thread->set.groups.count; left > 0; left--, group++) {
         const size_t first = group->first_word;
         record_group(stats + first, begin + first, end + first, group->word_count);
     }
@@ -104,9 +104,9 @@ static PSC_RARE int refuse_end(const char *name)
 
 /* The counters are read first, so that the region does not count the search for its name. */
 static __attribute__((noinline)) int finish_call(const char *name, struct thread_state *thread,
-                                                 bool has_glanced)
+                                                 bool has_registers)
 {
-    const int error = psc_meter_leave(&thread->meter, thread->end, has_glanced);
+    const int error = psc_event_set_end(&thread->set, thread->end, has_registers);
     struct thread_region **link = &thread->innermost;
     while (*link && strcmp((*link)->name, name) != 0)
         link = &(*link)->outer;
@@ -121,7 +121,8 @@ static __attribute__((noinline)) int finish_call(const char *name, struct thread
     if (error)
         return psc_region_failed(error);
     record_call(thread, region);
-    return thread->meter.rests_at_stop && !thread->innermost ? psc_meter_rest(&thread->meter, false) : 0;
+    return thread->set.disables_at_stop && !thread->innermost ? psc_event_set_disable(&thread->set, false)
+                                                              : 0;
 }
 
 int psc_region_end(const char *name)
@@ -129,5 +130,5 @@ int psc_region_end(const char *name)
     struct thread_state *thread = psc_this_thread;
     if (!thread || !name)
         return refuse_end(name);
-    return finish_call(name, thread, psc_meter_glance(&thread->meter, thread->end));
+    return finish_call(name, thread, psc_event_set_read_registers(&thread->set, thread->end));
 }

@@ -2,13 +2,13 @@
 #ifndef PSC_REGION_REGION_H
 #define PSC_REGION_REGION_H
 
-#include "count/tally.h"
+#include "count/counts.h"
 
 #include <perfscope/region.h>
 
 #include <stdatomic.h>
 
-/* One word of the meter's readings, over the calls that have ended. */
+/* One word of the event set's readings, over the calls that have ended. */
 struct word_stats {
     _Atomic uint64_t sum;
     _Atomic uint64_t min, max; /* of a count, in the calls that were counted in full */
@@ -29,7 +29,7 @@ enum { ADDRESS_BITS = 11 };
 
 /* All that one thread has. */
 struct thread_state {
-    struct meter meter;
+    struct psc_event_set set;
     struct thread_region *innermost;
     uint64_t *end;     /* the reading */
     struct pool names; /* numbered as `regions` */

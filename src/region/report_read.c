@@ -1,5 +1,5 @@
 /* Reading region reports. Only the processes are read, since the summary follows from them. */
-#include "count/roster.h"
+#include "count/event_list.h"
 #include "count/value_write.h"
 #include "region/report.h"
 

@@ -15,9 +15,9 @@ static void add_rank(struct table *table, int64_t rank)
 
 static void add_imbalance(struct table *table, const psc_region_value *value)
 {
-    psc_table_figure(table, value->process_min);
-    psc_table_figure(table, value->process_mean);
-    psc_table_figure(table, value->process_max);
+    psc_table_amount(table, value->process_min);
+    psc_table_amount(table, value->process_mean);
+    psc_table_amount(table, value->process_max);
     if (isfinite(value->imbalance))
         psc_table_number(table, "%.1f%%", 100 * value->imbalance);
     else
@@ -34,12 +34,12 @@ static void add_rows(struct table *table, const struct summary *summary, bool ha
         if (value->is_hidden)
             continue;
         psc_table_string(table, is_first ? region->name : "");
-        psc_table_figure(table, is_first ? (double)region->calls : NAN);
-        psc_table_figure(table, is_first ? (double)region->threads : NAN);
+        psc_table_amount(table, is_first ? (double)region->calls : NAN);
+        psc_table_amount(table, is_first ? (double)region->threads : NAN);
         psc_table_string(table, value->total.name);
         psc_table_value(table, &value->total);
-        psc_table_figure(table, value->outline.min);
-        psc_table_figure(table, value->outline.max);
+        psc_table_amount(table, value->outline.min);
+        psc_table_amount(table, value->outline.max);
         if (has_processes)
             add_imbalance(table, &value->outline);
         psc_table_standing(table, &value->total, footnotes);

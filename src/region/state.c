@@ -28,8 +28,8 @@ static struct {
     int error; /* that trying again would not cure */
     char message[PSC_MESSAGE_SIZE];
     psc_config config;
-    struct roster roster;
-    struct count_plan plan;
+    struct psc_event_list evlist;
+    struct psc_count_plan plan;
     struct region_output output;
     struct pool refusals;
 } setup;
@@ -67,7 +67,7 @@ static int describe_regions(psc_region_report *report, struct process *process)
     struct region_totals totals = {0};
     int error = 0;
     PSC_EACH (total, &counted.ended)
-        error = error ? error : psc_totals_append(&totals, &setup.roster, total->name, total);
+        error = error ? error : psc_totals_append(&totals, &setup.evlist, total->name, total);
     for (const struct thread_state *thread = counted.threads; thread && !error; thread = thread->next)
         error = psc_totals_add_thread(&totals, thread);
     if (!error && totals.count)
@@ -102,7 +102,7 @@ psc_region_report *psc_region_report_new(void)
 
 static void free_thread(struct thread_state *thread)
 {
-    psc_meter_release(&thread->meter);
+    psc_event_set_release(&thread->set);
     PSC_EACH (region, &thread->regions)
         free(*region);
     psc_array_release(&thread->regions);
@@ -116,7 +116,7 @@ static void end_thread(void *argument)
     struct thread_state *thread = argument;
     psc_this_thread = NULL;
     take_lock();
-    psc_meter_close(&thread->meter);
+    psc_event_set_close(&thread->set);
     if (psc_totals_add_thread(&counted.ended, thread) == 0) { /* if not, it stays for the report to read */
         struct thread_state **link = &counted.threads;
         while (*link != thread)
@@ -200,7 +200,7 @@ static int add_events(void)
     if (!events || !*events)
         events = has_pmu ? "seconds,task-clock,page-faults,cycles,instructions,instructions-per-cycle"
                          : "seconds,task-clock,page-faults";
-    const int error = psc_roster_add(&setup.roster, setup.config.catalog, events, PSC_SCHEDULE_APPEND);
+    const int error = psc_event_list_add(&setup.evlist, setup.config.catalog, events, PSC_SCHEDULE_APPEND);
     return error ? psc_fail(-error, "PERFSCOPE_EVENTS: %s", psc_last_error()) : 0;
 }
 
@@ -214,13 +214,13 @@ static int set_up_process(void)
     if (!error)
         error = add_events();
     if (!error)
-        error = psc_count_plan_make(&setup.plan, &setup.roster, &setup.config);
+        error = psc_count_plan_make(&setup.plan, &setup.evlist, &setup.config);
     setup.is_ready = !error;
     if (!error)
         return 0;
 
     psc_region_output_release(&setup.output); /* so that the reason is seen, on standard error */
-    psc_roster_release(&setup.roster);
+    psc_event_list_release(&setup.evlist);
     psc_config_release(&setup.config);
     memset(&setup.config, 0, sizeof setup.config);
     setup.error = psc_refusal_is_fatal(error) ? 0 : error;
@@ -233,11 +233,11 @@ static int set_up_thread(void)
     struct thread_state *thread = psc_calloc(1, sizeof *thread);
     if (!thread)
         return -ENOMEM;
-    int error = psc_meter_open(&thread->meter, &setup.plan, &setup.refusals);
-    if (!error && !(thread->end = psc_calloc(thread->meter.word_count, sizeof *thread->end)))
+    int error = psc_event_set_open(&thread->set, &setup.plan, &setup.refusals);
+    if (!error && !(thread->end = psc_calloc(thread->set.word_count, sizeof *thread->end)))
         error = -ENOMEM;
     if (!error) /* takes the page faults that the first call would count */
-        error = psc_meter_read_outward(&thread->meter, thread->end, 0);
+        error = psc_event_set_read_outward(&thread->set, thread->end, 0);
     if (!error && pthread_setspecific(thread_end_key, thread) != 0)
         error = psc_fail_memory();
     if (error) {
@@ -259,7 +259,7 @@ static int number_region(const char *given, size_t *number)
                         name, MAX_REGIONS);
     int error = psc_pool_number(&counted.names, name, number);
     while (!error && counted.ended.count <= *number)
-        error = psc_totals_append(&counted.ended, &setup.roster,
+        error = psc_totals_append(&counted.ended, &setup.evlist,
                                   counted.names.strings.items[counted.ended.count], NULL);
     return error;
 }
@@ -290,7 +290,7 @@ static int add_region(const char *name)
         return error;
 
     struct thread_state *thread = psc_this_thread;
-    struct thread_region *region = new_region(name, thread->meter.word_count, number);
+    struct thread_region *region = new_region(name, thread->set.word_count, number);
     if (!region || psc_array_reserve(&thread->regions, 1) < 0 || !psc_pool_keep(&thread->names, name)) {
         free(region);
         return -ENOMEM;

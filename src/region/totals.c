@@ -9,10 +9,10 @@
 /* A writer needs nanoseconds unless it was preempted; or it never goes on, as under exit() in a handler. */
 enum { EAGER_TRIES = 100, PATIENT_TRIES = 10000, PAUSE_NANOSECONDS = 100 * 1000 };
 
-int psc_totals_append(struct region_totals *totals, const struct roster *roster, const char *name,
+int psc_totals_append(struct region_totals *totals, const struct psc_event_list *evlist, const char *name,
                       const struct region_total *model)
 {
-    const size_t count = roster->entries.count;
+    const size_t count = evlist->entries.count;
     struct region_total total = model ? *model : (struct region_total){.name = name};
     total.tallies = psc_calloc(count, sizeof *total.tallies);
     total.extremes = psc_calloc(count, sizeof *total.extremes);
@@ -22,7 +22,7 @@ int psc_totals_append(struct region_totals *totals, const struct roster *roster,
         return -ENOMEM;
     }
     for (size_t i = 0; i < count; i++) {
-        total.tallies[i] = model ? model->tallies[i] : (struct tally){0};
+        total.tallies[i] = model ? model->tallies[i] : (struct psc_counts){0};
         total.extremes[i] = model ? model->extremes[i] : (struct extremes){NAN, NAN, 0};
     }
     return 0;
@@ -65,16 +65,17 @@ static void widen(struct extremes *extremes, double min, double max, uint64_t wh
     extremes->whole_calls += whole_calls;
 }
 
-static void add_extremes(struct extremes *extremes, const struct meter *meter, const struct snapshot *copy)
+static void add_extremes(struct extremes *extremes, const struct psc_event_set *set,
+                         const struct snapshot *copy)
 {
-    const struct roster *roster = meter->plan->roster;
-    for (size_t i = 0; i < roster->entries.count; i++) {
-        const struct entry *entry = &roster->entries.items[i];
+    const struct psc_event_list *evlist = set->plan->evlist;
+    for (size_t i = 0; i < evlist->entries.count; i++) {
+        const struct psc_event_list_entry *entry = &evlist->entries.items[i];
         if (psc_entry_is_time(entry))
             widen(&extremes[i], psc_entry_time(entry, copy->min[CLOCK_WORD]),
                   psc_entry_time(entry, copy->max[CLOCK_WORD]), copy->calls);
     }
-    PSC_EACH (group, &meter->groups) {
+    PSC_EACH (group, &set->groups) {
         size_t word = group->first_word + COUNT_WORDS;
         PSC_EACH (event, &group->events) {
             if (event->entry != NO_ENTRY)
@@ -85,29 +86,29 @@ static void add_extremes(struct extremes *extremes, const struct meter *meter, c
     }
 }
 
-static void add_region(struct region_total *total, const struct meter *meter,
+static void add_region(struct region_total *total, const struct psc_event_set *set,
                        const struct thread_region *region, struct snapshot *copy)
 {
-    for (int tries = 0; !copy_stats(region, meter->word_count, copy) && tries < PATIENT_TRIES; tries++) {
+    for (int tries = 0; !copy_stats(region, set->word_count, copy) && tries < PATIENT_TRIES; tries++) {
         if (tries >= EAGER_TRIES)
             nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
     }
     total->calls += copy->calls;
     total->threads++;
     total->open_calls += region->depth > 0;
-    psc_tally_meter(meter, copy->calls ? copy->sum : NULL, total->tallies, NULL);
-    add_extremes(total->extremes, meter, copy);
+    psc_counts_add(set, copy->calls ? copy->sum : NULL, total->tallies, NULL);
+    add_extremes(total->extremes, set, copy);
 }
 
 int psc_totals_add_thread(struct region_totals *totals, const struct thread_state *thread)
 {
-    const size_t word_count = thread->meter.word_count;
+    const size_t word_count = thread->set.word_count;
     uint64_t *words = psc_calloc(3 * word_count, sizeof *words);
     if (!words)
         return -ENOMEM;
     struct snapshot copy = {words, words + word_count, words + 2 * word_count, 0};
     PSC_EACH (region, &thread->regions)
-        add_region(&totals->items[(*region)->number], &thread->meter, *region, &copy);
+        add_region(&totals->items[(*region)->number], &thread->set, *region, &copy);
     free(words);
     return 0;
 }
@@ -126,7 +127,7 @@ int psc_process_warn(psc_region_report *report, struct process *process, const c
 }
 
 struct description {
-    const struct count_plan *plan;
+    const struct psc_count_plan *plan;
     struct pool *strings;
     psc_value *values;
 };
@@ -154,27 +155,27 @@ static int add_figure(const struct description *description, const struct region
 static int describe_region(const struct description *description, const struct region_total *total,
                            struct process_region *region)
 {
-    const struct roster *roster = description->plan->roster;
+    const struct psc_event_list *evlist = description->plan->evlist;
     *region = (struct process_region){
         psc_pool_keep(description->strings, total->name), total->calls, total->threads, {0}};
     int error = region->name ? 0 : -ENOMEM;
     if (!error)
         error =
-            psc_tally_evaluate(description->plan, total->tallies, description->values, description->strings);
-    PSC_EACH (entry, &roster->shown)
+            psc_counts_evaluate(description->plan, total->tallies, description->values, description->strings);
+    PSC_EACH (entry, &evlist->shown)
         error = error ? error : add_figure(description, total, *entry, false, region);
-    for (size_t entry = 0; !error && entry < roster->entries.count; entry++) {
-        if (!psc_roster_shows(roster, entry))
+    for (size_t entry = 0; !error && entry < evlist->entries.count; entry++) {
+        if (!psc_event_list_shows(evlist, entry))
             error = add_figure(description, total, entry, true, region);
     }
     return error;
 }
 
-int psc_totals_describe(const struct region_totals *totals, const struct count_plan *plan,
+int psc_totals_describe(const struct region_totals *totals, const struct psc_count_plan *plan,
                         psc_region_report *report, struct process *process)
 {
     const struct description description = {plan, &report->strings,
-                                            psc_calloc(2 * plan->roster->entries.count, sizeof(psc_value))};
+                                            psc_calloc(2 * plan->evlist->entries.count, sizeof(psc_value))};
     int error = description.values ? psc_array_reserve(&process->regions, totals->count) : -ENOMEM;
     PSC_EACH (total, totals) {
         if (!error && total->threads)

@@ -14,8 +14,8 @@ struct extremes {
 struct region_total {
     const char *name;
     uint64_t calls, threads, open_calls;
-    struct tally *tallies;     /* one for each entry */
-    struct extremes *extremes; /* the same */
+    struct psc_counts *tallies; /* one for each entry */
+    struct extremes *extremes;  /* the same */
 };
 
 struct region_totals {
@@ -24,7 +24,7 @@ struct region_totals {
 };
 
 /* Appends an empty total, or for `model` a copy of it. */
-int psc_totals_append(struct region_totals *totals, const struct roster *roster, const char *name,
+int psc_totals_append(struct region_totals *totals, const struct psc_event_list *evlist, const char *name,
                       const struct region_total *model);
 void psc_totals_release(struct region_totals *totals);
 
@@ -32,7 +32,7 @@ void psc_totals_release(struct region_totals *totals);
 int psc_totals_add_thread(struct region_totals *totals, const struct thread_state *thread);
 
 /* Fills the regions and warnings of `process`, which is in `report`. */
-int psc_totals_describe(const struct region_totals *totals, const struct count_plan *plan,
+int psc_totals_describe(const struct region_totals *totals, const struct psc_count_plan *plan,
                         psc_region_report *report, struct process *process);
 
 int psc_process_warn(psc_region_report *report, struct process *process, const char *format, ...)

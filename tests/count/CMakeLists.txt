@@ -5,7 +5,7 @@ perfscope_test(cost LIBRARIES -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--w
                               -Wl,--wrap=psc_kernel_read,--wrap=psc_kernel_ioctl)
 perfscope_test(threads LABELS threads guest)
 perfscope_test(fork LABELS guest)
-perfscope_test(census)
+perfscope_test(other_threads)
 perfscope_test(plan SOURCES ../support/scripted.c ../support/scripted_pmu.c)
 perfscope_test(registers SOURCES ../support/scripted.c ../support/scripted_pmu.c)
 perfscope_test(pmu LABELS guest)

@@ -1,6 +1,6 @@
 /* What has been asked for: events, times and metrics, with the unseen inputs of the metrics. */
-#ifndef PSC_COUNT_ROSTER_H
-#define PSC_COUNT_ROSTER_H
+#ifndef PSC_COUNT_EVENT_LIST_H
+#define PSC_COUNT_EVENT_LIST_H
 
 #include "event/event.h"
 #include "metric/metric.h"
@@ -11,39 +11,39 @@
 
 enum { PSC_MAX_ENTRIES = 1024 };
 
-struct entry {
+struct psc_event_list_entry {
     char *typed;
-    char *name;            /* unique in the roster */
+    char *name;            /* unique in the evlist */
     struct event event;    /* empty for a metric */
     struct metric *metric; /* or NULL */
     size_t *inputs;        /* of the metric: entries, all of them before this one */
     unsigned group;        /* entries that share a number must count together, and apart from others */
 };
 
-struct roster {
-    PSC_ARRAY(struct entry) entries;
+struct psc_event_list {
+    PSC_ARRAY(struct psc_event_list_entry) entries;
     PSC_ARRAY(size_t) shown; /* the entries that were named, in that order */
     unsigned group_count;
     bool has_time;
 };
 
-/* After a failure, psc_roster_rewind() takes back what was added. */
-int psc_roster_add(struct roster *roster, const psc_catalog *catalog, const char *names,
-                   psc_schedule schedule);
+/* After a failure, psc_event_list_rewind() takes back what was added. */
+int psc_event_list_add(struct psc_event_list *evlist, const psc_catalog *catalog, const char *names,
+                       psc_schedule schedule);
 
 /* Returns to the state of which `earlier` is a plain copy. */
-void psc_roster_rewind(struct roster *roster, const struct roster *earlier);
-void psc_roster_release(struct roster *roster);
+void psc_event_list_rewind(struct psc_event_list *evlist, const struct psc_event_list *earlier);
+void psc_event_list_release(struct psc_event_list *evlist);
 
-bool psc_roster_shows(const struct roster *roster, size_t entry);
+bool psc_event_list_shows(const struct psc_event_list *evlist, size_t entry);
 
-static inline bool psc_entry_is_time(const struct entry *entry)
+static inline bool psc_entry_is_time(const struct psc_event_list_entry *entry)
 {
     return entry->event.per_nanosecond != 0;
 }
 
 /* In the unit of a time entry. It divides, since 1e9 is exact in a double and 1e-9 is not. */
-static inline double psc_entry_time(const struct entry *entry, uint64_t nanoseconds)
+static inline double psc_entry_time(const struct psc_event_list_entry *entry, uint64_t nanoseconds)
 {
     return (double)nanoseconds / round(1 / entry->event.per_nanosecond);
 }

@@ -5,8 +5,8 @@
  * interval begins by reading the groups from last to first, and ends by reading them from first to
  * last. So each group's window lies inside those of the later ones, and the first sees least of us.
  */
-#ifndef PSC_COUNT_METER_H
-#define PSC_COUNT_METER_H
+#ifndef PSC_COUNT_EVENT_SET_H
+#define PSC_COUNT_EVENT_SET_H
 
 #include "count/live_group.h"
 #include "count/result.h"
@@ -18,47 +18,48 @@
 
 enum { CLOCK_WORD, FIRST_GROUP_WORD };
 
-struct meter {
+struct psc_event_set {
     struct perf_event_mmap_page **first_pages; /* those of the first group */
     uint64_t owner;                            /* the token of the thread that opened it, or NOBODY */
     bool needs_more;                           /* a reading is more than the first group */
-    bool is_asleep;                            /* some group is off */
-    bool rests_at_stop;                        /* some group must not stay on between intervals */
-    PSC_ARRAY(struct live_group) groups;       /* those of a task are adjacent */
+    bool is_disabled;                          /* some group is off */
+    bool disables_at_stop;                     /* some group must not stay on between intervals */
+    PSC_ARRAY(struct psc_live_group) groups;   /* those of a task are adjacent */
     size_t word_count;
     pid_t process; /* that opened it; 0 once it is closed */
-    const struct count_plan *plan;
+    const struct psc_count_plan *plan;
     PSC_ARRAY(psc_result_scope) parts;
     PSC_ARRAY(pid_t) threads; /* that the target had at open, in ascending order */
-    struct refusals refusals;
+    struct psc_refusals refusals;
 };
 
 /* The reasons for refusals are kept in `pool`. On a failure there is nothing to release. */
-int psc_meter_open(struct meter *meter, const struct count_plan *plan, struct pool *pool);
+int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *plan, struct pool *pool);
 
 /* Gives up the events, but can still make sense of readings. Safe in a forked child. */
-void psc_meter_close(struct meter *meter);
-void psc_meter_release(struct meter *meter);
+void psc_event_set_close(struct psc_event_set *set);
+void psc_event_set_release(struct psc_event_set *set);
 
 /* Whether the target had this thread at open. */
-bool psc_meter_has_listed(const struct meter *meter, pid_t thread);
+bool psc_event_set_has_listed(const struct psc_event_set *set, pid_t thread);
 
-/* Turns off every group, or only those that must not stay on. The next psc_meter_enter() undoes it. */
-int psc_meter_rest(struct meter *meter, bool everything);
+/* Turns off every group, or only those that must not stay on. The next psc_event_set_begin() undoes it. */
+int psc_event_set_disable(struct psc_event_set *set, bool everything);
 
 /* Take a reading in any thread, to begin or to end an interval. They skip the groups before `innermost`. */
-int psc_meter_read_inward(struct meter *meter, uint64_t *reading, size_t innermost);
-int psc_meter_read_outward(struct meter *meter, uint64_t *reading, size_t innermost);
+int psc_event_set_read_inward(struct psc_event_set *set, uint64_t *reading, size_t innermost);
+int psc_event_set_read_outward(struct psc_event_set *set, uint64_t *reading, size_t innermost);
 
 /* Deals with a read() that gave `length` instead of the group's size. */
-int psc_meter_reread(struct meter *meter, struct live_group *group, uint64_t *words, ssize_t length);
+int psc_event_set_reread(struct psc_event_set *set, struct psc_live_group *group, uint64_t *words,
+                         ssize_t length);
 
-PSC_ALWAYS_INLINE int psc_live_group_ask_kernel(struct meter *meter, struct live_group *group,
+PSC_ALWAYS_INLINE int psc_live_group_ask_kernel(struct psc_event_set *set, struct psc_live_group *group,
                                                 uint64_t *words)
 {
     const ssize_t length = psc_kernel_read(group->fd, words, group->read_size);
     if (__builtin_expect(length != (ssize_t)group->read_size, 0))
-        return psc_meter_reread(meter, group, words, length);
+        return psc_event_set_reread(set, group, words, length);
     if (group->is_single) { /* its count came where a group has its size */
         words[COUNT_WORDS] = words[VALID_WORD];
         words[VALID_WORD] = 1;
@@ -100,43 +101,43 @@ PSC_ALWAYS_INLINE bool psc_pages_read_at_end(struct perf_event_mmap_page *const 
 }
 
 /* The reading that begins an interval, in the owner's thread. The counts come last. */
-PSC_ALWAYS_INLINE int psc_meter_enter(struct meter *meter, uint64_t *reading)
+PSC_ALWAYS_INLINE int psc_event_set_begin(struct psc_event_set *set, uint64_t *reading)
 {
-    if (meter->needs_more | meter->is_asleep) {
-        const int error = psc_meter_read_inward(meter, reading, 1);
-        if (error || meter->groups.count == 0)
+    if (set->needs_more | set->is_disabled) {
+        const int error = psc_event_set_read_inward(set, reading, 1);
+        if (error || set->groups.count == 0)
             return error;
     }
-    struct perf_event_mmap_page *const *pages = meter->first_pages;
+    struct perf_event_mmap_page *const *pages = set->first_pages;
     uint64_t *words = reading + FIRST_GROUP_WORD;
     if (pages && psc_pages_read_at_begin(pages, words))
         return 0;
-    return psc_live_group_ask_kernel(meter, meter->groups.items, words);
+    return psc_live_group_ask_kernel(set, set->groups.items, words);
 }
 
 /* The first step of the reading that ends an interval, in the owner's thread: the bare registers. */
-PSC_ALWAYS_INLINE bool psc_meter_glance(const struct meter *meter, uint64_t *reading)
+PSC_ALWAYS_INLINE bool psc_event_set_read_registers(const struct psc_event_set *set, uint64_t *reading)
 {
-    return meter->first_pages && psc_pages_read_at_end(meter->first_pages, reading + FIRST_GROUP_WORD);
+    return set->first_pages && psc_pages_read_at_end(set->first_pages, reading + FIRST_GROUP_WORD);
 }
 
 /* The rest of that reading. */
-PSC_ALWAYS_INLINE int psc_meter_leave(struct meter *meter, uint64_t *reading, bool has_glanced)
+PSC_ALWAYS_INLINE int psc_event_set_end(struct psc_event_set *set, uint64_t *reading, bool has_registers)
 {
     uint64_t *words = reading + FIRST_GROUP_WORD;
     int error = 0;
-    if (has_glanced ? !psc_pages_read_times(meter->first_pages, words) : meter->groups.count > 0)
-        error = psc_live_group_ask_kernel(meter, meter->groups.items, words);
-    return error || !meter->needs_more ? error : psc_meter_read_outward(meter, reading, 1);
+    if (has_registers ? !psc_pages_read_times(set->first_pages, words) : set->groups.count > 0)
+        error = psc_live_group_ask_kernel(set, set->groups.items, words);
+    return error || !set->needs_more ? error : psc_event_set_read_outward(set, reading, 1);
 }
 
 /* Adds the interval between two readings to `sum`. */
-static inline void psc_meter_add_interval(const struct meter *meter, uint64_t *sum, const uint64_t *begin,
-                                          const uint64_t *end)
+static inline void psc_event_set_add_interval(const struct psc_event_set *set, uint64_t *sum,
+                                              const uint64_t *begin, const uint64_t *end)
 {
     sum[CLOCK_WORD] += end[CLOCK_WORD] - begin[CLOCK_WORD];
-    const struct live_group *group = meter->groups.items;
-    for (size_t left = meter->groups.count; left > 0; left--, group++) {
+    const struct psc_live_group *group = set->groups.items;
+    for (size_t left = set->groups.count; left > 0; left--, group++) {
         const size_t first = group->first_word;
         if (!begin[first + VALID_WORD] || !end[first + VALID_WORD]) {
             sum[first + SPOILED_WORD]++;

@@ -1,5 +1,5 @@
-/* The slower ways to read a meter, and turning its groups on and off. */
-#include "count/meter.h"
+/* The slower ways to read an event set, and turning its groups on and off. */
+#include "count/event_set.h"
 
 #include "base/clock.h"
 
@@ -8,7 +8,7 @@
 /* While a child forks or exits, its copy of an inherited group is incomplete and read() says ECHILD. */
 enum { CHILD_RETRIES = 2000, CHILD_RETRY_NANOSECONDS = 500 * 1000 };
 
-static int switch_group(struct live_group *group, bool on)
+static int switch_group(struct psc_live_group *group, bool on)
 {
     if (group->is_on == on)
         return 0;
@@ -19,24 +19,24 @@ static int switch_group(struct live_group *group, bool on)
     return 0;
 }
 
-static int wake(struct meter *meter)
+static int wake(struct psc_event_set *set)
 {
-    PSC_EACH (group, &meter->groups) {
+    PSC_EACH (group, &set->groups) {
         const int error = switch_group(group, true);
         if (error)
             return error;
     }
-    meter->is_asleep = false;
+    set->is_disabled = false;
     return 0;
 }
 
-int psc_meter_rest(struct meter *meter, bool everything)
+int psc_event_set_disable(struct psc_event_set *set, bool everything)
 {
-    if (meter->process != getpid())
+    if (set->process != getpid())
         return 0; /* a forked child shares the descriptors, and would turn off the parent's events */
-    meter->is_asleep = true;
-    PSC_EACH (group, &meter->groups) {
-        const bool rests = everything || group->is_costly || meter->plan->config->pause_at_stop;
+    set->is_disabled = true;
+    PSC_EACH (group, &set->groups) {
+        const bool rests = everything || group->is_costly || set->plan->config->pause_at_stop;
         const int error = rests ? switch_group(group, false) : 0;
         if (error)
             return error;
@@ -44,7 +44,8 @@ int psc_meter_rest(struct meter *meter, bool everything)
     return 0;
 }
 
-int psc_meter_reread(struct meter *meter, struct live_group *group, uint64_t *words, ssize_t length)
+int psc_event_set_reread(struct psc_event_set *set, struct psc_live_group *group, uint64_t *words,
+                         ssize_t length)
 {
     const size_t size = group->read_size;
     for (int tries = 0; length == -ECHILD && !group->is_single && tries < CHILD_RETRIES; tries++) {
@@ -57,41 +58,42 @@ int psc_meter_reread(struct meter *meter, struct live_group *group, uint64_t *wo
         /* A pinned group found no room, or its CPU went offline. Enabling it again gives it another try. */
         words[VALID_WORD] = 0;
         group->is_on = false;
-        meter->is_asleep = true;
+        set->is_disabled = true;
     }
     return 0;
 }
 
-static int read_group(struct meter *meter, struct live_group *group, uint64_t *reading, bool is_inward)
+static int read_group(struct psc_event_set *set, struct psc_live_group *group, uint64_t *reading,
+                      bool is_inward)
 {
     uint64_t *words = reading + group->first_word;
-    struct perf_event_mmap_page *const *pages = meter->owner == psc_thread_token ? group->pages : NULL;
+    struct perf_event_mmap_page *const *pages = set->owner == psc_thread_token ? group->pages : NULL;
     if (pages && (is_inward ? psc_pages_read_at_begin(pages, words)
                             : psc_pages_read_at_end(pages, words) && psc_pages_read_times(pages, words)))
         return 0;
-    return psc_live_group_ask_kernel(meter, group, words);
+    return psc_live_group_ask_kernel(set, group, words);
 }
 
-static void read_clock(const struct meter *meter, uint64_t *reading)
+static void read_clock(const struct psc_event_set *set, uint64_t *reading)
 {
-    if (meter->plan->roster->has_time)
+    if (set->plan->evlist->has_time)
         reading[CLOCK_WORD] = psc_now(CLOCK_MONOTONIC);
 }
 
-int psc_meter_read_inward(struct meter *meter, uint64_t *reading, size_t innermost)
+int psc_event_set_read_inward(struct psc_event_set *set, uint64_t *reading, size_t innermost)
 {
-    int error = meter->is_asleep ? wake(meter) : 0;
-    read_clock(meter, reading);
-    for (size_t i = meter->groups.count; !error && i > innermost; i--)
-        error = read_group(meter, &meter->groups.items[i - 1], reading, true);
+    int error = set->is_disabled ? wake(set) : 0;
+    read_clock(set, reading);
+    for (size_t i = set->groups.count; !error && i > innermost; i--)
+        error = read_group(set, &set->groups.items[i - 1], reading, true);
     return error;
 }
 
-int psc_meter_read_outward(struct meter *meter, uint64_t *reading, size_t innermost)
+int psc_event_set_read_outward(struct psc_event_set *set, uint64_t *reading, size_t innermost)
 {
     int error = 0;
-    for (size_t i = innermost; !error && i < meter->groups.count; i++)
-        error = read_group(meter, &meter->groups.items[i], reading, false);
-    read_clock(meter, reading);
+    for (size_t i = innermost; !error && i < set->groups.count; i++)
+        error = read_group(set, &set->groups.items[i], reading, false);
+    read_clock(set, reading);
     return error;
 }

@@ -1,4 +1,4 @@
-#include "count/census.h"
+#include "count/other_threads.h"
 
 #include "base/clock.h"
 
@@ -43,65 +43,65 @@ static long count_other_threads(const psc_config *config)
 }
 
 /* Threads that have come and gone leave only their CPU time. The order of the reads errs towards none. */
-static bool have_others_run(const struct census *census)
+static bool have_others_run(const struct psc_other_threads *others)
 {
     const uint64_t process_time = psc_now(CLOCK_PROCESS_CPUTIME_ID);
-    const uint64_t opener_time = psc_now(census->opener_clock); /* 0 once it is gone */
-    const double all = (double)process_time - (double)census->process_time;
-    return opener_time && all > (1 + negligible_share) * (double)(opener_time - census->opener_time);
+    const uint64_t opener_time = psc_now(others->opener_clock); /* 0 once it is gone */
+    const double all = (double)process_time - (double)others->process_time;
+    return opener_time && all > (1 + negligible_share) * (double)(opener_time - others->opener_time);
 }
 
-static bool has_new_threads(const struct meter *meter)
+static bool has_new_threads(const struct psc_event_set *set)
 {
     struct target now;
-    if (psc_target_resolve(&now, meter->plan->config, false) < 0)
+    if (psc_target_resolve(&now, set->plan->config, false) < 0)
         return false;
     bool has_new = false;
     PSC_EACH (place, &now.places)
-        has_new = has_new || !psc_meter_has_listed(meter, place->pid);
+        has_new = has_new || !psc_event_set_has_listed(set, place->pid);
     psc_target_release(&now);
     return has_new;
 }
 
-void psc_census_take(struct census *census, const struct meter *meter)
+void psc_other_threads_init(struct psc_other_threads *others, const struct psc_event_set *set)
 {
-    const psc_config *config = meter->plan->config;
-    *census = (struct census){0};
+    const psc_config *config = set->plan->config;
+    *others = (struct psc_other_threads){0};
     if (counts_processes(config)) {
-        census->has_latecomers = config->child_threads && has_new_threads(meter);
+        others->has_latecomers = config->child_threads && has_new_threads(set);
     } else if (counts_only_opener(config)) {
-        census->other_threads = count_other_threads(config);
-        pthread_getcpuclockid(pthread_self(), &census->opener_clock);
-        census->opener_time = psc_now(census->opener_clock);
-        census->process_time = psc_now(CLOCK_PROCESS_CPUTIME_ID);
+        others->other_threads = count_other_threads(config);
+        pthread_getcpuclockid(pthread_self(), &others->opener_clock);
+        others->opener_time = psc_now(others->opener_clock);
+        others->process_time = psc_now(CLOCK_PROCESS_CPUTIME_ID);
     }
 }
 
-static bool has_had_children(const struct census *census, const struct meter *meter)
+static bool has_had_children(const struct psc_other_threads *others, const struct psc_event_set *set)
 {
-    const psc_config *config = meter->plan->config;
+    const psc_config *config = set->plan->config;
     if (counts_processes(config))
-        return has_new_threads(meter);
+        return has_new_threads(set);
     if (!counts_only_opener(config))
         return false;
-    return count_all_threads() > 1 ? count_other_threads(config) > 0 : have_others_run(census);
+    return count_all_threads() > 1 ? count_other_threads(config) > 0 : have_others_run(others);
 }
 
-int psc_census_warn(const struct census *census, const struct meter *meter, struct warnings *warnings)
+int psc_other_threads_warn(const struct psc_other_threads *others, const struct psc_event_set *set,
+                           struct warnings *warnings)
 {
-    if (meter->groups.count == 0)
+    if (set->groups.count == 0)
         return 0; /* wall time belongs to no thread */
-    const long others = census->other_threads;
-    if (others)
+    const long count = others->other_threads;
+    if (count)
         return psc_warn(warnings,
                         "the process had %ld other thread%s at open, which %s not counted; set "
                         "existing_threads to include %s",
-                        others, others == 1 ? "" : "s", others == 1 ? "is" : "are",
-                        others == 1 ? "it" : "them");
-    if (census->has_latecomers)
+                        count, count == 1 ? "" : "s", count == 1 ? "is" : "are", count == 1 ? "it" : "them");
+    if (others->has_latecomers)
         return psc_warn(warnings, "the target created threads while its events were being opened, and they "
                                   "may not be counted; count its cgroup, or count it from its start");
-    if (!meter->plan->config->child_threads && has_had_children(census, meter))
+    if (!set->plan->config->child_threads && has_had_children(others, set))
         return psc_warn(warnings,
                         "threads created after open are not counted; set child_threads to include them");
     return 0;

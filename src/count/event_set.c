@@ -1,0 +1,254 @@
+/* Opening and closing an event set. */
+#include "count/event_set.h"
+
+#include <unistd.h>
+
+static int add_group(struct psc_event_set *set, const struct psc_group *planned, struct place place,
+                     bool is_dummy)
+{
+    struct psc_live_group group;
+    int error = psc_live_group_open(&group, set->plan, planned, place, &set->refusals);
+    if (error || group.events.count == 0)
+        return error;
+    group.is_dummy = is_dummy;
+    if ((error = psc_array_push(&set->groups, group)))
+        psc_live_group_discard(&group);
+    return error;
+}
+
+static int open_dummy(struct psc_event_set *set, struct place place, int cpu)
+{
+    static const struct pmu software = {.type = PERF_TYPE_SOFTWARE, .kind = PMU_SOFTWARE};
+    struct psc_group_member dummy = {
+        .entry = NO_ENTRY,
+        .name = "dummy",
+        .encoding = {.pmu = &software, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY}};
+    place.cpu = cpu;
+    return add_group(set, &(struct psc_group){.members = {&dummy, 1, 1}}, place, true);
+}
+
+/*
+ * A confined group is off the PMU both while its task is elsewhere and while other groups have their
+ * turn. Only the second calls for scaling, and it takes a dummy event to tell them apart.
+ */
+static int open_dummies(struct psc_event_set *set, struct place place, size_t first_group)
+{
+    bool is_needed = false;
+    for (size_t i = first_group; i < set->groups.count; i++) {
+        const struct psc_live_group *group = &set->groups.items[i];
+        is_needed |= group->pmu && group->is_confined &&
+                     (place.cpu != -1 || psc_count_plan_groups_on(set->plan, group->pmu) > 1);
+    }
+    if (!is_needed || place.cpu != -1)
+        return is_needed ? open_dummy(set, place, place.cpu) : 0;
+
+    int error = 0;
+    PSC_EACH (cpu, psc_host_online_cpus(psc_catalog_host(set->plan->config->catalog)))
+        error = error ? error : open_dummy(set, place, *cpu);
+    return error;
+}
+
+static bool is_package(const struct psc_group *planned)
+{
+    return planned->pmu && planned->pmu->kind == PMU_PACKAGE;
+}
+
+static bool counts_on(const struct psc_group *planned, int cpu)
+{
+    return cpu == -1 || !planned->pmu || !planned->pmu->cpus.count ||
+           psc_cpu_list_has(&planned->pmu->cpus, cpu);
+}
+
+static bool lists(const pid_t *ids, size_t count, pid_t id)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (ids[i] == id)
+            return true;
+    }
+    return false;
+}
+
+static psc_result_scope scope_of(const psc_config *config, const struct place *place)
+{
+    psc_result_scope scope = PSC_WHOLE_SCOPE;
+    const bool is_by_process = config->pid_count && !lists(config->tids, config->tid_count, place->pid);
+    if (place->process != -1) {
+        scope.process = place->process;
+        scope.thread = is_by_process ? PSC_UNKNOWN : place->pid;
+    }
+    if (place->process == -1 || !(config->pid_count || config->tid_count || config->existing_threads))
+        scope.cpu = place->cpu;
+    return scope;
+}
+
+/* Assigns the groups from `first_group` on to the part that `place` belongs to. */
+static int assign_part(struct psc_event_set *set, const struct place *place, size_t first_group)
+{
+    const psc_result_scope scope = scope_of(set->plan->config, place);
+    size_t part = set->parts.count;
+    for (size_t i = set->parts.count; i > 0 && part == set->parts.count; i--) {
+        const psc_result_scope *known = &set->parts.items[i - 1];
+        if (known->cpu == scope.cpu && known->process == scope.process && known->thread == scope.thread)
+            part = i - 1;
+    }
+    for (size_t i = first_group; i < set->groups.count; i++)
+        set->groups.items[i].part = part;
+    return part < set->parts.count ? 0 : psc_array_push(&set->parts, scope);
+}
+
+static int open_place(struct psc_event_set *set, const struct place *place)
+{
+    const size_t first_group = set->groups.count;
+    int error = 0;
+    PSC_EACH (planned, &set->plan->groups) {
+        if (!error && !is_package(planned) && counts_on(planned, place->cpu))
+            error = add_group(set, planned, *place, false);
+    }
+    if (!error)
+        error = open_dummies(set, *place, first_group);
+    if (error != -ESRCH || !place->may_vanish)
+        return error ? error : assign_part(set, place, first_group);
+
+    while (set->groups.count > first_group)
+        psc_live_group_discard(&set->groups.items[--set->groups.count]);
+    return 0;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+static int list_threads(struct psc_event_set *set, const struct target *target)
+{
+    PSC_EACH (place, &target->places) {
+        const bool is_new = place == target->places.items || place[-1].pid != place->pid;
+        if (is_new && psc_array_push(&set->threads, place->pid) < 0)
+            return -ENOMEM;
+    }
+    if (set->threads.count)
+        qsort(set->threads.items, set->threads.count, sizeof(pid_t), compare_ids);
+    return 0;
+}
+
+bool psc_event_set_has_listed(const struct psc_event_set *set, pid_t thread)
+{
+    return bsearch(&thread, set->threads.items, set->threads.count, sizeof thread, compare_ids);
+}
+
+static int open_places(struct psc_event_set *set)
+{
+    struct target target;
+    int error = psc_target_resolve(&target, set->plan->config, false);
+    if (error)
+        return error;
+    error = list_threads(set, &target);
+    PSC_EACH (place, &target.places)
+        error = error ? error : open_place(set, place);
+    psc_target_release(&target);
+    if (!error && set->parts.count == 0)
+        return psc_fail(ESRCH, "cannot count: the target has exited");
+    return error;
+}
+
+/* Once for each package, on the CPUs that the PMU names: any more would count it twice. */
+static int open_package(struct psc_event_set *set, const struct psc_group *planned)
+{
+    int error = 0;
+    PSC_EACH (member, &planned->members) {
+        if (!error && set->plan->config->thread_slots)
+            error =
+                psc_refuse(&set->refusals, member->entry,
+                           psc_fail(ENOTSUP,
+                                    "cannot count '%s' for each thread: it belongs to a whole package; count "
+                                    "it in a counter without slots",
+                                    member->name));
+    }
+    for (size_t i = 0; i == 0 || i < planned->pmu->cpus.count; i++) {
+        const struct place place = psc_package_place(planned->pmu, i);
+        const size_t first_group = set->groups.count;
+        if (!error)
+            error = add_group(set, planned, place, false);
+        if (!error && set->groups.count > first_group)
+            error = assign_part(set, &place, first_group);
+    }
+    return error;
+}
+
+static int open_all(struct psc_event_set *set)
+{
+    const struct psc_count_plan *plan = set->plan;
+    int error = 0;
+    PSC_EACH (entry, &plan->evlist->entries) {
+        if (!error && entry->event.unavailable)
+            error =
+                psc_refuse(&set->refusals, (size_t)(entry - plan->evlist->entries.items),
+                           psc_fail(ENOENT, "cannot count '%s': %s", entry->name, entry->event.unavailable));
+    }
+    if (!error)
+        error = open_places(set);
+    PSC_EACH (planned, &plan->groups) {
+        if (!error && is_package(planned))
+            error = open_package(set, planned);
+    }
+    return error;
+}
+
+static void lay_out(struct psc_event_set *set)
+{
+    set->word_count = FIRST_GROUP_WORD;
+    set->disables_at_stop = set->plan->config->pause_at_stop;
+    PSC_EACH (group, &set->groups) {
+        group->first_word = (uint32_t)set->word_count;
+        group->word_count = (uint32_t)(COUNT_WORDS + group->events.count);
+        group->read_size = (group->word_count - group->is_single) * (uint32_t)sizeof(uint64_t);
+        set->word_count += group->word_count;
+        set->disables_at_stop |= group->is_costly;
+    }
+    set->first_pages = set->groups.count ? set->groups.items[0].pages : NULL;
+    set->needs_more = set->groups.count != 1 || set->plan->evlist->has_time;
+    set->is_disabled = true;
+    set->owner = psc_thread_token;
+}
+
+int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *plan, struct pool *pool)
+{
+    *set = (struct psc_event_set){.owner = NOBODY, .process = getpid(), .plan = plan};
+    set->refusals = (struct psc_refusals){psc_calloc(plan->evlist->entries.count, sizeof(const char *)), pool,
+                                          plan->config->keep_going};
+    int error = set->refusals.reasons ? psc_thread_claim_token() : -ENOMEM;
+    if (!error)
+        error = open_all(set);
+    if (error)
+        psc_event_set_release(set);
+    else
+        lay_out(set);
+    return error;
+}
+
+void psc_event_set_close(struct psc_event_set *set)
+{
+    if (!set->process)
+        return;
+    const bool is_opener = set->process == getpid();
+    PSC_EACH (group, &set->groups) {
+        if (is_opener && group->is_on) /* or a forked child's descriptors would keep it on the PMU */
+            psc_kernel_ioctl(group->fd, PERF_EVENT_IOC_DISABLE, 0);
+        psc_live_group_close(group, is_opener);
+    }
+    set->process = 0;
+    set->owner = NOBODY;
+    set->first_pages = NULL;
+}
+
+void psc_event_set_release(struct psc_event_set *set)
+{
+    psc_event_set_close(set);
+    PSC_EACH (group, &set->groups)
+        psc_array_release(&group->events);
+    psc_array_release(&set->groups);
+    psc_array_release(&set->parts);
+    psc_array_release(&set->threads);
+    free(set->refusals.reasons);
+    *set = (struct psc_event_set){.owner = NOBODY};
+}
