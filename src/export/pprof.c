@@ -85,13 +85,14 @@ static uint64_t add_made_string(struct encoder *encoder, char *string)
 }
 
 /* A mapping starts at 0, so that an address is an offset in the file, whichever process ran it. */
-static uint64_t add_mapping(struct encoder *encoder, const struct module *module)
+static uint64_t add_mapping(struct encoder *encoder, const struct psc_module *module)
 {
     uint64_t id;
     if (!is_new(encoder, &encoder->mappings, (struct identity){(uintptr_t)module, 0}, &id))
         return id;
     struct psc_message *entry = &encoder->entry;
-    const struct build_id *build_id = module->binary ? &module->binary->image.build_id : &module->build_id;
+    const struct psc_build_id *build_id =
+        module->binary ? &module->binary->image.build_id : &module->build_id;
     psc_message_number(entry, MAPPING_ID, id);
     psc_message_number(entry, MAPPING_LIMIT, UINT64_MAX);
     psc_message_number(entry, MAPPING_FILE, add_string(encoder, module->path));
@@ -126,7 +127,7 @@ static uint64_t add_location(struct encoder *encoder, uint32_t index)
     uint64_t id;
     if (!is_new(encoder, &encoder->locations, (struct identity){index, 0}, &id))
         return id;
-    const struct site *site = &encoder->profile->resolver->sites.items[index];
+    const struct psc_site *site = &encoder->profile->resolver->sites.items[index];
     struct psc_message *location = &encoder->location;
     psc_message_number(location, LOCATION_ID, id);
     psc_message_number(location, LOCATION_MAPPING, add_mapping(encoder, site->module));

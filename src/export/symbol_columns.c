@@ -8,7 +8,7 @@
 
 struct symbol_columns {
     struct psc_column_provider provider;
-    struct resolver *resolver;
+    struct psc_resolver *resolver;
     const psc_output *output;
     uint64_t values;
     size_t warnings_told;
@@ -38,13 +38,13 @@ static int write_cells(struct psc_column_provider *provider, const psc_sample *s
                        char delimiter)
 {
     struct symbol_columns *columns = (struct symbol_columns *)provider;
-    struct resolver *resolver = columns->resolver;
+    struct psc_resolver *resolver = columns->resolver;
     const int64_t index = psc_resolver_sampled_site(resolver, sample);
     const int error = index < 0 ? (int)index : psc_resolver_describe(resolver, (uint32_t)index);
     if (error)
         return error;
 
-    const struct site *site = &resolver->sites.items[index];
+    const struct psc_site *site = &resolver->sites.items[index];
     const psc_frame *frame = &site->frames[0];
     if (columns->values & PSC_SYMBOL) {
         const bool is_mapped = site->module != resolver->unknown;

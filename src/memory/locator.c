@@ -102,7 +102,7 @@ static struct located_site *site_at(struct locator *locator, pid_t process, uint
 const char *psc_locator_function(struct locator *locator, pid_t process, uint64_t instruction)
 {
     struct located_site *site = site_at(locator, process, instruction);
-    struct code code;
+    struct psc_code code;
     if (site && !site->function && psc_resolver_code(locator->resolver, process, instruction, &code) == 0)
         site->function = code.function ? code.function : "[unknown]";
     return site ? site->function : NULL;
@@ -119,7 +119,7 @@ static bool is_function(const void *context, uint32_t index)
     return key->locator->functions.items[index].bytes == key->bytes;
 }
 
-static const struct flow *flow_of(struct locator *locator, const struct code *code)
+static const struct flow *flow_of(struct locator *locator, const struct psc_code *code)
 {
     const uint32_t hash = psc_hash_u64((uintptr_t)code->bytes, 0);
     const uint32_t found =
@@ -140,7 +140,7 @@ static const struct flow *flow_of(struct locator *locator, const struct code *co
 static int decode_site(struct locator *locator, struct located_site *site, pid_t process,
                        uint64_t instruction)
 {
-    struct code code;
+    struct psc_code code;
     const int error = psc_resolver_code(locator->resolver, process, instruction, &code);
     site->is_decoded = true;
     if (error < 0 || !code.bytes || code.binary->machine != EM_X86_64)

@@ -37,7 +37,7 @@ struct decoded_function {
 struct locator {
     enum method method; /* of the events that have samples */
     struct located_event *events;
-    struct resolver *resolver;
+    struct psc_resolver *resolver;
     struct own_memory *memory; /* NULL leaves memory unread */
     PSC_ARRAY(struct located_site) sites;
     PSC_ARRAY(struct decoded_function) functions;

@@ -3,8 +3,8 @@
 #include "symbol/resolver.h"
 
 struct psc_symbols {
-    struct resolver *resolver;
-    PSC_ARRAY(struct space_change) changes;
+    struct psc_resolver *resolver;
+    PSC_ARRAY(struct psc_space_change) changes;
     size_t applied;
     PSC_ARRAY(const psc_frame *) frames;
     psc_stack stack;
@@ -19,7 +19,7 @@ static int read_changes(psc_symbols *symbols, const psc_recording *recording)
 
     int result = 0;
     for (const psc_sample *record; result >= 0 && (record = psc_cursor_next(cursor));) {
-        struct space_change change;
+        struct psc_space_change change;
         result = psc_resolver_read_change(symbols->resolver, record, &change);
         if (result > 0)
             result = psc_array_push(&symbols->changes, change);
@@ -60,7 +60,7 @@ static int travel_to(psc_symbols *symbols, const psc_sample *sample)
     if (!sample || sample->kind != PSC_RECORD_SAMPLE)
         return psc_fail(EINVAL, "only a sample has frames, and none was given");
     const uint64_t time = psc_sample_has(sample, PSC_TIMESTAMP) ? sample->timestamp : UINT64_MAX;
-    const struct space_change *changes = symbols->changes.items;
+    const struct psc_space_change *changes = symbols->changes.items;
     if (symbols->applied && changes[symbols->applied - 1].time > time) {
         psc_spaces_release(&symbols->resolver->spaces);
         symbols->applied = 0;
@@ -79,7 +79,7 @@ static const psc_stack *hand_out(psc_symbols *symbols, const uint32_t *sites, si
     for (size_t i = 0; i < count; i++) {
         if (psc_resolver_describe(symbols->resolver, sites[i]) < 0)
             return NULL;
-        const struct site *site = &symbols->resolver->sites.items[sites[i]];
+        const struct psc_site *site = &symbols->resolver->sites.items[sites[i]];
         for (size_t j = 0; j < site->frame_count; j++) {
             if (psc_array_push(&symbols->frames, &site->frames[j]) < 0)
                 return NULL;
@@ -100,7 +100,7 @@ const psc_stack *psc_symbols_resolve(psc_symbols *symbols, const psc_sample *sam
 
 const psc_stack *psc_symbols_stack(psc_symbols *symbols, const psc_sample *sample)
 {
-    struct resolver *resolver = symbols->resolver;
+    struct psc_resolver *resolver = symbols->resolver;
     if (travel_to(symbols, sample) < 0 || psc_resolver_stack(resolver, sample) < 0)
         return NULL;
     return hand_out(symbols, resolver->stack.items, resolver->stack.count, resolver->is_stack_truncated);

@@ -58,7 +58,7 @@ static int add_sample(psc_profile *profile, const psc_sample *sample, bool by_co
 {
     struct psc_event_profile *event =
         &profile->events.items[profile->events.items[sample->event_index].namesake];
-    struct resolver *resolver = profile->resolver;
+    struct psc_resolver *resolver = profile->resolver;
     uint64_t weight;
     int error = weigh(event, sample, &weight);
     if (!error)

@@ -116,8 +116,8 @@ static int add_stack(struct folding *folding, const struct psc_stack_node *stack
         return descend(folding, at, &(psc_frame){.module = "", .function = name}, true);
     }
 
-    struct resolver *resolver = folding->profile->resolver;
-    const struct site *site = &resolver->sites.items[stack->site];
+    struct psc_resolver *resolver = folding->profile->resolver;
+    const struct psc_site *site = &resolver->sites.items[stack->site];
     int error = psc_resolver_describe(resolver, stack->site);
     for (size_t i = site->frame_count; i > 0 && !error; i--)
         error = descend(folding, at, &site->frames[i - 1], false);

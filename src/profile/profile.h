@@ -52,7 +52,7 @@ static inline size_t psc_row_index(const struct psc_event_profile *event, const 
 
 struct psc_profile {
     psc_recording *recording;
-    struct resolver *resolver;
+    struct psc_resolver *resolver;
     PSC_ARRAY(struct psc_event_profile) events;
     struct psc_thread_names threads;
     struct psc_time_axis axis;

@@ -2,7 +2,7 @@
 
 #include "base/number.h"
 #include "base/sysfile.h"
-#include "sample/build_id.h"
+#include "symbol/build_id.h"
 #include "target/cgroup.h"
 
 #include <dirent.h>
@@ -100,7 +100,7 @@ static int add_mapping(struct walk *walk, char *line)
 
     /* Through the process's own root, which differs from ours in a container. */
     char path[LINE_SIZE + 32];
-    struct mapped_build_id id;
+    struct psc_build_id id;
     snprintf(path, sizeof path, "/proc/%d/root%s", walk->process, mapping.path);
     if (is_code && mapping.inode && psc_build_id_of_file(path, mapping.inode, &id)) {
         mapping.build_id = id.bytes;
@@ -216,7 +216,7 @@ int psc_snapshot_kernel(const struct psc_snapshot *snapshot)
     psc_mapping text =
         kernel_mapping(walk.kernel_symbol, walk.kernel_start, walk.kernel_end - walk.kernel_start);
     text.file_offset = walk.kernel_start; /* where perf expects the address of the symbol in the name */
-    struct mapped_build_id id;
+    struct psc_build_id id;
     if (psc_build_id_of_kernel(&id)) {
         text.build_id = id.bytes;
         text.build_id_size = id.size;

@@ -3,7 +3,7 @@
 #include <link.h>
 #include <string.h>
 
-static int read_segments(struct binary *binary)
+static int read_segments(struct psc_binary *binary)
 {
     GElf_Ehdr header;
     GElf_Phdr segment;
@@ -18,16 +18,17 @@ static int read_segments(struct binary *binary)
                                 segment.p_filesz <= binary->image.size - segment.p_offset;
         if (segment.p_type == PT_LOAD && is_in_file &&
             psc_array_push(&binary->segments,
-                           (struct segment){segment.p_offset, segment.p_filesz, segment.p_vaddr}) < 0)
+                           (struct psc_segment){segment.p_offset, segment.p_filesz, segment.p_vaddr}) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
 /* Takes `image`, whatever happens. */
-static struct binary *binary_new(struct image *image, const char *path, const struct search_paths *search)
+static struct psc_binary *binary_new(struct psc_image *image, const char *path,
+                                     const struct psc_search_paths *search)
 {
-    struct binary *binary = psc_calloc(1, sizeof *binary);
+    struct psc_binary *binary = psc_calloc(1, sizeof *binary);
     if (!binary) {
         psc_image_close(image);
         return NULL;
@@ -44,9 +45,9 @@ static struct binary *binary_new(struct image *image, const char *path, const st
     return binary;
 }
 
-struct binary *psc_binary_open(const char *path, const struct search_paths *search)
+struct psc_binary *psc_binary_open(const char *path, const struct psc_search_paths *search)
 {
-    struct image image = {0};
+    struct psc_image image = {0};
     if (strcmp(path, "[vdso]") == 0)
         return psc_image_open_vdso(&image) < 0 ? NULL : binary_new(&image, path, search);
 
@@ -59,9 +60,9 @@ struct binary *psc_binary_open(const char *path, const struct search_paths *sear
     return error ? NULL : binary_new(&image, path, search);
 }
 
-struct binary *psc_binary_open_by_id(const struct build_id *id, const struct search_paths *search)
+struct psc_binary *psc_binary_open_by_id(const struct psc_build_id *id, const struct psc_search_paths *search)
 {
-    struct image image = {0};
+    struct psc_image image = {0};
     /* The layouts of distributions' packages and of perf's cache. */
     static const char *const suffixes[] = {"", "/elf", "/vdso"};
     for (size_t i = 0; i < PSC_COUNT_OF(suffixes); i++) {
@@ -73,7 +74,7 @@ struct binary *psc_binary_open_by_id(const struct build_id *id, const struct sea
     return binary_new(&image, "", search);
 }
 
-void psc_binary_free(struct binary *binary)
+void psc_binary_free(struct psc_binary *binary)
 {
     if (!binary)
         return;
@@ -123,7 +124,7 @@ int psc_each_own_module(int (*visit)(const char *path, void *context), void *con
     return result;
 }
 
-const uint8_t *psc_binary_bytes(const struct binary *binary, uint64_t address, uint64_t size)
+const uint8_t *psc_binary_bytes(const struct psc_binary *binary, uint64_t address, uint64_t size)
 {
     PSC_EACH (segment, &binary->segments) {
         const uint64_t distance = address - segment->address;
@@ -133,7 +134,7 @@ const uint8_t *psc_binary_bytes(const struct binary *binary, uint64_t address, u
     return NULL;
 }
 
-bool psc_binary_address(const struct binary *binary, uint64_t file_offset, uint64_t *address)
+bool psc_binary_address(const struct psc_binary *binary, uint64_t file_offset, uint64_t *address)
 {
     PSC_EACH (segment, &binary->segments) {
         if (file_offset - segment->offset < segment->size) {
@@ -145,7 +146,7 @@ bool psc_binary_address(const struct binary *binary, uint64_t file_offset, uint6
 }
 
 /* The address that the signed 32-bit distance stored at `where` leads to from `base`, or 0. */
-static uint64_t follow(const struct binary *binary, uint64_t where, uint64_t base)
+static uint64_t follow(const struct psc_binary *binary, uint64_t where, uint64_t base)
 {
     int32_t distance;
     const uint8_t *bytes = psc_binary_bytes(binary, where, sizeof distance);
@@ -159,7 +160,8 @@ static uint64_t follow(const struct binary *binary, uint64_t where, uint64_t bas
  * Stripping leaves .eh_frame_hdr, a sorted table of (function, unwind entry), and each entry gives its
  * function's size. Every linker writes the same encoding; any other is not read.
  */
-static bool find_in_unwind_table(const struct binary *binary, uint64_t address, struct function *function)
+static bool find_in_unwind_table(const struct psc_binary *binary, uint64_t address,
+                                 struct psc_symbol *function)
 {
     enum { COUNT = 8, ROWS = 12, ROW_SIZE = 8, ENTRY_START = 8, ENTRY_SIZE = 12 };
     GElf_Shdr section;
@@ -181,13 +183,13 @@ static bool find_in_unwind_table(const struct binary *binary, uint64_t address, 
     if (low == 0)
         return false;
     const uint64_t row = table + ROWS + (low - 1) * ROW_SIZE, entry = follow(binary, row + 4, table);
-    *function = (struct function){.start = follow(binary, row, table),
-                                  .size = (uint32_t)follow(binary, entry + ENTRY_SIZE, 0)};
+    *function = (struct psc_symbol){.start = follow(binary, row, table),
+                                    .size = (uint32_t)follow(binary, entry + ENTRY_SIZE, 0)};
     return follow(binary, entry + ENTRY_START, entry + ENTRY_START) == function->start &&
            address - function->start < function->size;
 }
 
-static int read_functions(struct binary *binary)
+static int read_functions(struct psc_binary *binary)
 {
     GElf_Shdr header;
     const bool is_stripped = !psc_image_section(&binary->image, ".symtab", &header);
@@ -207,12 +209,12 @@ static int read_functions(struct binary *binary)
     return 0;
 }
 
-int psc_binary_function(struct binary *binary, uint64_t address, struct function *function)
+int psc_binary_function(struct psc_binary *binary, uint64_t address, struct psc_symbol *function)
 {
     const int error = binary->has_read_functions ? 0 : read_functions(binary);
     if (error)
         return error;
-    const struct function *named = psc_function_table_find(&binary->functions, address);
+    const struct psc_symbol *named = psc_function_table_find(&binary->functions, address);
     if (named) {
         *function = *named;
         return 1;

@@ -11,13 +11,14 @@
 
 static const char system_directory[] = "/usr/lib/debug";
 
-static const char *root_of(const struct search_paths *search)
+static const char *root_of(const struct psc_search_paths *search)
 {
     return search && search->root ? search->root : "";
 }
 
 /* Unless `image` is open already, opens the file at a path if it has that build id. 0 or a shortage. */
-PSC_PRINTF(3) static int try_path(struct image *image, const struct build_id *id, const char *format, ...)
+PSC_PRINTF(3)
+static int try_path(struct psc_image *image, const struct psc_build_id *id, const char *format, ...)
 {
     char path[PATH_MAX];
     va_list arguments;
@@ -30,15 +31,15 @@ PSC_PRINTF(3) static int try_path(struct image *image, const struct build_id *id
     const int error = psc_image_open(image, path);
     if (!error && !psc_build_id_equal(&image->build_id, id))
         psc_image_close(image);
-    return psc_is_shortage(error) ? error : 0;
+    return psc_is_out_of_resources(error) ? error : 0;
 }
 
-int psc_open_by_build_id(struct image *image, const struct build_id *id, const char *suffix,
-                         const struct search_paths *search)
+int psc_open_by_build_id(struct psc_image *image, const struct psc_build_id *id, const char *suffix,
+                         const struct psc_search_paths *search)
 {
     if (id->size < 2)
         return 0;
-    const struct build_id_text text = psc_build_id_text(id);
+    const struct psc_build_id_text text = psc_build_id_text(id);
     const char *const directories[][2] = {
         {"", search ? search->debug_directory : NULL},
         {root_of(search), system_directory},
@@ -54,7 +55,7 @@ int psc_open_by_build_id(struct image *image, const struct build_id *id, const c
 }
 
 /* The folder that holds a binary, which /proc/self/exe and other links do not show. */
-static void find_folder(const struct binary *binary, char folder[PATH_MAX])
+static void find_folder(const struct psc_binary *binary, char folder[PATH_MAX])
 {
     if (binary->search.root || !realpath(binary->path, folder))
         snprintf(folder, PATH_MAX, "%s", binary->path);
@@ -63,11 +64,11 @@ static void find_folder(const struct binary *binary, char folder[PATH_MAX])
 }
 
 /* The places where gdb looks for the file that .gnu_debuglink names. */
-static int follow_debug_link(struct binary *binary)
+static int follow_debug_link(struct psc_binary *binary)
 {
     GElf_Word checksum;
     const char *name = dwelf_elf_gnu_debuglink(binary->image.elf, &checksum);
-    const struct build_id *id = &binary->image.build_id;
+    const struct psc_build_id *id = &binary->image.build_id;
     if (!name)
         return 0;
 
@@ -88,7 +89,7 @@ static int follow_debug_link(struct binary *binary)
     return error;
 }
 
-int psc_binary_seek_debug_file(struct binary *binary)
+int psc_binary_seek_debug_file(struct psc_binary *binary)
 {
     if (binary->has_sought_debug_file)
         return 0;
@@ -122,14 +123,14 @@ int psc_with_dwarf(int (*work)(void *context), void *context)
     return result;
 }
 
-static bool has_dwarf(const struct image *image)
+static bool has_dwarf(const struct psc_image *image)
 {
     GElf_Shdr header;
     return psc_image_section(image, ".debug_info", &header) ||
            psc_image_section(image, ".zdebug_info", &header);
 }
 
-static int begin_dwarf(const struct image *image, Dwarf **dwarf)
+static int begin_dwarf(const struct psc_image *image, Dwarf **dwarf)
 {
     errno = 0;
     *dwarf = image->elf ? dwarf_begin_elf(image->elf, DWARF_C_READ, NULL) : NULL;
@@ -140,7 +141,7 @@ static int begin_dwarf(const struct image *image, Dwarf **dwarf)
 }
 
 /* If we do not supply the file that dwz made, libdw opens its path unchecked: then use no DWARF at all. */
-static int attach_shared_dwarf(struct binary *binary)
+static int attach_shared_dwarf(struct psc_binary *binary)
 {
     const char *path;
     const void *id_bytes;
@@ -148,7 +149,7 @@ static int attach_shared_dwarf(struct binary *binary)
     if (id_size <= 0)
         return 0;
 
-    const struct build_id id = psc_build_id(id_bytes, (size_t)id_size);
+    const struct psc_build_id id = psc_build_id(id_bytes, (size_t)id_size);
     char folder[PATH_MAX] = "";
     if (*path != '/')
         find_folder(binary, folder);
@@ -167,7 +168,7 @@ static int attach_shared_dwarf(struct binary *binary)
     return error;
 }
 
-static int open_dwarf(struct binary *binary)
+static int open_dwarf(struct psc_binary *binary)
 {
     const bool is_separate = !has_dwarf(&binary->image);
     int error = is_separate ? psc_binary_seek_debug_file(binary) : 0;
@@ -177,7 +178,7 @@ static int open_dwarf(struct binary *binary)
     return error || !binary->dwarf ? error : attach_shared_dwarf(binary);
 }
 
-int psc_binary_dwarf(struct binary *binary, Dwarf **dwarf)
+int psc_binary_dwarf(struct psc_binary *binary, Dwarf **dwarf)
 {
     const int error = binary->has_sought_dwarf ? 0 : open_dwarf(binary);
     binary->has_sought_dwarf = !error;

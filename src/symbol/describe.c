@@ -3,19 +3,19 @@
 #include "symbol/resolver.h"
 
 struct name_key {
-    const struct resolver *resolver;
-    struct display_name name;
+    const struct psc_resolver *resolver;
+    struct psc_display_name name;
 };
 
 static bool is_name(const void *key, uint32_t index)
 {
     const struct name_key *wanted = key;
-    const struct display_name *name = &wanted->resolver->names.items[index];
+    const struct psc_display_name *name = &wanted->resolver->names.items[index];
     return name->original == wanted->name.original && name->directory == wanted->name.directory &&
            name->is_stub == wanted->name.is_stub;
 }
 
-static char *format_name(const struct resolver *resolver, const struct display_name *name)
+static char *format_name(const struct psc_resolver *resolver, const struct psc_display_name *name)
 {
     if (name->directory)
         return psc_strprintf("%s/%s", name->directory, name->original);
@@ -29,7 +29,7 @@ static char *format_name(const struct resolver *resolver, const struct display_n
 }
 
 /* Sets `*text` to what is shown for `name`: NULL if it has no original. */
-static int display(struct resolver *resolver, struct display_name name, const char **text)
+static int display(struct psc_resolver *resolver, struct psc_display_name name, const char **text)
 {
     *text = NULL;
     if (!name.original)
@@ -53,8 +53,8 @@ static int display(struct resolver *resolver, struct display_name name, const ch
 }
 
 /* Sets `*function`, whose size stays 0 if there is none, and its `*name`. */
-static int find_function(struct resolver *resolver, const struct site *site, struct function *function,
-                         const char **name)
+static int find_function(struct psc_resolver *resolver, const struct psc_site *site,
+                         struct psc_symbol *function, const char **name)
 {
     const int error = psc_module_open(&resolver->modules, site->module);
     if (error)
@@ -62,20 +62,21 @@ static int find_function(struct resolver *resolver, const struct site *site, str
     const int found = psc_module_function(&resolver->modules, site->module, site->offset, function);
     if (found > 0)
         return display(resolver,
-                       (struct display_name){.original = function->name, .is_stub = function->is_stub}, name);
-    *function = (struct function){.start = site->offset};
+                       (struct psc_display_name){.original = function->name, .is_stub = function->is_stub},
+                       name);
+    *function = (struct psc_symbol){.start = site->offset};
     return found;
 }
 
-int psc_resolver_code(struct resolver *resolver, pid_t process, uint64_t address, struct code *code)
+int psc_resolver_code(struct psc_resolver *resolver, pid_t process, uint64_t address, struct psc_code *code)
 {
     const int64_t index = psc_resolver_site(resolver, process, address);
     if (index < 0)
         return (int)index;
-    const struct site *site = &resolver->sites.items[index];
-    *code = (struct code){.site = (uint32_t)index, .module = site->module->path, .offset = site->offset};
+    const struct psc_site *site = &resolver->sites.items[index];
+    *code = (struct psc_code){.site = (uint32_t)index, .module = site->module->path, .offset = site->offset};
 
-    struct function function;
+    struct psc_symbol function;
     const int error = find_function(resolver, site, &function, &code->function);
     code->binary = site->module->binary;
     if (error || !function.size)
@@ -88,12 +89,13 @@ int psc_resolver_code(struct resolver *resolver, pid_t process, uint64_t address
     return 0;
 }
 
-static int find_places(const struct resolver *resolver, const struct site *site, struct source_places *places)
+static int find_places(const struct psc_resolver *resolver, const struct psc_site *site,
+                       struct psc_source_places *places)
 {
-    struct module *module = site->module;
+    struct psc_module *module = site->module;
     const bool needs_dwarf = resolver->options.inlined_frames || !resolver->options.exclude_lines;
     uint64_t address;
-    places->items[0] = (struct source_place){0};
+    places->items[0] = (struct psc_source_place){0};
     places->count = 1;
     places->directory = NULL;
     if (!needs_dwarf || !module->binary || !psc_binary_address(module->binary, site->offset, &address))
@@ -108,7 +110,7 @@ static int find_places(const struct resolver *resolver, const struct site *site,
 }
 
 /* libdw leaves a file relative to where the compiler ran. Reproducible builds hide where that was. */
-static int set_line(struct resolver *resolver, psc_frame *frame, const struct source_place *place,
+static int set_line(struct psc_resolver *resolver, psc_frame *frame, const struct psc_source_place *place,
                     const char *directory)
 {
     if (resolver->options.exclude_lines || !place->file || !place->line)
@@ -117,25 +119,26 @@ static int set_line(struct resolver *resolver, psc_frame *frame, const struct so
     frame->line = place->line;
     if (*place->file == '/' || !directory || *directory != '/')
         return 0;
-    return display(resolver, (struct display_name){.original = place->file, .directory = directory},
+    return display(resolver, (struct psc_display_name){.original = place->file, .directory = directory},
                    &frame->file);
 }
 
-static int make_frames(struct resolver *resolver, struct site *site, const psc_frame *outermost,
-                       const struct source_places *places)
+static int make_frames(struct psc_resolver *resolver, struct psc_site *site, const psc_frame *outermost,
+                       const struct psc_source_places *places)
 {
     psc_frame *frames = psc_calloc(places->count, sizeof *frames);
     if (!frames)
         return -ENOMEM;
     int error = 0;
     for (size_t i = 0; i < places->count && !error; i++) {
-        const struct source_place *place = &places->items[i];
+        const struct psc_source_place *place = &places->items[i];
         psc_frame *frame = &frames[i];
         *frame = *outermost;
         frame->is_inlined = i + 1 < places->count;
         error = set_line(resolver, frame, place, places->directory);
         if (!error && frame->is_inlined)
-            error = display(resolver, (struct display_name){.original = place->function}, &frame->function);
+            error =
+                display(resolver, (struct psc_display_name){.original = place->function}, &frame->function);
     }
     if (error) {
         free(frames);
@@ -146,16 +149,16 @@ static int make_frames(struct resolver *resolver, struct site *site, const psc_f
     return 0;
 }
 
-int psc_resolver_describe(struct resolver *resolver, uint32_t index)
+int psc_resolver_describe(struct psc_resolver *resolver, uint32_t index)
 {
-    struct site *site = &resolver->sites.items[index];
+    struct psc_site *site = &resolver->sites.items[index];
     if (site->frames)
         return 0;
     psc_frame frame = {.module = site->module->path,
                        .module_offset = site->offset,
                        .is_kernel = psc_module_is_kernel(site->module)};
-    struct function function;
-    struct source_places places;
+    struct psc_symbol function;
+    struct psc_source_places places;
     int error = find_function(resolver, site, &function, &frame.function);
     if (!error)
         error = find_places(resolver, site, &places);

@@ -9,7 +9,7 @@ struct symbol_section {
     size_t names;
 };
 
-static bool open_symbols(struct symbol_section *symbols, const struct image *image, const char *name)
+static bool open_symbols(struct symbol_section *symbols, const struct psc_image *image, const char *name)
 {
     GElf_Shdr header;
     Elf_Scn *section = psc_image_section(image, name, &header);
@@ -20,7 +20,7 @@ static bool open_symbols(struct symbol_section *symbols, const struct image *ima
 }
 
 /* Hand-written assembly often gives no type or size. Such a symbol reaches at most to its section's end. */
-static bool describe(Elf *elf, const GElf_Sym *symbol, bool is_complete, struct function_entry *entry)
+static bool describe(Elf *elf, const GElf_Sym *symbol, bool is_complete, struct psc_function_entry *entry)
 {
     const int type = GELF_ST_TYPE(symbol->st_info);
     if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
@@ -30,15 +30,15 @@ static bool describe(Elf *elf, const GElf_Sym *symbol, bool is_complete, struct 
         symbol->st_value - section.sh_addr >= section.sh_size)
         return false;
 
-    *entry = (struct function_entry){.function = {.start = symbol->st_value, .size = symbol->st_size},
-                                     .binding = GELF_ST_BIND(symbol->st_info),
-                                     .is_unsized = symbol->st_size == 0};
+    *entry = (struct psc_function_entry){.function = {.start = symbol->st_value, .size = symbol->st_size},
+                                         .binding = GELF_ST_BIND(symbol->st_info),
+                                         .is_unsized = symbol->st_size == 0};
     if (entry->is_unsized)
         entry->function.size = section.sh_addr + section.sh_size - symbol->st_value;
     return is_complete || !entry->is_unsized;
 }
 
-static int add_symbols(struct function_table *table, const struct image *image, const char *section,
+static int add_symbols(struct psc_function_table *table, const struct psc_image *image, const char *section,
                        bool is_complete)
 {
     struct symbol_section symbols;
@@ -46,7 +46,7 @@ static int add_symbols(struct function_table *table, const struct image *image, 
         return 0;
     GElf_Sym symbol;
     for (int i = 0; i < INT_MAX && gelf_getsym(symbols.data, i, &symbol); i++) {
-        struct function_entry entry;
+        struct psc_function_entry entry;
         if (!describe(image->elf, &symbol, is_complete, &entry))
             continue;
         const char *name = entry.function.name = elf_strptr(image->elf, symbols.names, symbol.st_name);
@@ -72,7 +72,7 @@ static const char *slot_name(const struct symbol_section *symbols, Elf_Data *rel
 }
 
 /* An x86-64 PLT entry is 16 bytes around `jmp *slot(%rip)`. */
-static int add_stubs(struct function_table *table, const struct image *image, const char *section)
+static int add_stubs(struct psc_function_table *table, const struct psc_image *image, const char *section)
 {
     enum { ENTRY_SIZE = 16, JUMP_SIZE = 6 };
     GElf_Shdr header;
@@ -92,14 +92,14 @@ static int add_stubs(struct function_table *table, const struct image *image, co
         const uint64_t start = header.sh_addr + at;
         const char *name =
             slot_name(&symbols, relocations, start + (uint64_t)(jump - stub + JUMP_SIZE + distance));
-        const struct function_entry entry = {.function = {start, ENTRY_SIZE, name, .is_stub = true}};
+        const struct psc_function_entry entry = {.function = {start, ENTRY_SIZE, name, .is_stub = true}};
         if (name && *name && psc_array_push(&table->entries, entry) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
-int psc_function_table_add_image(struct function_table *table, const struct image *image)
+int psc_function_table_add_image(struct psc_function_table *table, const struct psc_image *image)
 {
     GElf_Ehdr header;
     if (!image->elf || !gelf_getehdr(image->elf, &header))
@@ -120,7 +120,7 @@ static int compare_numbers(uint64_t a, uint64_t b)
 /* Among aliases the first is the one that perf shows: sized, strong, global, plain and long. */
 static int compare_entries(const void *left, const void *right)
 {
-    const struct function_entry *a = left, *b = right;
+    const struct psc_function_entry *a = left, *b = right;
     if (a->function.start != b->function.start)
         return compare_numbers(a->function.start, b->function.start);
 
@@ -139,13 +139,13 @@ static int compare_entries(const void *left, const void *right)
     return strcmp(a_name, b_name);
 }
 
-void psc_function_table_finish(struct function_table *table)
+void psc_function_table_finish(struct psc_function_table *table)
 {
     if (!table->entries.count)
         return;
     qsort(table->entries.items, table->entries.count, sizeof *table->entries.items, compare_entries);
 
-    struct function_entry *last = table->entries.items;
+    struct psc_function_entry *last = table->entries.items;
     PSC_EACH (entry, &table->entries) {
         const uint64_t distance = entry->function.start - last->function.start;
         const bool is_inside = distance < last->function.size;
@@ -159,7 +159,7 @@ void psc_function_table_finish(struct function_table *table)
     table->entries.count = (size_t)(last + 1 - table->entries.items);
 }
 
-const struct function *psc_function_table_find(const struct function_table *table, uint64_t address)
+const struct psc_symbol *psc_function_table_find(const struct psc_function_table *table, uint64_t address)
 {
     size_t low = 0, high = table->entries.count;
     while (low < high) {
@@ -169,6 +169,6 @@ const struct function *psc_function_table_find(const struct function_table *tabl
         else
             high = middle;
     }
-    const struct function *function = low ? &table->entries.items[low - 1].function : NULL;
+    const struct psc_symbol *function = low ? &table->entries.items[low - 1].function : NULL;
     return function && address - function->start < function->size ? function : NULL;
 }

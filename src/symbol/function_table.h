@@ -6,29 +6,29 @@
 #include "symbol/image.h"
 
 /* In the module's own addresses, as its ELF file gives them. */
-struct function {
+struct psc_symbol {
     uint64_t start, size;
     const char *name; /* as the linker knows it; NULL where only the unwind tables show the function */
     bool is_stub;     /* a PLT entry, which only jumps to the function of that name */
 };
 
-struct function_entry {
-    struct function function;
+struct psc_function_entry {
+    struct psc_symbol function;
     uint8_t binding; /* STB_* */
     bool is_unsized; /* `size` is a bound, and the function ends where the next one starts */
 };
 
 /* Zero is an empty one. The names belong to whoever added them. */
-struct function_table {
-    PSC_ARRAY(struct function_entry) entries;
+struct psc_function_table {
+    PSC_ARRAY(struct psc_function_entry) entries;
 };
 
 /* Adds the functions of an image's symbol tables. A closed image has none. */
-int psc_function_table_add_image(struct function_table *table, const struct image *image);
+int psc_function_table_add_image(struct psc_function_table *table, const struct psc_image *image);
 
 /* After the last addition: sorts, and keeps the best known of several names for one address. */
-void psc_function_table_finish(struct function_table *table);
+void psc_function_table_finish(struct psc_function_table *table);
 
-const struct function *psc_function_table_find(const struct function_table *table, uint64_t address);
+const struct psc_symbol *psc_function_table_find(const struct psc_function_table *table, uint64_t address);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 
-#include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <string.h>
@@ -14,34 +13,13 @@
 
 enum { MAX_GIGABYTES = 64, MAX_SECTIONS = 1 << 20 };
 
-struct build_id psc_build_id(const void *bytes, size_t size)
-{
-    struct build_id id = {.size = (uint8_t)(size < sizeof id.bytes ? size : sizeof id.bytes)};
-    if (id.size)
-        memcpy(id.bytes, bytes, id.size);
-    return id;
-}
-
-bool psc_build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-    return memcmp(a->bytes, b->bytes, sizeof a->bytes) == 0;
-}
-
-struct build_id_text psc_build_id_text(const struct build_id *id)
-{
-    struct build_id_text text = {{0}};
-    for (size_t i = 0; i < 2 * (size_t)id->size; i++)
-        text.digits[i] = "0123456789abcdef"[id->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
-    return text;
-}
-
-bool psc_is_shortage(int error)
+bool psc_is_out_of_resources(int error)
 {
     return error == -ENOMEM || error == -EMFILE || error == -ENFILE;
 }
 
 /* libelf allocates for every section at once, and a huge count is kept in the first section's size. */
-static bool has_too_many_sections(const struct image *image)
+static bool has_too_many_sections(const struct psc_image *image)
 {
     const bool is_64_bit = image->bytes[EI_CLASS] == ELFCLASS64;
     const uint64_t offset =
@@ -51,7 +29,7 @@ static bool has_too_many_sections(const struct image *image)
                        : ((const Elf32_Ehdr *)image->bytes)->e_shnum);
 }
 
-static int parse(struct image *image, const char *path)
+static int parse(struct psc_image *image, const char *path)
 {
     if (memcmp(image->bytes, ELFMAG, SELFMAG) != 0 || image->bytes[EI_DATA] != ELFDATA2LSB)
         return psc_fail(ENOEXEC, "%s is not a little-endian ELF file", path);
@@ -66,14 +44,12 @@ static int parse(struct image *image, const char *path)
     if (!image->elf || elf_kind(image->elf) != ELF_K_ELF)
         return psc_fail(ENOEXEC, "%s is a damaged ELF file", path);
 
-    const void *id = NULL;
-    const ssize_t size = dwelf_elf_gnu_build_id(image->elf, &id);
-    image->build_id = psc_build_id(id, size > 0 ? (size_t)size : 0);
-    return errno == ENOMEM ? psc_fail_memory() : 0;
+    psc_build_id_of_elf(image->bytes, image->size, &image->build_id);
+    return 0;
 }
 
 /* Writable and private, because libelf unpacks compressed sections by editing their headers. */
-static int map(struct image *image, int file, size_t size, const char *path)
+static int map(struct psc_image *image, int file, size_t size, const char *path)
 {
     const int flags = MAP_PRIVATE | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0);
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, file, 0);
@@ -95,7 +71,7 @@ static int check_status(const struct stat *status, const char *path)
     return 0;
 }
 
-static int map_file(struct image *image, int file, const char *path)
+static int map_file(struct psc_image *image, int file, const char *path)
 {
     struct stat status;
     if (fstat(file, &status) < 0)
@@ -111,7 +87,7 @@ static int map_file(struct image *image, int file, const char *path)
     return map(image, file, (size_t)status.st_size, path);
 }
 
-static int parse_or_close(struct image *image, const char *path)
+static int parse_or_close(struct psc_image *image, const char *path)
 {
     const int error = parse(image, path);
     if (error)
@@ -119,7 +95,7 @@ static int parse_or_close(struct image *image, const char *path)
     return error;
 }
 
-int psc_image_open(struct image *image, const char *path)
+int psc_image_open(struct psc_image *image, const char *path)
 {
     /* Merely opening a device can act on it, so look first; then again, in case of a swap. */
     struct stat status;
@@ -137,7 +113,7 @@ int psc_image_open(struct image *image, const char *path)
     return error ? error : parse_or_close(image, path);
 }
 
-int psc_image_open_vdso(struct image *image)
+int psc_image_open_vdso(struct psc_image *image)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!header)
@@ -151,17 +127,17 @@ int psc_image_open_vdso(struct image *image)
     return parse_or_close(image, "the vDSO");
 }
 
-void psc_image_close(struct image *image)
+void psc_image_close(struct psc_image *image)
 {
     const int saved = errno;
     elf_end(image->elf);
     if (image->bytes)
         munmap(image->bytes, image->size);
-    *image = (struct image){0};
+    *image = (struct psc_image){0};
     errno = saved;
 }
 
-Elf_Scn *psc_image_section(const struct image *image, const char *name, GElf_Shdr *header)
+Elf_Scn *psc_image_section(const struct psc_image *image, const char *name, GElf_Shdr *header)
 {
     size_t names;
     if (!image->elf || elf_getshdrstrndx(image->elf, &names) < 0)

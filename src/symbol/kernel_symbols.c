@@ -6,7 +6,7 @@
 
 enum { MAX_MEGABYTES = 256, READ_SIZE = 64 * 1024, MAX_FUNCTION_SIZE = 1 << 20 };
 
-static int read_all(struct kernel_symbols *symbols, int file, const char *path)
+static int read_all(struct psc_kernel_symbols *symbols, int file, const char *path)
 {
     for (;;) {
         if (symbols->text.count > (size_t)MAX_MEGABYTES << 20)
@@ -25,7 +25,7 @@ static int read_all(struct kernel_symbols *symbols, int file, const char *path)
 }
 
 /* "ffffffffc0a01000 t xfs_alloc\t[xfs]". The owner is left after the name's NUL. */
-static int add_line(struct kernel_symbols *symbols, char *line)
+static int add_line(struct psc_kernel_symbols *symbols, char *line)
 {
     char *rest;
     const uint64_t address = strtoull(line, &rest, 16);
@@ -46,13 +46,13 @@ static int add_line(struct kernel_symbols *symbols, char *line)
         symbols->functions.entries.count--;
 
     const uint8_t binding = rest[1] == 'T' ? STB_GLOBAL : rest[1] == 't' ? STB_LOCAL : STB_WEAK;
-    return psc_array_push(&symbols->functions.entries,
-                          (struct function_entry){{.start = address, .size = MAX_FUNCTION_SIZE, .name = name},
-                                                  binding,
-                                                  .is_unsized = true});
+    return psc_array_push(
+        &symbols->functions.entries,
+        (struct psc_function_entry){
+            {.start = address, .size = MAX_FUNCTION_SIZE, .name = name}, binding, .is_unsized = true});
 }
 
-static int parse(struct kernel_symbols *symbols, const char *path)
+static int parse(struct psc_kernel_symbols *symbols, const char *path)
 {
     char *next = NULL;
     for (char *line = strtok_r(symbols->text.items, "\r\n", &next); line;
@@ -69,7 +69,7 @@ static int parse(struct kernel_symbols *symbols, const char *path)
     return 0;
 }
 
-int psc_kernel_symbols_read(struct kernel_symbols *symbols, const char *path)
+int psc_kernel_symbols_read(struct psc_kernel_symbols *symbols, const char *path)
 {
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (file < 0)
@@ -83,34 +83,14 @@ int psc_kernel_symbols_read(struct kernel_symbols *symbols, const char *path)
     return error;
 }
 
-void psc_kernel_symbols_release(struct kernel_symbols *symbols)
+void psc_kernel_symbols_release(struct psc_kernel_symbols *symbols)
 {
     psc_array_release(&symbols->text);
     psc_array_release(&symbols->functions.entries);
 }
 
-const char *psc_kernel_function_owner(const struct function *function)
+const char *psc_kernel_function_owner(const struct psc_symbol *function)
 {
     const char *after = function->name + strlen(function->name) + 1;
     return *after == '[' ? after : ""; /* else it is the address on the next line */
-}
-
-struct build_id psc_kernel_build_id(void)
-{
-    uint8_t notes[4096];
-    const int file = open("/sys/kernel/notes", O_RDONLY | O_CLOEXEC);
-    const ssize_t size = file < 0 ? 0 : read(file, notes, sizeof notes);
-    if (file >= 0)
-        close(file);
-
-    Elf64_Nhdr note;
-    for (ssize_t at = 0; at + (ssize_t)sizeof note <= size;) {
-        memcpy(&note, notes + at, sizeof note);
-        const ssize_t name = at + (ssize_t)sizeof note, value = name + (((ssize_t)note.n_namesz + 3) & ~3);
-        at = value + (((ssize_t)note.n_descsz + 3) & ~3);
-        if (at <= size && note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof "GNU" &&
-            memcmp(notes + name, "GNU", sizeof "GNU") == 0)
-            return psc_build_id(notes + value, note.n_descsz);
-    }
-    return (struct build_id){0};
 }

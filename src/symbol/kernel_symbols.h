@@ -5,20 +5,17 @@
 #include "symbol/function_table.h"
 
 /* Zero is an empty one. */
-struct kernel_symbols {
+struct psc_kernel_symbols {
     PSC_ARRAY(char) text;
-    struct function_table functions;
+    struct psc_function_table functions;
     uint64_t text_address, stext_address; /* of _text and _stext, which recordings give for reference */
 };
 
 /* Fails with EACCES if the kernel hides its addresses from this user. */
-int psc_kernel_symbols_read(struct kernel_symbols *symbols, const char *path);
-void psc_kernel_symbols_release(struct kernel_symbols *symbols);
+int psc_kernel_symbols_read(struct psc_kernel_symbols *symbols, const char *path);
+void psc_kernel_symbols_release(struct psc_kernel_symbols *symbols);
 
 /* The loadable module that holds one of those functions, such as "[xfs]"; "" for the kernel proper. */
-const char *psc_kernel_function_owner(const struct function *function);
-
-/* Of the running kernel. Its size is 0 where it is not known. */
-struct build_id psc_kernel_build_id(void);
+const char *psc_kernel_function_owner(const struct psc_symbol *function);
 
 #endif

@@ -16,23 +16,23 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* Fills in what identifies the module of a mapping, and returns its path. */
-static const char *identify(struct module *module, const psc_mapping *mapping)
+static const char *identify(struct psc_module *module, const psc_mapping *mapping)
 {
     const char *path = mapping->path;
     module->build_id = psc_build_id(mapping->build_id, mapping->build_id ? mapping->build_id_size : 0);
     if (mapping->process_id == PSC_KERNEL_PROCESS && starts_with(path, kernel_prefix)) {
-        module->kind = MODULE_KERNEL;
+        module->kind = PSC_MODULE_KERNEL;
         module->anchor = mapping->file_offset;
         module->is_anchor_stext = strcmp(path + strlen(kernel_prefix), "_stext") == 0;
         return "[kernel]";
     }
     if (mapping->process_id == PSC_KERNEL_PROCESS) {
-        module->kind = MODULE_LOADABLE;
+        module->kind = PSC_MODULE_LOADABLE;
         module->anchor = mapping->address;
     } else if (strcmp(path, "[vdso]") == 0 && mapping->address > UINT32_MAX) { /* else a 32-bit task's */
-        module->kind = MODULE_VDSO;
+        module->kind = PSC_MODULE_VDSO;
     } else if (*path != '/' || starts_with(path, "//anon")) {
-        module->kind = MODULE_NAMELESS;
+        module->kind = PSC_MODULE_NAMELESS;
         return *path == '/' || !*path ? "[anonymous]" : path;
     } else if (!module->build_id.size) {
         module->inode = mapping->inode;
@@ -42,24 +42,22 @@ static const char *identify(struct module *module, const psc_mapping *mapping)
 }
 
 struct identity {
-    const struct modules *modules;
-    struct module module;
+    const struct psc_modules *modules;
+    struct psc_module module;
     const char *path;
 };
 
 static bool has_identity(const void *key, uint32_t index)
 {
     const struct identity *wanted = key;
-    const struct module *a = wanted->modules->all.items[index], *b = &wanted->module;
+    const struct psc_module *a = wanted->modules->all.items[index], *b = &wanted->module;
     return a->kind == b->kind && a->inode == b->inode && a->generation == b->generation &&
            a->anchor == b->anchor && psc_build_id_equal(&a->build_id, &b->build_id) &&
            strcmp(a->path, wanted->path) == 0;
 }
 
-struct module *psc_modules_add(struct modules *modules, const psc_mapping *mapping)
+static struct psc_module *find_or_add(struct identity key, struct psc_modules *modules)
 {
-    struct identity key = {.modules = modules};
-    key.path = identify(&key.module, mapping);
     const uint32_t hash =
         psc_hash_u64(key.module.inode ^ key.module.anchor, psc_hash_bytes(key.path, strlen(key.path))) ^
         psc_hash_bytes(key.module.build_id.bytes, sizeof key.module.build_id.bytes);
@@ -67,7 +65,7 @@ struct module *psc_modules_add(struct modules *modules, const psc_mapping *mappi
     if (index != PSC_MAP_NONE)
         return modules->all.items[index];
 
-    struct module *module = psc_calloc(1, sizeof *module);
+    struct psc_module *module = psc_calloc(1, sizeof *module);
     if (!module)
         return NULL;
     *module = key.module;
@@ -81,7 +79,25 @@ struct module *psc_modules_add(struct modules *modules, const psc_mapping *mappi
     return modules->all.items[modules->all.count++] = module;
 }
 
-void psc_modules_release(struct modules *modules)
+struct psc_module *psc_modules_add(struct psc_modules *modules, const psc_mapping *mapping)
+{
+    struct identity key = {.modules = modules};
+    key.path = identify(&key.module, mapping);
+    return find_or_add(key, modules);
+}
+
+struct psc_module *psc_modules_import(struct psc_modules *modules, const struct psc_module *other)
+{
+    const struct psc_module module = {.kind = other->kind,
+                                      .build_id = other->build_id,
+                                      .inode = other->inode,
+                                      .generation = other->generation,
+                                      .anchor = other->anchor,
+                                      .is_anchor_stext = other->is_anchor_stext};
+    return find_or_add((struct identity){modules, module, other->path}, modules);
+}
+
+void psc_modules_release(struct psc_modules *modules)
 {
     PSC_EACH (module, &modules->all) {
         psc_source_index_release(&(*module)->source);
@@ -96,7 +112,8 @@ void psc_modules_release(struct modules *modules)
 }
 
 /* A file that is linked anew often gets its old inode, but with another generation. */
-static int check_inode(struct modules *modules, const struct module *module, const struct image *image)
+static int check_inode(struct psc_modules *modules, const struct psc_module *module,
+                       const struct psc_image *image)
 {
     const bool has_generations = module->generation && image->generation;
     if (module->inode && !modules->search.root &&
@@ -112,7 +129,7 @@ static int check_inode(struct modules *modules, const struct module *module, con
                     module->path);
 }
 
-static int check_kernel_release(const struct modules *modules)
+static int check_kernel_release(const struct psc_modules *modules)
 {
     struct utsname system = {0};
     if (uname(&system) == 0 && strcmp(system.release, modules->kernel_release) == 0)
@@ -123,7 +140,8 @@ static int check_kernel_release(const struct modules *modules)
 }
 
 /* Whether `binary` is what ran. */
-static int check_binary(struct modules *modules, const struct module *module, const struct binary *binary)
+static int check_binary(struct psc_modules *modules, const struct psc_module *module,
+                        const struct psc_binary *binary)
 {
     if (module->build_id.size) {
         if (psc_build_id_equal(&module->build_id, &binary->image.build_id))
@@ -131,20 +149,20 @@ static int check_binary(struct modules *modules, const struct module *module, co
         return psc_fail(ESTALE, "it has changed: the build id that ran was %s",
                         psc_build_id_text(&module->build_id).digits);
     }
-    return module->kind == MODULE_VDSO ? check_kernel_release(modules)
-                                       : check_inode(modules, module, &binary->image);
+    return module->kind == PSC_MODULE_VDSO ? check_kernel_release(modules)
+                                           : check_inode(modules, module, &binary->image);
 }
 
-static int open_binary(struct modules *modules, struct module *module)
+static int open_binary(struct psc_modules *modules, struct psc_module *module)
 {
-    struct binary *binary = psc_binary_open(module->path, &modules->search);
+    struct psc_binary *binary = psc_binary_open(module->path, &modules->search);
     const int error = binary ? check_binary(modules, module, binary) : psc_negative_errno();
     if (!error) {
         module->binary = binary;
         return 0;
     }
     psc_binary_free(binary);
-    if (psc_is_shortage(error))
+    if (psc_is_out_of_resources(error))
         return error;
 
     char cause[PSC_MESSAGE_SIZE];
@@ -155,13 +173,13 @@ static int open_binary(struct modules *modules, struct module *module)
     return errno == ENOENT ? psc_fail(-error, "%s", cause) : psc_negative_errno();
 }
 
-static int check_running_kernel(struct modules *modules, const struct module *module)
+static int check_running_kernel(struct psc_modules *modules, const struct psc_module *module)
 {
-    const struct build_id *recorded = module->kind == MODULE_KERNEL && module->build_id.size
-                                          ? &module->build_id
-                                          : &modules->kernel_build_id;
-    const struct build_id running = psc_kernel_build_id();
-    if (!recorded->size || !running.size)
+    const struct psc_build_id *recorded = module->kind == PSC_MODULE_KERNEL && module->build_id.size
+                                              ? &module->build_id
+                                              : &modules->kernel_build_id;
+    struct psc_build_id running;
+    if (!recorded->size || !psc_build_id_of_kernel(&running))
         return check_kernel_release(modules);
     if (psc_build_id_equal(recorded, &running))
         return 0;
@@ -170,11 +188,11 @@ static int check_running_kernel(struct modules *modules, const struct module *mo
 }
 
 /* Whether the owner "[nf_nat]" is the module at a path such as "/lib/modules/6.1/nf-nat.ko.xz". */
-static bool is_owned_by(const struct function *function, const struct module *module)
+static bool is_owned_by(const struct psc_symbol *function, const struct psc_module *module)
 {
     const char *owner = psc_kernel_function_owner(function);
-    if (module->kind == MODULE_KERNEL || !*owner)
-        return module->kind == MODULE_KERNEL && !*owner;
+    if (module->kind == PSC_MODULE_KERNEL || !*owner)
+        return module->kind == PSC_MODULE_KERNEL && !*owner;
 
     const char *slash = strrchr(module->path, '/');
     const char *name = slash ? slash + 1 : module->path + (*module->path == '[');
@@ -186,10 +204,10 @@ static bool is_owned_by(const struct function *function, const struct module *mo
 }
 
 /* The kernel moves as a whole from one boot to the next. Its modules move one by one. */
-static int anchor_kernel(const struct kernel_symbols *kernel, struct module *module)
+static int anchor_kernel(const struct psc_kernel_symbols *kernel, struct psc_module *module)
 {
-    if (module->kind == MODULE_LOADABLE) {
-        const struct function *first = psc_function_table_find(&kernel->functions, module->anchor);
+    if (module->kind == PSC_MODULE_LOADABLE) {
+        const struct psc_symbol *first = psc_function_table_find(&kernel->functions, module->anchor);
         if (!first || first->start != module->anchor || !is_owned_by(first, module))
             return psc_fail(ESTALE, "it is no longer loaded at the same address");
     } else {
@@ -203,19 +221,19 @@ static int anchor_kernel(const struct kernel_symbols *kernel, struct module *mod
 }
 
 /* One warning stands for the kernel and all its modules. 0 or a shortage. */
-static int read_kernel_symbols(struct modules *modules, const struct module *module)
+static int read_kernel_symbols(struct psc_modules *modules, const struct psc_module *module)
 {
     if (!modules->kallsyms && check_running_kernel(modules, module) < 0)
         return psc_warn(&modules->warnings, "no names for [kernel]: %s; give a copy of its /proc/kallsyms",
                         psc_last_error());
     const int error =
         psc_kernel_symbols_read(&modules->kernel, modules->kallsyms ? modules->kallsyms : "/proc/kallsyms");
-    if (!error || psc_is_shortage(error))
+    if (!error || psc_is_out_of_resources(error))
         return error;
     return psc_warn(&modules->warnings, "no names for [kernel]: %s", psc_last_error());
 }
 
-static int open_kernel(struct modules *modules, struct module *module)
+static int open_kernel(struct psc_modules *modules, struct psc_module *module)
 {
     if (!module->anchor)
         return psc_fail(EACCES, "the recording does not say where this kernel code was loaded");
@@ -228,12 +246,12 @@ static int open_kernel(struct modules *modules, struct module *module)
     return modules->kernel.functions.entries.count ? anchor_kernel(&modules->kernel, module) : 0;
 }
 
-int psc_module_open(struct modules *modules, struct module *module)
+int psc_module_open(struct psc_modules *modules, struct psc_module *module)
 {
-    if (module->has_been_opened || module->kind == MODULE_NAMELESS)
+    if (module->has_been_opened || module->kind == PSC_MODULE_NAMELESS)
         return 0;
     int error = psc_module_is_kernel(module) ? open_kernel(modules, module) : open_binary(modules, module);
-    if (error && !psc_is_shortage(error)) {
+    if (error && !psc_is_out_of_resources(error)) {
         error = modules->warnings.count < MAX_WARNINGS
                     ? psc_warn(&modules->warnings, "no names for %s: %s", module->path, psc_last_error())
                     : psc_warn(&modules->warnings, "no names for further modules");
@@ -242,11 +260,11 @@ int psc_module_open(struct modules *modules, struct module *module)
     return error;
 }
 
-int psc_module_function(const struct modules *modules, const struct module *module, uint64_t offset,
-                        struct function *function)
+int psc_module_function(const struct psc_modules *modules, const struct psc_module *module, uint64_t offset,
+                        struct psc_symbol *function)
 {
     if (module->has_kernel_symbols) {
-        const struct function *found =
+        const struct psc_symbol *found =
             psc_function_table_find(&modules->kernel.functions, offset + module->kernel_shift);
         if (!found || !is_owned_by(found, module))
             return 0;

@@ -8,19 +8,19 @@
 
 #include <perfscope/recording.h>
 
-enum module_kind {
-    MODULE_FILE,
-    MODULE_VDSO,
-    MODULE_NAMELESS, /* anonymous memory, or an address in no mapping */
-    MODULE_KERNEL,
-    MODULE_LOADABLE, /* of the kernel */
+enum psc_module_kind {
+    PSC_MODULE_FILE,
+    PSC_MODULE_VDSO,
+    PSC_MODULE_NAMELESS, /* anonymous memory, or an address in no mapping */
+    PSC_MODULE_KERNEL,
+    PSC_MODULE_LOADABLE, /* of the kernel */
 };
 
 /* A place in a module is its offset in the file; for the kernel and anonymous memory, its address. */
-struct module {
-    enum module_kind kind;
+struct psc_module {
+    enum psc_module_kind kind;
     char *path;
-    struct build_id build_id;
+    struct psc_build_id build_id;
     uint64_t inode;
     uint32_t generation;
     uint64_t anchor;      /* the kernel's reference symbol, or a loadable module's start, when it ran */
@@ -28,40 +28,43 @@ struct module {
     bool has_been_opened;
 
     /* Set by opening, and only if what was found is what ran. */
-    struct binary *binary;
-    struct source_index source;
+    struct psc_binary *binary;
+    struct psc_source_index source;
     bool has_kernel_symbols;
     uint64_t kernel_shift; /* from its addresses then to those now */
 };
 
 /* Fill in the first four members and leave the rest zero. */
-struct modules {
-    struct search_paths search;
+struct psc_modules {
+    struct psc_search_paths search;
     const char *kallsyms; /* NULL for the running kernel's */
     const char *kernel_release;
-    struct build_id kernel_build_id;
+    struct psc_build_id kernel_build_id;
 
-    PSC_ARRAY(struct module *) all;
+    PSC_ARRAY(struct psc_module *) all;
     struct map by_identity;
-    struct kernel_symbols kernel;
+    struct psc_kernel_symbols kernel;
     bool has_sought_kernel, has_unchecked_files;
     struct warnings warnings;
 };
 
 /* The same module for every mapping of the same file. NULL for lack of memory. */
-struct module *psc_modules_add(struct modules *modules, const psc_mapping *mapping);
-void psc_modules_release(struct modules *modules);
+struct psc_module *psc_modules_add(struct psc_modules *modules, const psc_mapping *mapping);
 
-static inline bool psc_module_is_kernel(const struct module *module)
+/* The same for a module of another set. */
+struct psc_module *psc_modules_import(struct psc_modules *modules, const struct psc_module *other);
+void psc_modules_release(struct psc_modules *modules);
+
+static inline bool psc_module_is_kernel(const struct psc_module *module)
 {
-    return module->kind == MODULE_KERNEL || module->kind == MODULE_LOADABLE;
+    return module->kind == PSC_MODULE_KERNEL || module->kind == PSC_MODULE_LOADABLE;
 }
 
 /* Looks for its file, once. What is missing or different leaves a warning. 0 or a shortage. */
-int psc_module_open(struct modules *modules, struct module *module);
+int psc_module_open(struct psc_modules *modules, struct psc_module *module);
 
 /* As psc_binary_function(), but for a place in an opened module, and with `start` as such a place. */
-int psc_module_function(const struct modules *modules, const struct module *module, uint64_t offset,
-                        struct function *function);
+int psc_module_function(const struct psc_modules *modules, const struct psc_module *module, uint64_t offset,
+                        struct psc_symbol *function);
 
 #endif

@@ -18,7 +18,7 @@ static int check_path(const char *what, const char *path, bool is_directory)
     return 0;
 }
 
-static int take_options(struct resolver *resolver, const psc_recording *recording,
+static int take_options(struct psc_resolver *resolver, const psc_recording *recording,
                         const psc_symbols_options *given)
 {
     psc_symbols_options *options = &resolver->options;
@@ -38,15 +38,16 @@ static int take_options(struct resolver *resolver, const psc_recording *recordin
 
     size_t size = 0;
     const uint8_t *kernel_id = psc_recording_build_id(recording, "[kernel.kallsyms]", &size);
-    resolver->modules = (struct modules){.search = {options->symfs, options->debug_directory},
-                                         .kallsyms = options->kallsyms,
-                                         .kernel_release = release,
-                                         .kernel_build_id = psc_build_id(kernel_id, kernel_id ? size : 0)};
+    resolver->modules =
+        (struct psc_modules){.search = {options->symfs, options->debug_directory},
+                             .kallsyms = options->kallsyms,
+                             .kernel_release = release,
+                             .kernel_build_id = psc_build_id(kernel_id, kernel_id ? size : 0)};
     return 0;
 }
 
 /* An event that names no limit had the sysctl's, which files do not record and few people change. */
-static int read_callchain_limits(struct resolver *resolver, const psc_recording *recording)
+static int read_callchain_limits(struct psc_resolver *resolver, const psc_recording *recording)
 {
     const psc_host *host = psc_recording_host(recording);
     const int32_t sysctl = host ? psc_host_describe(host)->max_stack_depth : PSC_UNKNOWN;
@@ -59,7 +60,7 @@ static int read_callchain_limits(struct resolver *resolver, const psc_recording 
     return 0;
 }
 
-static int add_unknown_modules(struct resolver *resolver)
+static int add_unknown_modules(struct psc_resolver *resolver)
 {
     const psc_mapping user = {.path = "[unknown]"};
     const psc_mapping kernel = {.path = "[kernel.kallsyms]", .process_id = PSC_KERNEL_PROCESS};
@@ -68,11 +69,11 @@ static int add_unknown_modules(struct resolver *resolver)
     return resolver->unknown && resolver->unknown_kernel ? 0 : -ENOMEM;
 }
 
-struct resolver *psc_resolver_new(const psc_recording *recording, const psc_symbols_options *options)
+struct psc_resolver *psc_resolver_new(const psc_recording *recording, const psc_symbols_options *options)
 {
     if (!recording)
         return psc_fail_null(EINVAL, "no recording was given");
-    struct resolver *resolver = psc_calloc(1, sizeof *resolver);
+    struct psc_resolver *resolver = psc_calloc(1, sizeof *resolver);
     if (!resolver)
         return NULL;
     int error = take_options(resolver, recording, options);
@@ -87,7 +88,7 @@ struct resolver *psc_resolver_new(const psc_recording *recording, const psc_symb
     return NULL;
 }
 
-void psc_resolver_free(struct resolver *resolver)
+void psc_resolver_free(struct psc_resolver *resolver)
 {
     if (!resolver)
         return;
@@ -110,10 +111,11 @@ void psc_resolver_free(struct resolver *resolver)
     free(resolver);
 }
 
-static int read_mapping(struct resolver *resolver, const psc_mapping *mapping, struct space_change *change)
+static int read_mapping(struct psc_resolver *resolver, const psc_mapping *mapping,
+                        struct psc_space_change *change)
 {
-    struct code_range *range = &change->range;
-    change->kind = SPACE_MAP;
+    struct psc_code_range *range = &change->range;
+    change->kind = PSC_SPACE_MAP;
     change->process = mapping->process_id;
     range->start = mapping->address;
     if (__builtin_add_overflow(mapping->address, mapping->length, &range->end))
@@ -126,56 +128,52 @@ static int read_mapping(struct resolver *resolver, const psc_mapping *mapping, s
     range->module = psc_modules_add(&resolver->modules, mapping);
     if (!range->module)
         return -ENOMEM;
-    const enum module_kind kind = range->module->kind;
-    range->offset = kind == MODULE_FILE ? mapping->file_offset : kind == MODULE_VDSO ? 0 : mapping->address;
+    const enum psc_module_kind kind = range->module->kind;
+    range->offset = kind == PSC_MODULE_FILE   ? mapping->file_offset
+                    : kind == PSC_MODULE_VDSO ? 0
+                                              : mapping->address;
     return 1;
 }
 
-int psc_resolver_read_change(struct resolver *resolver, const psc_sample *record, struct space_change *change)
+int psc_resolver_read_change(struct psc_resolver *resolver, const psc_sample *record,
+                             struct psc_space_change *change)
 {
-    *change = (struct space_change){.time = record->timestamp};
+    *change = (struct psc_space_change){.time = record->timestamp};
     if (record->kind == PSC_RECORD_MAPPING)
         return record->mode >= PSC_MODE_HYPERVISOR ? 0 : read_mapping(resolver, record->mapping, change);
     if (record->kind != PSC_RECORD_TASK)
         return 0;
 
     const psc_task *task = record->task;
-    change->kind = task->change == PSC_TASK_EXEC ? SPACE_EXEC : SPACE_FORK;
+    change->kind = task->change == PSC_TASK_EXEC ? PSC_SPACE_EXEC : PSC_SPACE_FORK;
     change->process = task->process_id;
     change->parent = task->parent_process_id;
     return task->change == PSC_TASK_EXEC ||
            (task->change == PSC_TASK_FORK && change->process != change->parent);
 }
 
-int psc_resolver_update(struct resolver *resolver, const psc_sample *record)
+int psc_resolver_update(struct psc_resolver *resolver, const psc_sample *record)
 {
-    struct space_change change;
+    struct psc_space_change change;
     const int found = psc_resolver_read_change(resolver, record, &change);
     return found > 0 ? psc_spaces_apply(&resolver->spaces, &change) : found;
 }
 
 struct site_key {
-    const struct resolver *resolver;
-    struct site site;
+    const struct psc_resolver *resolver;
+    struct psc_site site;
 };
 
 static bool is_site(const void *key, uint32_t index)
 {
     const struct site_key *wanted = key;
-    const struct site *site = &wanted->resolver->sites.items[index];
+    const struct psc_site *site = &wanted->resolver->sites.items[index];
     return site->module == wanted->site.module && site->offset == wanted->site.offset;
 }
 
-int64_t psc_resolver_find_site(struct resolver *resolver, const struct space *space, uint64_t address)
+static int64_t add_site(struct psc_resolver *resolver, struct psc_module *module, uint64_t offset)
 {
-    /* A walk of frame pointers that are none yields any number of addresses: they share one site. */
-    struct site_key key = {resolver, {.module = resolver->unknown}};
-    const struct code_range *range = psc_space_range(space, address);
-    if (range)
-        key.site = (struct site){.module = range->module, .offset = range->offset + (address - range->start)};
-    else if (space->process == PSC_KERNEL_PROCESS)
-        key.site = (struct site){.module = resolver->unknown_kernel, .offset = address};
-
+    const struct site_key key = {resolver, {.module = module, .offset = offset}};
     const uint32_t hash = psc_hash_u64(key.site.offset, psc_hash_u64((uintptr_t)key.site.module, 0));
     const uint32_t index = psc_map_find(&resolver->site_index, hash, is_site, &key);
     if (index != PSC_MAP_NONE)
@@ -187,9 +185,32 @@ int64_t psc_resolver_find_site(struct resolver *resolver, const struct space *sp
     return (int64_t)resolver->sites.count++;
 }
 
-int64_t psc_resolver_site(struct resolver *resolver, pid_t process, uint64_t address)
+int64_t psc_resolver_find_site(struct psc_resolver *resolver, const struct psc_space *space, uint64_t address)
 {
-    const struct space *space = psc_spaces_find(&resolver->spaces, process);
+    const struct psc_code_range *range = psc_space_range(space, address);
+    if (range)
+        return add_site(resolver, range->module, range->offset + (address - range->start));
+    if (space->process == PSC_KERNEL_PROCESS)
+        return add_site(resolver, resolver->unknown_kernel, address);
+    /* A walk of frame pointers that are none yields any number of addresses: they share one site. */
+    return add_site(resolver, resolver->unknown, 0);
+}
+
+int64_t psc_resolver_import_site(struct psc_resolver *into, const struct psc_resolver *from, uint32_t site)
+{
+    const struct psc_site *original = &from->sites.items[site];
+    struct psc_module *module = psc_modules_import(&into->modules, original->module);
+    return module ? add_site(into, module, original->offset) : -ENOMEM;
+}
+
+void psc_resolver_rewind(struct psc_resolver *resolver)
+{
+    psc_spaces_release(&resolver->spaces);
+}
+
+int64_t psc_resolver_site(struct psc_resolver *resolver, pid_t process, uint64_t address)
+{
+    const struct psc_space *space = psc_spaces_find(&resolver->spaces, process);
     if (psc_is_kernel_address(address) && !psc_space_range(space, address)) /* [vsyscall] is up there too */
         space = psc_spaces_find(&resolver->spaces, PSC_KERNEL_PROCESS);
     return psc_resolver_site_in(resolver, space, address);

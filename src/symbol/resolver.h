@@ -17,8 +17,8 @@
      PSC_USER_STACK)
 
 /* One instruction of one module, wherever and by whomever it was mapped. */
-struct site {
-    struct module *module;
+struct psc_site {
+    struct psc_module *module;
     uint64_t offset;
     psc_frame *frames; /* once psc_resolver_describe() has been called; the innermost first */
     uint32_t frame_count;
@@ -28,27 +28,27 @@ struct site {
 
 enum { PSC_SITE_CACHE_SIZE = 1 << 13 };
 
-struct cached_site {
+struct psc_cached_site {
     uint64_t address, version;
     uint32_t site_plus_one;
 };
 
 /* What is shown for a string of a binary: a function's name, or with `directory` a file's. */
-struct display_name {
+struct psc_display_name {
     const char *original, *directory;
     bool is_stub;
     char *text;
 };
 
-struct resolver {
+struct psc_resolver {
     psc_symbols_options options;
     char *strings[4]; /* those of the options, and the kernel's release */
-    struct modules modules;
-    struct module *unknown, *unknown_kernel;
-    struct spaces spaces;
-    PSC_ARRAY(struct site) sites;
+    struct psc_modules modules;
+    struct psc_module *unknown, *unknown_kernel;
+    struct psc_spaces spaces;
+    PSC_ARRAY(struct psc_site) sites;
     struct map site_index;
-    PSC_ARRAY(struct display_name) names;
+    PSC_ARRAY(struct psc_display_name) names;
     struct map name_index;
 
     /* What psc_resolver_stack() found: indexes into `sites`, the innermost first. */
@@ -56,53 +56,60 @@ struct resolver {
     bool is_stack_truncated;
     PSC_ARRAY(uint32_t) callchain_limits; /* for each event, where the kernel stopped walking */
 
-    struct cached_site cache[PSC_SITE_CACHE_SIZE];
+    struct psc_cached_site cache[PSC_SITE_CACHE_SIZE];
 };
 
-struct resolver *psc_resolver_new(const psc_recording *recording, const psc_symbols_options *options);
-void psc_resolver_free(struct resolver *resolver);
+struct psc_resolver *psc_resolver_new(const psc_recording *recording, const psc_symbols_options *options);
+void psc_resolver_free(struct psc_resolver *resolver);
 
 /* Takes any record, and ignores those that change no mapping. */
-int psc_resolver_update(struct resolver *resolver, const psc_sample *record);
+int psc_resolver_update(struct psc_resolver *resolver, const psc_sample *record);
 
 /* The same in two steps: 1 and the change for psc_spaces_apply(), 0 if there is none, or -ENOMEM. */
-int psc_resolver_read_change(struct resolver *resolver, const psc_sample *record,
-                             struct space_change *change);
+int psc_resolver_read_change(struct psc_resolver *resolver, const psc_sample *record,
+                             struct psc_space_change *change);
+
+/* Forgets the mappings, to go through the recording again. Sites stay. */
+void psc_resolver_rewind(struct psc_resolver *resolver);
+
+/* The index in `into` of a site of another resolver of the same recording, or -ENOMEM. */
+int64_t psc_resolver_import_site(struct psc_resolver *into, const struct psc_resolver *from, uint32_t site);
 
 /* Why names were missing so far. */
-static inline const struct warnings *psc_resolver_warnings(const struct resolver *resolver)
+static inline const struct warnings *psc_resolver_warnings(const struct psc_resolver *resolver)
 {
     return &resolver->modules.warnings;
 }
 
 /* The machine code around an address. */
-struct code {
-    uint32_t site;         /* the same for this instruction in every process: a key for caches */
-    const char *module;    /* its path, or a name such as "[unknown]" */
-    uint64_t offset;       /* of the address in the module */
-    const char *function;  /* demangled; NULL if it has no name */
-    uint64_t start, size;  /* of the function, in the process; both 0 if they are not known */
-    const uint8_t *bytes;  /* `size` of them, or NULL */
-    struct binary *binary; /* NULL unless the very file that ran was found */
+struct psc_code {
+    uint32_t site;             /* the same for this instruction in every process: a key for caches */
+    const char *module;        /* its path, or a name such as "[unknown]" */
+    uint64_t offset;           /* of the address in the module */
+    const char *function;      /* demangled; NULL if it has no name */
+    uint64_t start, size;      /* of the function, in the process; both 0 if they are not known */
+    const uint8_t *bytes;      /* `size` of them, or NULL */
+    struct psc_binary *binary; /* NULL unless the very file that ran was found */
 };
 
 /* 0 or a shortage: what is not known is no failure. */
-int psc_resolver_code(struct resolver *resolver, pid_t process, uint64_t address, struct code *code);
+int psc_resolver_code(struct psc_resolver *resolver, pid_t process, uint64_t address, struct psc_code *code);
 
 /* The index of an address's site, or -ENOMEM. Cheap: it opens no file. */
-int64_t psc_resolver_site(struct resolver *resolver, pid_t process, uint64_t address);
+int64_t psc_resolver_site(struct psc_resolver *resolver, pid_t process, uint64_t address);
 
 /* Fills in the frames of a site. 0 or a shortage. */
-int psc_resolver_describe(struct resolver *resolver, uint32_t index);
+int psc_resolver_describe(struct psc_resolver *resolver, uint32_t index);
 
 /* Sets `resolver->stack` to the sampled instruction and its callers: at least one site. */
-int psc_resolver_stack(struct resolver *resolver, const psc_sample *sample);
+int psc_resolver_stack(struct psc_resolver *resolver, const psc_sample *sample);
 
 /* The site of the sampled instruction alone, or -ENOMEM. */
-int64_t psc_resolver_sampled_site(struct resolver *resolver, const psc_sample *sample);
+int64_t psc_resolver_sampled_site(struct psc_resolver *resolver, const psc_sample *sample);
 
 /* The slow path of psc_resolver_site_in(). */
-int64_t psc_resolver_find_site(struct resolver *resolver, const struct space *space, uint64_t address);
+int64_t psc_resolver_find_site(struct psc_resolver *resolver, const struct psc_space *space,
+                               uint64_t address);
 
 static inline bool psc_is_kernel_address(uint64_t address)
 {
@@ -110,16 +117,16 @@ static inline bool psc_is_kernel_address(uint64_t address)
 }
 
 /* As psc_resolver_site(), for the many addresses of a stack. */
-static inline int64_t psc_resolver_site_in(struct resolver *resolver, const struct space *space,
+static inline int64_t psc_resolver_site_in(struct psc_resolver *resolver, const struct psc_space *space,
                                            uint64_t address)
 {
-    struct cached_site *cached =
+    struct psc_cached_site *cached =
         &resolver->cache[psc_hash_u64(address, (uint32_t)space->version) % PSC_SITE_CACHE_SIZE];
     if (cached->address != address || cached->version != space->version || !cached->site_plus_one) {
         const int64_t site = psc_resolver_find_site(resolver, space, address);
         if (site < 0)
             return site;
-        *cached = (struct cached_site){address, space->version, (uint32_t)site + 1};
+        *cached = (struct psc_cached_site){address, space->version, (uint32_t)site + 1};
     }
     return cached->site_plus_one - 1;
 }

@@ -6,18 +6,18 @@
 enum { MAX_NESTING = 128 };
 
 struct query {
-    struct source_index *index;
+    struct psc_source_index *index;
     Dwarf *dwarf;
     uint64_t address;
-    struct source_places *places;
+    struct psc_source_places *places;
 };
 
-static int add_ranges(struct scopes *scopes, Dwarf_Die *entry)
+static int add_ranges(struct psc_scopes *scopes, Dwarf_Die *entry)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;) {
         const bool was_discarded = start <= 1 || start >= end; /* what linkers leave of unused code */
-        if (!was_discarded && psc_array_push(scopes, (struct scope){start, end, *entry, NULL}) < 0)
+        if (!was_discarded && psc_array_push(scopes, (struct psc_scope){start, end, *entry, NULL}) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -25,20 +25,20 @@ static int add_ranges(struct scopes *scopes, Dwarf_Die *entry)
 
 static int compare_scopes(const void *left, const void *right)
 {
-    const struct scope *a = left, *b = right;
+    const struct psc_scope *a = left, *b = right;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
     return (a->entry.addr < b->entry.addr) - (a->entry.addr > b->entry.addr); /* the linker kept the first */
 }
 
-static void finish(struct scopes *scopes)
+static void finish(struct psc_scopes *scopes)
 {
     if (scopes->count)
         qsort(scopes->items, scopes->count, sizeof *scopes->items, compare_scopes);
     scopes->is_built = true;
 }
 
-static struct scope *find_scope(const struct scopes *scopes, uint64_t address)
+static struct psc_scope *find_scope(const struct psc_scopes *scopes, uint64_t address)
 {
     size_t low = 0, high = scopes->count;
     while (low < high) {
@@ -51,7 +51,7 @@ static struct scope *find_scope(const struct scopes *scopes, uint64_t address)
     return low && address < scopes->items[low - 1].end ? &scopes->items[low - 1] : NULL;
 }
 
-static int index_units(struct scopes *units, Dwarf *dwarf)
+static int index_units(struct psc_scopes *units, Dwarf *dwarf)
 {
     units->count = 0;
     Dwarf_Die entry;
@@ -64,7 +64,7 @@ static int index_units(struct scopes *units, Dwarf *dwarf)
 }
 
 /* Functions are defined inside namespaces, classes and other functions too. */
-static int add_functions(struct scopes *functions, Dwarf_Die *parent, int depth)
+static int add_functions(struct psc_scopes *functions, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die child;
     if (depth > MAX_NESTING || dwarf_child(parent, &child) != 0)
@@ -79,12 +79,12 @@ static int add_functions(struct scopes *functions, Dwarf_Die *parent, int depth)
 }
 
 /* A unit can have many ranges, which all share one list. */
-static int index_functions(struct source_index *index, struct scope *unit)
+static int index_functions(struct psc_source_index *index, struct psc_scope *unit)
 {
     if (!unit->functions) {
         if (psc_array_reserve(&index->function_lists, 1) < 0)
             return -ENOMEM;
-        struct scopes *functions = psc_calloc(1, sizeof *functions);
+        struct psc_scopes *functions = psc_calloc(1, sizeof *functions);
         if (!functions)
             return -ENOMEM;
         unit->functions = index->function_lists.items[index->function_lists.count++] = functions;
@@ -124,7 +124,7 @@ static const char *linker_name(Dwarf_Die *call)
     return name ? name : dwarf_diename(call);
 }
 
-static void locate_call(Dwarf_Die *unit, Dwarf_Die *call, struct source_place *place)
+static void locate_call(Dwarf_Die *unit, Dwarf_Die *call, struct psc_source_place *place)
 {
     Dwarf_Attribute attribute;
     Dwarf_Files *files;
@@ -137,7 +137,7 @@ static void locate_call(Dwarf_Die *unit, Dwarf_Die *call, struct source_place *p
     }
 }
 
-static void locate_address(Dwarf_Die *unit, uint64_t address, struct source_place *place)
+static void locate_address(Dwarf_Die *unit, uint64_t address, struct psc_source_place *place)
 {
     Dwarf_Line *row = dwarf_getsrc_die(unit, address);
     int line;
@@ -147,11 +147,11 @@ static void locate_address(Dwarf_Die *unit, uint64_t address, struct source_plac
     }
 }
 
-static void fill_places(struct scope *unit, uint64_t address, struct source_places *places)
+static void fill_places(struct psc_scope *unit, uint64_t address, struct psc_source_places *places)
 {
     Dwarf_Die calls[PSC_MAX_INLINE_DEPTH];
     size_t count = 0;
-    const struct scope *function = find_scope(unit->functions, address);
+    const struct psc_scope *function = find_scope(unit->functions, address);
     if (function) {
         for (Dwarf_Die scope = function->entry; count < PSC_COUNT_OF(calls) && descend(&scope, address);) {
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
@@ -165,7 +165,7 @@ static void fill_places(struct scope *unit, uint64_t address, struct source_plac
     while (count > 0) {
         Dwarf_Die *call = &calls[--count];
         places->items[places->count - 1].function = linker_name(call);
-        places->items[places->count] = (struct source_place){0};
+        places->items[places->count] = (struct psc_source_place){0};
         locate_call(&unit->entry, call, &places->items[places->count++]);
     }
 }
@@ -173,10 +173,10 @@ static void fill_places(struct scope *unit, uint64_t address, struct source_plac
 static int answer(void *context)
 {
     const struct query *query = context;
-    struct source_index *index = query->index;
+    struct psc_source_index *index = query->index;
     if (!index->units.is_built && index_units(&index->units, query->dwarf) < 0)
         return -ENOMEM;
-    struct scope *unit = find_scope(&index->units, query->address);
+    struct psc_scope *unit = find_scope(&index->units, query->address);
     if (!unit)
         return 0;
     if (!(unit->functions && unit->functions->is_built) && index_functions(index, unit) < 0)
@@ -187,10 +187,10 @@ static int answer(void *context)
     return lacks_line_table ? psc_fail_memory() : 0;
 }
 
-int psc_source_find(struct source_index *index, struct binary *binary, uint64_t address,
-                    struct source_places *places)
+int psc_source_find(struct psc_source_index *index, struct psc_binary *binary, uint64_t address,
+                    struct psc_source_places *places)
 {
-    places->items[0] = (struct source_place){0};
+    places->items[0] = (struct psc_source_place){0};
     places->count = 1;
     places->directory = NULL;
     struct query query = {index, NULL, address, places};
@@ -198,7 +198,7 @@ int psc_source_find(struct source_index *index, struct binary *binary, uint64_t 
     return error || !query.dwarf ? error : psc_with_dwarf(answer, &query);
 }
 
-void psc_source_index_release(struct source_index *index)
+void psc_source_index_release(struct psc_source_index *index)
 {
     PSC_EACH (functions, &index->function_lists) {
         psc_array_release(*functions);

@@ -6,41 +6,41 @@
 
 enum { PSC_MAX_INLINE_DEPTH = 63 };
 
-struct scope {
+struct psc_scope {
     uint64_t start, end;
     Dwarf_Die entry;
-    struct scopes *functions; /* of a compilation unit, once they have been needed */
+    struct psc_scopes *functions; /* of a compilation unit, once they have been needed */
 };
 
 /* Sorted by address. Zero is an index that has not been built. */
-struct scopes {
-    struct scope *items;
+struct psc_scopes {
+    struct psc_scope *items;
     size_t count, capacity;
     bool is_built;
 };
 
-struct source_index {
-    struct scopes units;
-    PSC_ARRAY(struct scopes *) function_lists;
+struct psc_source_index {
+    struct psc_scopes units;
+    PSC_ARRAY(struct psc_scopes *) function_lists;
 };
 
 /* The strings belong to the binary, and are NULL where they are not known. */
-struct source_place {
+struct psc_source_place {
     const char *function; /* of an inlined call only, as the linker knows it */
     const char *file;
     uint32_t line;
 };
 
 /* The inlined calls at an address, the innermost first, and last the function that holds them all. */
-struct source_places {
-    struct source_place items[PSC_MAX_INLINE_DEPTH + 1];
+struct psc_source_places {
+    struct psc_source_place items[PSC_MAX_INLINE_DEPTH + 1];
     size_t count;
     const char *directory; /* where the compiler ran, which relative files start from; or NULL */
 };
 
 /* Always gives at least one place. 0 or a shortage. */
-int psc_source_find(struct source_index *index, struct binary *binary, uint64_t address,
-                    struct source_places *places);
-void psc_source_index_release(struct source_index *index);
+int psc_source_find(struct psc_source_index *index, struct psc_binary *binary, uint64_t address,
+                    struct psc_source_places *places);
+void psc_source_index_release(struct psc_source_index *index);
 
 #endif

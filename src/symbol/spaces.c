@@ -3,7 +3,7 @@
 #include <string.h>
 
 struct process_key {
-    const struct spaces *spaces;
+    const struct psc_spaces *spaces;
     pid_t process;
 };
 
@@ -13,23 +13,23 @@ static bool is_process(const void *key, uint32_t index)
     return wanted->spaces->all.items[index].process == wanted->process;
 }
 
-static uint32_t index_of(const struct spaces *spaces, pid_t process)
+static uint32_t index_of(const struct psc_spaces *spaces, pid_t process)
 {
     const struct process_key key = {spaces, process};
     return psc_map_find(&spaces->by_process, psc_hash_u64((uint32_t)process, 0), is_process, &key);
 }
 
-const struct space *psc_spaces_find(const struct spaces *spaces, pid_t process)
+const struct psc_space *psc_spaces_find(const struct psc_spaces *spaces, pid_t process)
 {
-    static const struct space no_user = {.version = 0};
-    static const struct space no_kernel = {.process = PSC_KERNEL_PROCESS, .version = UINT64_MAX};
+    static const struct psc_space no_user = {.version = 0};
+    static const struct psc_space no_kernel = {.process = PSC_KERNEL_PROCESS, .version = UINT64_MAX};
     const uint32_t index = index_of(spaces, process);
     if (index != PSC_MAP_NONE)
         return &spaces->all.items[index];
     return process == PSC_KERNEL_PROCESS ? &no_kernel : &no_user;
 }
 
-static struct space *find_or_add(struct spaces *spaces, pid_t process)
+static struct psc_space *find_or_add(struct psc_spaces *spaces, pid_t process)
 {
     const uint32_t index = index_of(spaces, process);
     if (index != PSC_MAP_NONE)
@@ -37,12 +37,12 @@ static struct space *find_or_add(struct spaces *spaces, pid_t process)
     if (psc_array_reserve(&spaces->all, 1) < 0 ||
         psc_map_add(&spaces->by_process, psc_hash_u64((uint32_t)process, 0), spaces->all.count) < 0)
         return NULL;
-    struct space *space = &spaces->all.items[spaces->all.count++];
-    *space = (struct space){.process = process};
+    struct psc_space *space = &spaces->all.items[spaces->all.count++];
+    *space = (struct psc_space){.process = process};
     return space;
 }
 
-static size_t first_ending_after(const struct space *space, uint64_t address)
+static size_t first_ending_after(const struct psc_space *space, uint64_t address)
 {
     size_t low = 0, high = space->ranges.count;
     while (low < high) {
@@ -55,7 +55,7 @@ static size_t first_ending_after(const struct space *space, uint64_t address)
     return low;
 }
 
-const struct code_range *psc_space_range(const struct space *space, uint64_t address)
+const struct psc_code_range *psc_space_range(const struct psc_space *space, uint64_t address)
 {
     const size_t at = first_ending_after(space, address);
     return at < space->ranges.count && space->ranges.items[at].start <= address ? &space->ranges.items[at]
@@ -63,17 +63,17 @@ const struct code_range *psc_space_range(const struct space *space, uint64_t add
 }
 
 /* The kernel reports no unmapping: a range ends when another takes its place, in whole or in part. */
-static int map_range(struct space *space, const struct code_range *range)
+static int map_range(struct psc_space *space, const struct psc_code_range *range)
 {
     if (psc_array_reserve(&space->ranges, 2) < 0)
         return -ENOMEM;
-    struct code_range *ranges = space->ranges.items;
+    struct psc_code_range *ranges = space->ranges.items;
     const size_t first = first_ending_after(space, range->start);
     size_t past = first;
     while (past < space->ranges.count && ranges[past].start < range->end)
         past++;
 
-    struct code_range pieces[3];
+    struct psc_code_range pieces[3];
     size_t count = 0;
     if (first < past && ranges[first].start < range->start) {
         pieces[count] = ranges[first];
@@ -92,7 +92,7 @@ static int map_range(struct space *space, const struct code_range *range)
     return 0;
 }
 
-static int inherit(struct space *space, const struct space *parent)
+static int inherit(struct psc_space *space, const struct psc_space *parent)
 {
     space->ranges.count = 0;
     if (psc_array_reserve(&space->ranges, parent->ranges.count) < 0)
@@ -102,22 +102,22 @@ static int inherit(struct space *space, const struct space *parent)
     return 0;
 }
 
-int psc_spaces_apply(struct spaces *spaces, const struct space_change *change)
+int psc_spaces_apply(struct psc_spaces *spaces, const struct psc_space_change *change)
 {
-    struct space *space = find_or_add(spaces, change->process);
+    struct psc_space *space = find_or_add(spaces, change->process);
     if (!space)
         return -ENOMEM;
     space->version = ++spaces->last_version;
 
-    if (change->kind == SPACE_MAP)
+    if (change->kind == PSC_SPACE_MAP)
         return map_range(space, &change->range);
-    if (change->kind == SPACE_FORK)
+    if (change->kind == PSC_SPACE_FORK)
         return inherit(space, psc_spaces_find(spaces, change->parent));
     psc_array_release(&space->ranges);
     return 0;
 }
 
-void psc_spaces_release(struct spaces *spaces)
+void psc_spaces_release(struct psc_spaces *spaces)
 {
     PSC_EACH (space, &spaces->all)
         psc_array_release(&space->ranges);

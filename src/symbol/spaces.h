@@ -9,41 +9,41 @@
 
 enum { PSC_KERNEL_PROCESS = -1 };
 
-struct module;
+struct psc_module;
 
-struct code_range {
+struct psc_code_range {
     uint64_t start, end;
-    uint64_t offset;       /* of `start` in the module */
-    struct module *module; /* NULL for memory that holds no code */
+    uint64_t offset;           /* of `start` in the module */
+    struct psc_module *module; /* NULL for memory that holds no code */
 };
 
-struct space {
+struct psc_space {
     pid_t process;
-    uint64_t version;                    /* no other space, nor this one at another time, has the same */
-    PSC_ARRAY(struct code_range) ranges; /* ascending and disjoint */
+    uint64_t version;                        /* no other space, nor this one at another time, has the same */
+    PSC_ARRAY(struct psc_code_range) ranges; /* ascending and disjoint */
 };
 
 /* Zero is an empty set. */
-struct spaces {
-    PSC_ARRAY(struct space) all;
+struct psc_spaces {
+    PSC_ARRAY(struct psc_space) all;
     struct map by_process;
     uint64_t last_version;
 };
 
-struct space_change {
+struct psc_space_change {
     uint64_t time;
-    enum { SPACE_MAP, SPACE_FORK, SPACE_EXEC } kind;
+    enum { PSC_SPACE_MAP, PSC_SPACE_FORK, PSC_SPACE_EXEC } kind;
     pid_t process, parent;
-    struct code_range range;
+    struct psc_code_range range;
 };
 
-int psc_spaces_apply(struct spaces *spaces, const struct space_change *change);
+int psc_spaces_apply(struct psc_spaces *spaces, const struct psc_space_change *change);
 
 /* Forgets every process, and may be used again. */
-void psc_spaces_release(struct spaces *spaces);
+void psc_spaces_release(struct psc_spaces *spaces);
 
 /* An empty space for a process that is not known. Valid until the next change. */
-const struct space *psc_spaces_find(const struct spaces *spaces, pid_t process);
-const struct code_range *psc_space_range(const struct space *space, uint64_t address);
+const struct psc_space *psc_spaces_find(const struct psc_spaces *spaces, pid_t process);
+const struct psc_code_range *psc_space_range(const struct psc_space *space, uint64_t address);
 
 #endif

@@ -16,23 +16,23 @@ static bool is_in_kernel(const psc_sample *sample)
 }
 
 /* Process 0 maps nothing, so it stands for a process that is not known. */
-static const struct space *user_space(const struct resolver *resolver, const psc_sample *sample)
+static const struct psc_space *user_space(const struct psc_resolver *resolver, const psc_sample *sample)
 {
     const bool is_known =
         is_on_host(sample) && psc_sample_has(sample, PSC_THREAD_ID) && sample->process_id > 0;
     return psc_spaces_find(&resolver->spaces, is_known ? sample->process_id : 0);
 }
 
-int64_t psc_resolver_sampled_site(struct resolver *resolver, const psc_sample *sample)
+int64_t psc_resolver_sampled_site(struct psc_resolver *resolver, const psc_sample *sample)
 {
     const bool is_kernel = is_in_kernel(sample) && psc_sample_has(sample, PSC_LOGICAL_INSTRUCTION_POINTER);
-    const struct space *space =
+    const struct psc_space *space =
         is_kernel ? psc_spaces_find(&resolver->spaces, PSC_KERNEL_PROCESS) : user_space(resolver, sample);
     return psc_resolver_site_in(resolver, space, sample->logical_instruction_pointer);
 }
 
 /* The first address is where the code was interrupted, and the others are return addresses. */
-static int add_chain(struct resolver *resolver, const struct space *space, const uint64_t *addresses,
+static int add_chain(struct psc_resolver *resolver, const struct psc_space *space, const uint64_t *addresses,
                      size_t count)
 {
     if (psc_array_reserve(&resolver->stack, count) < 0)
@@ -49,10 +49,10 @@ static int add_chain(struct resolver *resolver, const struct space *space, const
     return 0;
 }
 
-static int seek_rules(struct resolver *resolver, struct site *site)
+static int seek_rules(struct psc_resolver *resolver, struct psc_site *site)
 {
     int error = psc_module_open(&resolver->modules, site->module);
-    struct binary *binary = site->module->binary;
+    struct psc_binary *binary = site->module->binary;
     uint64_t address;
     if (!error && binary && psc_binary_address(binary, site->offset, &address))
         error = psc_unwind_rules(binary, address, &site->rules);
@@ -61,29 +61,29 @@ static int seek_rules(struct resolver *resolver, struct site *site)
 }
 
 /* The dynamic loader's first instructions have no rules, and no caller either. */
-static bool is_at_entry_point(const struct site *site)
+static bool is_at_entry_point(const struct psc_site *site)
 {
-    const struct binary *binary = site->module->binary;
+    const struct psc_binary *binary = site->module->binary;
     uint64_t address;
     return binary && binary->entry_point && psc_binary_address(binary, site->offset, &address) &&
            address - binary->entry_point < ENTRY_CODE_SIZE;
 }
 
 struct walk {
-    struct resolver *resolver;
-    const struct space *space;
+    struct psc_resolver *resolver;
+    const struct psc_space *space;
     struct unwinder unwinder;
 };
 
 static int unwind(void *context)
 {
     struct walk *walk = context;
-    struct resolver *resolver = walk->resolver;
+    struct psc_resolver *resolver = walk->resolver;
     enum unwind_result result = UNWIND_MOVED;
     for (int depth = 0; result == UNWIND_MOVED && depth < MAX_UNWOUND_FRAMES; depth++) {
         if (add_chain(resolver, walk->space, &walk->unwinder.address, 1) < 0)
             return -ENOMEM;
-        struct site *site = &resolver->sites.items[resolver->stack.items[resolver->stack.count - 1]];
+        struct psc_site *site = &resolver->sites.items[resolver->stack.items[resolver->stack.count - 1]];
         const int error = site->has_sought_rules ? 0 : seek_rules(resolver, site);
         if (error)
             return error;
@@ -96,14 +96,15 @@ static int unwind(void *context)
     return 0;
 }
 
-static bool reaches_limit(const struct resolver *resolver, const psc_sample *sample,
+static bool reaches_limit(const struct psc_resolver *resolver, const psc_sample *sample,
                           const psc_callchain *chain)
 {
     return sample->event_index < resolver->callchain_limits.count &&
            chain->count == resolver->callchain_limits.items[sample->event_index];
 }
 
-static int add_user_frames(struct resolver *resolver, const psc_sample *sample, const psc_callchain *chain)
+static int add_user_frames(struct psc_resolver *resolver, const psc_sample *sample,
+                           const psc_callchain *chain)
 {
     const size_t count = chain->count - chain->kernel_count;
     struct walk walk;
@@ -121,7 +122,8 @@ static int add_user_frames(struct resolver *resolver, const psc_sample *sample, 
 }
 
 /* A precise sample is of an instruction just before the interrupt, where the callchain starts. */
-static int put_sampled_site_first(struct resolver *resolver, const psc_sample *sample, bool replaces_first)
+static int put_sampled_site_first(struct psc_resolver *resolver, const psc_sample *sample,
+                                  bool replaces_first)
 {
     const int64_t site = psc_resolver_sampled_site(resolver, sample);
     if (site < 0)
@@ -132,7 +134,7 @@ static int put_sampled_site_first(struct resolver *resolver, const psc_sample *s
     return 0;
 }
 
-int psc_resolver_stack(struct resolver *resolver, const psc_sample *sample)
+int psc_resolver_stack(struct psc_resolver *resolver, const psc_sample *sample)
 {
     static const uint64_t nowhere[1];
     static const psc_callchain none = {.addresses = nowhere};

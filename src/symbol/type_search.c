@@ -12,8 +12,8 @@ enum match {
     MATCH_EXACT,
 };
 
-struct scope {
-    const struct scope *outer;
+struct psc_scope {
+    const struct psc_scope *outer;
     const char *name;
     int depth;
     bool is_optional; /* an inline namespace */
@@ -36,7 +36,7 @@ struct search {
     size_t modules;
 };
 
-static enum match match_name(const char *wanted, const char *name, const struct scope *scope)
+static enum match match_name(const char *wanted, const char *name, const struct psc_scope *scope)
 {
     size_t length = strlen(wanted);
     if (!name || !psc_type_name_take(wanted, &length, name))
@@ -66,7 +66,7 @@ static bool same_layout(const struct layout *a, const struct layout *b)
     return true;
 }
 
-static enum match match_type(struct search *search, Dwarf_Die *type, const struct scope *scope)
+static enum match match_type(struct search *search, Dwarf_Die *type, const struct psc_scope *scope)
 {
     Dwarf_Attribute attribute;
     Dwarf_Die declaration;
@@ -80,7 +80,7 @@ static enum match match_type(struct search *search, Dwarf_Die *type, const struc
     return match;
 }
 
-static int consider(struct search *search, Dwarf_Die *type, const struct scope *scope)
+static int consider(struct search *search, Dwarf_Die *type, const struct psc_scope *scope)
 {
     const enum match match = match_type(search, type, scope);
     if (match == MATCH_NONE || match < search->best_match)
@@ -106,19 +106,19 @@ static int consider(struct search *search, Dwarf_Die *type, const struct scope *
     return 0;
 }
 
-static int search_children(struct search *search, Dwarf_Die *parent, const struct scope *scope);
+static int search_children(struct search *search, Dwarf_Die *parent, const struct psc_scope *scope);
 
-static int enter(struct search *search, Dwarf_Die *die, const struct scope *outer)
+static int enter(struct search *search, Dwarf_Die *die, const struct psc_scope *outer)
 {
     const char *name = dwarf_diename(die);
-    const struct scope scope = {outer, name ? name : "", outer->depth + 1,
-                                !name || dwarf_hasattr(die, DW_AT_export_symbols)};
+    const struct psc_scope scope = {outer, name ? name : "", outer->depth + 1,
+                                    !name || dwarf_hasattr(die, DW_AT_export_symbols)};
     return dwarf_haschildren(die) > 0 && scope.depth <= PSC_MAX_TYPE_DEPTH
                ? search_children(search, die, &scope)
                : 0;
 }
 
-static int search_die(struct search *search, Dwarf_Die *die, const struct scope *scope)
+static int search_die(struct search *search, Dwarf_Die *die, const struct psc_scope *scope)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_structure_type:
@@ -139,7 +139,7 @@ static int search_die(struct search *search, Dwarf_Die *die, const struct scope 
     }
 }
 
-static int search_children(struct search *search, Dwarf_Die *parent, const struct scope *scope)
+static int search_children(struct search *search, Dwarf_Die *parent, const struct psc_scope *scope)
 {
     Dwarf_Die child;
     int error = 0;
@@ -159,7 +159,7 @@ static int search_units(struct search *search)
             Dwarf_Die *top = type == DW_UT_skeleton ? &split : &root;
             search->lacks_split_unit |= !top->addr;
             if (top->addr)
-                error = search_children(search, top, &(struct scope){0});
+                error = search_children(search, top, &(struct psc_scope){0});
         }
     }
     return error;
@@ -182,7 +182,7 @@ static int search_dwarf(void *context)
 }
 
 /* 1 once the type is found. */
-static int search_binary(struct search *search, struct binary *binary)
+static int search_binary(struct search *search, struct psc_binary *binary)
 {
     const char *name = search->name;
     const bool is_tag = search->is_tag;
@@ -202,16 +202,16 @@ static int search_binary(struct search *search, struct binary *binary)
 static int search_own_module(const char *path, void *context)
 {
     struct search *search = context;
-    struct binary *binary = psc_binary_open(path, NULL);
+    struct psc_binary *binary = psc_binary_open(path, NULL);
     if (binary)
         return search_binary(search, binary);
     const int error = psc_negative_errno();
-    return search->modules == 0 || psc_is_shortage(error) ? error : 0;
+    return search->modules == 0 || psc_is_out_of_resources(error) ? error : 0;
 }
 
 static int search_file(struct search *search, const char *path)
 {
-    struct binary *binary = psc_binary_open(path, NULL);
+    struct psc_binary *binary = psc_binary_open(path, NULL);
     if (!binary)
         return psc_negative_errno();
     GElf_Ehdr header;

@@ -88,7 +88,7 @@ static int find_debug_rules(void *context)
     return find_rules(dwarf_getcfi(query->dwarf), query->address, query->rules);
 }
 
-int psc_unwind_rules(struct binary *binary, uint64_t address, Dwarf_Frame **rules)
+int psc_unwind_rules(struct psc_binary *binary, uint64_t address, Dwarf_Frame **rules)
 {
     errno = 0;
     if (!binary->unwind_tables)

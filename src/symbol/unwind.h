@@ -27,7 +27,7 @@ enum unwind_result {
 bool psc_unwind_begin(struct unwinder *unwinder, const psc_sample *sample);
 
 /* Sets `*rules`, which the caller frees, or leaves it NULL if no table covers `address`. 0 or a shortage. */
-int psc_unwind_rules(struct binary *binary, uint64_t address, Dwarf_Frame **rules);
+int psc_unwind_rules(struct psc_binary *binary, uint64_t address, Dwarf_Frame **rules);
 
 /* Moves to the caller, given the rules for `unwinder->address`. Call it within psc_with_dwarf(). */
 enum unwind_result psc_unwind_step(struct unwinder *unwinder, Dwarf_Frame *rules);

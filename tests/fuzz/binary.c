@@ -18,9 +18,9 @@ static int unwind_once(void *rules)
     return psc_unwind_begin(&unwinder, &sample) && psc_unwind_step(&unwinder, rules) == UNWIND_MOVED;
 }
 
-static void look_at(struct binary *binary, struct source_index *index, uint64_t address)
+static void look_at(struct psc_binary *binary, struct psc_source_index *index, uint64_t address)
 {
-    struct function function;
+    struct psc_symbol function;
     if (psc_binary_function(binary, address, &function) > 0) {
         const volatile uint8_t *code = psc_binary_bytes(binary, function.start, function.size);
         if (code && function.size)
@@ -28,7 +28,7 @@ static void look_at(struct binary *binary, struct source_index *index, uint64_t 
         free(function.name ? psc_demangle(function.name) : NULL);
     }
 
-    struct source_places places;
+    struct psc_source_places places;
     psc_source_find(index, binary, address, &places);
 
     Dwarf_Frame *rules = NULL;
@@ -46,10 +46,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    struct binary *binary = psc_binary_open(path, NULL);
+    struct psc_binary *binary = psc_binary_open(path, NULL);
     close(file);
 
-    struct source_index index = {0};
+    struct psc_source_index index = {0};
     for (uint64_t offset = 0, address; binary && offset < 2048; offset += 13) {
         if (psc_binary_address(binary, offset, &address))
             look_at(binary, &index, address);

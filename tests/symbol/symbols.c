@@ -97,11 +97,11 @@ static psc_symbols *symbols_of_mapping(psc_mapping mapping, const psc_symbols_op
     return symbols_of(&fake, options);
 }
 
-static struct image own_image(void)
+static struct psc_image own_image(void)
 {
-    struct image image = {0};
+    struct psc_image image = {0};
     assert_ok(psc_image_open(&image, "/proc/self/exe"));
-    const struct image identity = {
+    const struct psc_image identity = {
         .build_id = image.build_id, .inode = image.inode, .generation = image.generation};
     psc_image_close(&image);
     return identity;
@@ -138,7 +138,7 @@ TEST(an_inlined_call_can_have_its_own_frame)
 
 TEST(a_plt_entry_is_named_after_its_target)
 {
-    struct binary *binary = psc_binary_open("/proc/self/exe", NULL);
+    struct psc_binary *binary = psc_binary_open("/proc/self/exe", NULL);
     GElf_Shdr plt;
     const bool has_plt =
         binary->machine == EM_X86_64 && (psc_image_section(&binary->image, ".plt.sec", &plt) ||
@@ -163,13 +163,13 @@ TEST(the_code_of_a_function_is_what_runs)
     fake_begin(&fake, NULL);
     fake_own_mappings(&fake, PID);
     psc_recording *recording = fake_finish(&fake);
-    struct resolver *resolver = psc_resolver_new(recording, NULL);
+    struct psc_resolver *resolver = psc_resolver_new(recording, NULL);
     psc_cursor *cursor = psc_cursor_new(recording);
     psc_cursor_select(cursor, PSC_RESOLVER_KINDS);
     for (const psc_sample *record; (record = psc_cursor_next(cursor));)
         assert_ok(psc_resolver_update(resolver, record));
 
-    struct code code;
+    struct psc_code code;
     assert_ok(psc_resolver_code(resolver, PID, outer(), &code));
     assert_string_equal(code.function, "outer");
     assert_int_equal(code.start, (uintptr_t)outer);
@@ -212,26 +212,26 @@ TEST(mappings_follow_time_fork_and_exec_in_any_order_of_asking)
 TEST(overlapping_ranges_agree_with_a_plain_array)
 {
     enum { SIZE = 64 };
-    static struct module modules[3];
+    static struct psc_module modules[3];
     struct {
-        struct module *module;
+        struct psc_module *module;
         uint64_t offset;
     } expected[SIZE] = {{0}};
-    struct spaces spaces = {0};
+    struct psc_spaces spaces = {0};
     unsigned seed = 1;
     for (int round = 0; round < 2000; round++) {
-        struct code_range range = {.start = (uint64_t)rand_r(&seed) % SIZE,
-                                   .offset = (uint64_t)rand_r(&seed)};
+        struct psc_code_range range = {.start = (uint64_t)rand_r(&seed) % SIZE,
+                                       .offset = (uint64_t)rand_r(&seed)};
         range.end = range.start + 1 + (uint64_t)rand_r(&seed) % (round % 8 ? 3 : SIZE);
         range.module = round % 4 ? &modules[round % 3] : NULL;
-        assert_ok(psc_spaces_apply(&spaces, &(struct space_change){.process = PID, .range = range}));
+        assert_ok(psc_spaces_apply(&spaces, &(struct psc_space_change){.process = PID, .range = range}));
 
         for (uint64_t at = 0; at < SIZE; at++) {
             if (at >= range.start && at < range.end) {
                 expected[at].module = range.module;
                 expected[at].offset = range.offset + at - range.start;
             }
-            const struct code_range *found = psc_space_range(psc_spaces_find(&spaces, PID), at);
+            const struct psc_code_range *found = psc_space_range(psc_spaces_find(&spaces, PID), at);
             assert_ptr_equal(found ? found->module : NULL, expected[at].module);
             assert_true(!found || found->offset + at - found->start == expected[at].offset);
         }
@@ -258,7 +258,7 @@ static void assert_nameless(psc_mapping mapping, const char *cause)
 
 TEST(a_file_gives_names_only_if_it_is_the_one_that_ran)
 {
-    struct image own = own_image();
+    struct psc_image own = own_image();
     psc_mapping mapping = {
         .path = "/proc/self/exe", .build_id = own.build_id.bytes, .build_id_size = own.build_id.size};
     psc_symbols *symbols = symbols_of_mapping(mapping, NULL);
