@@ -22,6 +22,15 @@ typedef enum psc_value_kind {
     PSC_KIND_METRIC,
 } psc_value_kind;
 
+/** Where a count came from. Where perf_event_open is restricted, the kernel's own accounts stand in. */
+typedef enum psc_value_source {
+    PSC_FROM_DEFAULT,   /**< The usual source of that name: for most events, perf_event_open. */
+    PSC_FROM_CPU_CLOCK, /**< The CPU-time clock of a thread or process. */
+    PSC_FROM_GETRUSAGE,
+    PSC_FROM_WAIT4, /**< What the kernel tells a parent about a child that has ended. */
+    PSC_FROM_PROC,  /**< The files of a task in /proc. */
+} psc_value_source;
+
 /** One event, time or metric. The strings are never NULL. */
 typedef struct psc_value {
     const char *name; /**< As it was asked for. */
@@ -33,12 +42,18 @@ typedef struct psc_value {
     uint64_t raw;     /**< An event's count before any scaling or division. */
     psc_status status;
     psc_value_kind kind;
-    bool user_only; /**< What happened in the kernel is left out. Never so for a clock. */
-    uint8_t reserved[7];
+    bool user_only;         /**< What happened in the kernel is left out. Never so for a clock. */
+    bool this_thread_only;  /**< Other threads or children worked meanwhile, and are left out. */
+    bool includes_overhead; /**< The cost of measuring is a material part of the value. */
+    uint8_t source;         /**< A #psc_value_source. A metric has that of an input. */
+    uint8_t reserved[4];
 } psc_value;
 
 /** "exact", "scaled", "not counted" or "unavailable". */
 const char *psc_status_name(psc_status status);
+
+/** "default", "CPU-time clock", "getrusage", "wait4" or "/proc". */
+const char *psc_value_source_name(psc_value_source source);
 
 PSC_END_API
 

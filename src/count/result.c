@@ -68,14 +68,17 @@ const char *psc_result_warning(const psc_result *result, size_t index)
     return psc_warnings_at(&result->warnings, index);
 }
 
-void psc_value_take_worse_standing(psc_value *value, const psc_value *other)
+int psc_value_add_note(psc_value *value, const char *note, struct pool *pool)
 {
-    if (other->status > value->status || (other->status == value->status && !*value->note))
-        value->note = other->note;
-    if (other->status > value->status)
-        value->status = other->status;
-    value->coverage = fmin(value->coverage, other->coverage);
-    value->user_only |= other->user_only;
+    if (strstr(value->note, note))
+        return 0;
+    char *joined = psc_strprintf("%s%s%s", value->note, *value->note ? "; " : "", note);
+    const char *kept = joined ? psc_pool_keep(pool, joined) : NULL;
+    free(joined);
+    if (!kept)
+        return -ENOMEM;
+    value->note = kept;
+    return 0;
 }
 
 static bool have_same_names(const psc_result *a, const psc_result *b)

@@ -1,6 +1,7 @@
 #ifndef PSC_COUNT_RESULT_H
 #define PSC_COUNT_RESULT_H
 
+#include "base/value.h"
 #include "count/pool.h"
 
 #include <perfscope/result.h>
@@ -23,12 +24,7 @@ struct psc_result {
 /* With room for the values, which the caller fills in. */
 psc_result *psc_result_new(size_t count, size_t part_count);
 
-static inline bool psc_value_is_known(const psc_value *value)
-{
-    return value->status <= PSC_VALUE_SCALED;
-}
-
-/* Gives `value` the standing of `other` where that is worse. */
-void psc_value_take_worse_standing(psc_value *value, const psc_value *other);
+/* Appends `note` to the value's own, unless it is there already. The text is kept in `pool`. */
+int psc_value_add_note(psc_value *value, const char *note, struct pool *pool);
 
 #endif

@@ -32,7 +32,7 @@ static char *end_of(char *text)
 
 void psc_table_standing(struct table *table, const psc_value *value, struct pool *footnotes)
 {
-    char words[4 * STANDING_SIZE] = ""; /* each word starts with a space, and the first is left out */
+    char words[3 * STANDING_SIZE] = ""; /* each word starts with a space, and the first is left out */
     if (psc_value_is_known(value)) {
         if (isfinite(value->spread) && value->value != 0)
             psc_snprintf(words, STANDING_SIZE, " +-%.2f%%", 100 * value->spread / fabs(value->value));
@@ -42,6 +42,12 @@ void psc_table_standing(struct table *table, const psc_value *value, struct pool
                          floor(1000 * value->coverage) / 10);
         if (value->user_only)
             psc_snprintf(end_of(words), STANDING_SIZE, " (user only)");
+        if (value->this_thread_only)
+            psc_snprintf(end_of(words), STANDING_SIZE, " (this thread only)");
+        if (value->includes_overhead)
+            psc_snprintf(end_of(words), STANDING_SIZE, " (includes overhead)");
+        if (value->source)
+            psc_snprintf(end_of(words), STANDING_SIZE, " (from %s)", psc_value_source_name(value->source));
     }
     size_t number;
     if (*value->note && psc_pool_number(footnotes, value->note, &number) == 0)
@@ -110,6 +116,14 @@ void psc_json_value_members(struct text *text, const psc_value *value)
     psc_json_number(text, value->coverage);
     psc_json_key(text, "user_only");
     psc_text_string(text, value->user_only ? "true" : "false");
+    if (value->this_thread_only)
+        psc_text_string(text, ", \"this_thread_only\": true");
+    if (value->includes_overhead)
+        psc_text_string(text, ", \"includes_overhead\": true");
+    if (value->source) {
+        psc_json_key(text, "source");
+        psc_json_string(text, psc_value_source_name(value->source));
+    }
     psc_json_key(text, "note");
     psc_json_string(text, value->note);
 }

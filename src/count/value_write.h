@@ -30,7 +30,8 @@ void psc_table_header(struct table *table, const char *const *names, size_t coun
 /* `, "key": ` */
 void psc_json_key(struct text *text, const char *key);
 
-/* The members `value`, `unit`, `kind`, `status`, `coverage`, `user_only` and `note`, without braces. */
+/* The members `value`, `unit`, `kind`, `status`, `coverage`, `user_only` and `note`, without braces; and
+ * where they are set, `this_thread_only`, `includes_overhead` and `source`. */
 void psc_json_value_members(struct text *text, const psc_value *value);
 
 /* "event", "time" or "metric". */

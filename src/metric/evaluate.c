@@ -1,3 +1,4 @@
+#include "base/value.h"
 #include "metric/internal.h"
 
 #include <math.h>
@@ -74,19 +75,6 @@ static double run_steps(const struct metric *metric, const psc_value *inputs)
     return last;
 }
 
-/* The note is that of the worst input; among equals, the first that says something. */
-static void inherit_standing(psc_value *result, const psc_value *input)
-{
-    const bool has_note = input->note && *input->note;
-    if (has_note && (input->status > result->status || (input->status == result->status && !*result->note)))
-        result->note = input->note;
-    if (input->status > result->status)
-        result->status = input->status;
-    if (input->coverage < result->coverage)
-        result->coverage = input->coverage;
-    result->user_only |= input->user_only;
-}
-
 void psc_metric_evaluate(const struct metric *metric, const psc_value *inputs, psc_value *result)
 {
     *result = (psc_value){
@@ -99,9 +87,10 @@ void psc_metric_evaluate(const struct metric *metric, const psc_value *inputs, p
         .kind = PSC_KIND_METRIC,
     };
     if (metric->unavailable)
-        inherit_standing(result, &(psc_value){.status = PSC_VALUE_UNAVAILABLE, .note = metric->unavailable});
+        psc_value_take_worse_standing(
+            result, &(psc_value){.status = PSC_VALUE_UNAVAILABLE, .note = metric->unavailable});
     for (size_t i = 0; i < metric->inputs.count; i++)
-        inherit_standing(result, &inputs[i]);
+        psc_value_take_worse_standing(result, &inputs[i]);
     if (result->status > PSC_VALUE_SCALED)
         return;
 
