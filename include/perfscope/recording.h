@@ -35,6 +35,7 @@ typedef struct psc_recording_facts {
     int32_t clock;     /**< The CLOCK_* of the timestamps, or #PSC_UNKNOWN for the kernel's own. */
     bool is_truncated; /**< The input was cut or damaged. This is what was whole; a warning says more. */
     uint8_t reserved[3];
+    const char *method; /**< What took the samples, if not the kernel's perf events; else NULL. */
 } psc_recording_facts;
 
 /** What takes an event's samples. */
@@ -76,7 +77,7 @@ psc_recording *psc_recording_read(FILE *in, const psc_recording_options *options
 /** Cursors and reports that were made from it stay valid. */
 void psc_recording_free(psc_recording *recording);
 
-/** The facts belong to `recording`, as does what the next three calls return. */
+/** The facts belong to `recording`, as does what the next four calls return. */
 const psc_recording_facts *psc_recording_describe(const psc_recording *recording);
 
 /** NULL past the end. */
@@ -87,6 +88,9 @@ const psc_host *psc_recording_host(const psc_recording *recording);
 
 /** What went wrong without being fatal. NULL past the end. */
 const char *psc_recording_warning(const psc_recording *recording, size_t index);
+
+/** What the recorder says about its samples, such as how much went unsampled. NULL past the end. */
+const char *psc_recording_remark(const psc_recording *recording, size_t index);
 
 typedef bool psc_filter_fn(void *context, const psc_sample *sample);
 

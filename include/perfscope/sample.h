@@ -169,6 +169,9 @@ typedef struct psc_callchain {
     const uint64_t *addresses;
     size_t count;
     size_t kernel_count;
+    bool
+        has_call_sites; /**< From LBR: user callers are the addresses of their calls, not return addresses. */
+    uint8_t reserved[7];
 } psc_callchain;
 
 typedef enum psc_architecture {

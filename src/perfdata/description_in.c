@@ -53,6 +53,15 @@ static int take_note(struct psc_reader *reader, const struct psc_note *note)
         reader->awaits_end = false;
     if (psc_note_is(note, "warning") && recording->warnings.count < MAX_WARNINGS)
         return psc_warn(&recording->warnings, "%s", note->text);
+    if (psc_note_is(note, "remark") && recording->remarks.count < MAX_WARNINGS)
+        return psc_recording_add_remark(recording, "%s", note->text);
+    if (psc_note_is(note, "method"))
+        return psc_recording_set_method(recording, note->text);
+    if (psc_note_is(note, "version") && note->number > PSC_NOTES_VERSION)
+        return psc_fail(ENOTSUP,
+                        "%s is from a later perfscope: its notes have version %lu, and this one reads up to "
+                        "%d; upgrade perfscope",
+                        reader->name, note->number, PSC_NOTES_VERSION);
     if (psc_note_is(note, "architecture"))
         return psc_replace_string(&reader->architecture, note->text);
     if (psc_note_is(note, "cpu"))
@@ -104,6 +113,7 @@ int psc_reader_take_description(struct psc_reader *reader, const struct psc_reco
     struct psc_note note;
     if (psc_note_read(record, &note))
         return take_note(reader, &note);
+    reader->has_counts |= record->type == RECORD_STAT_CONFIG;
     if (record->type == RECORD_ATTR)
         return take_attr(reader, body);
     if (record->type == RECORD_EVENT_UPDATE)
@@ -205,12 +215,32 @@ static int make_counters(psc_recording *recording)
     return 0;
 }
 
+static int warn_of_other_contents(const struct psc_reader *reader)
+{
+    struct warnings *warnings = &reader->recording->warnings;
+    if (reader->recording->facts.samples)
+        return 0;
+    if (reader->has_counts)
+        return psc_warn(
+            warnings,
+            "%s holds no samples, but the counts of `perf stat record`; `perf stat report` shows them",
+            reader->name);
+    if (reader->has_aux_trace)
+        return psc_warn(warnings,
+                        "%s holds no samples, but a hardware trace such as Intel PT or Arm SPE; `perf inject "
+                        "--itrace` makes samples of it",
+                        reader->name);
+    return 0;
+}
+
 int psc_reader_finish_description(struct psc_reader *reader)
 {
     psc_recording *recording = reader->recording;
     int error = read_event_names(recording);
     if (!error)
         error = read_host(reader);
+    if (!error)
+        error = warn_of_other_contents(reader);
     if (!error)
         error = psc_recording_index_build_ids(recording);
     return error || recording->has_asked_values ? error : make_counters(recording);

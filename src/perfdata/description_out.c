@@ -20,15 +20,20 @@ static void put_counter_notes(struct psc_buffer *out, const struct psc_recorded_
         psc_note_put(out, 0, "formula", counter->formula);
 }
 
-static void put_warning_notes(struct psc_buffer *out, const psc_recording *recording)
+static void put_text_notes(struct psc_buffer *out, const psc_recording *recording)
 {
     PSC_EACH (warning, &recording->warnings)
         psc_note_put(out, 0, "warning", *warning);
+    PSC_EACH (remark, &recording->remarks)
+        psc_note_put(out, 0, "remark", *remark);
+    if (recording->method)
+        psc_note_put(out, 0, "method", recording->method);
 }
 
 /* Some repeat the closing sections, as far as decoding needs them: a killed recorder writes none. */
 void psc_put_opening_notes(struct psc_buffer *out, const psc_recording *recording)
 {
+    psc_note_put(out, PSC_NOTES_VERSION, "version", "");
     psc_note_put(out, recording->facts.values, "values", "");
     psc_note_put(out, 0, "architecture", psc_host_describe(recording->host)->architecture);
     psc_note_put(out, 0, "cpu", psc_host_cpu_id(recording->host));
@@ -44,13 +49,13 @@ void psc_put_opening_notes(struct psc_buffer *out, const psc_recording *recordin
     }
     PSC_EACH (counter, &recording->counters)
         put_counter_notes(out, counter);
-    put_warning_notes(out, recording);
+    put_text_notes(out, recording);
 }
 
 /* The pipe form has no length, so only the last note tells a whole one from one that was cut. */
 void psc_put_closing_notes(struct psc_buffer *out, const psc_recording *recording)
 {
-    put_warning_notes(out, recording);
+    put_text_notes(out, recording);
     psc_note_put(out, 0, "end", "");
 }
 

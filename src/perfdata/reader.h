@@ -13,7 +13,8 @@ struct psc_reader {
     psc_recording_options options;
     const char *name; /* for messages, with any quotes */
     struct psc_store input;
-    bool awaits_end; /* our opening notes have come, and the closing one has not */
+    bool awaits_end;                /* our opening notes have come, and the closing one has not */
+    bool has_counts, has_aux_trace; /* what perf stores besides samples */
 
     /* From notes, for a file that never got its closing header. */
     char *architecture, *cpu_id;

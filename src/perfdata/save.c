@@ -3,6 +3,7 @@
 
 #include "perfdata/writer.h"
 #include "recording/merge.h"
+#include "recording/notes.h"
 
 enum { ROUND_SIZE = 256 << 10 };
 
@@ -26,7 +27,10 @@ static int put_records(struct psc_perfdata_writer *writer, const psc_recording *
     struct psc_buffer round = {0};
     int error = 0;
     for (const struct psc_record *record; !error && (record = psc_merge_next(&merge));) {
-        if (record->type != RECORD_FINISHED_ROUND)
+        struct psc_label_change change;
+        if (psc_note_read_label(record, &change))
+            psc_note_put_label(&round, &change); /* anew, in the form of this version */
+        else if (record->type != RECORD_FINISHED_ROUND)
             psc_buffer_put(&round, record->bytes, record->size);
         if (round.count >= ROUND_SIZE)
             error = end_round(writer, &round);

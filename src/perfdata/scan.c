@@ -131,6 +131,7 @@ static int take_payload(struct scan *scan, uint32_t type, struct psc_span body)
     const uint64_t size = type == RECORD_AUXTRACE ? take_u64(&body) : take_u32(&body);
     if (body.is_overrun || size > psc_window_remaining(&scan->window))
         return stop_at_end(scan);
+    scan->reader->has_aux_trace |= type == RECORD_AUXTRACE;
     if (type == RECORD_TRACING_DATA && size <= MAX_FEATURE_SIZE) {
         struct psc_buffer *feature = &scan->recording->features[FEATURE_TRACING_DATA];
         const int error = psc_window_fill(&scan->window, size);

@@ -131,7 +131,9 @@ static void remember_header(psc_cursor *cursor)
 __attribute__((noinline, flatten)) static const psc_sample *next_of_any_kind(psc_cursor *cursor)
 {
     cursor->last_header.size = SIZE_MAX;
-    while (psc_merge_next(&cursor->merge)) {
+    for (const struct psc_record *record; (record = psc_merge_next(&cursor->merge));) {
+        if (record->time < cursor->merge.from_time && !psc_is_sideband(record->type))
+            continue;
         const psc_sample *sample = decode_merged(&cursor->decoder, &cursor->merge);
         if (sample) {
             remember_header(cursor);
@@ -144,6 +146,8 @@ __attribute__((noinline, flatten)) static const psc_sample *next_of_any_kind(psc
 /* A sample that is like the last, next to it and not overtaken needs only its head decoded. */
 __attribute__((flatten)) const psc_sample *psc_cursor_next(psc_cursor *cursor)
 {
+    if (__builtin_expect(!cursor, false))
+        return NULL;
     const struct psc_sample_header *last = &cursor->last_header;
     struct psc_merge_input *input = &cursor->merge.current;
     const uint8_t *bytes = input->window.at;
@@ -187,6 +191,8 @@ void psc_cursor_free(psc_cursor *cursor)
 
 void psc_cursor_select(psc_cursor *cursor, unsigned kinds)
 {
+    if (!cursor)
+        return;
     cursor->decoder.kinds = kinds;
     cursor->last_header.size = SIZE_MAX;
 }
@@ -198,6 +204,12 @@ void psc_cursor_limit(psc_cursor *cursor, uint64_t values)
     cursor->last_header.size = SIZE_MAX;
 }
 
+void psc_cursor_skip_to(psc_cursor *cursor, uint64_t time)
+{
+    cursor->merge.from_time = time;
+    cursor->last_header.size = SIZE_MAX;
+}
+
 void psc_cursor_report_progress(psc_cursor *cursor, psc_progress_fn *progress, void *context)
 {
     cursor->merge.progress = progress;
@@ -206,5 +218,5 @@ void psc_cursor_report_progress(psc_cursor *cursor, psc_progress_fn *progress, v
 
 int psc_cursor_error(const psc_cursor *cursor)
 {
-    return cursor->merge.error;
+    return cursor ? cursor->merge.error : psc_fail(EINVAL, "cannot read a recording: the cursor is NULL");
 }

@@ -13,6 +13,15 @@ struct psc_cursor {
     psc_recording *recording;
 };
 
+/* From now on, the records before `time` are left out, but for those that psc_is_sideband(). */
+void psc_cursor_skip_to(psc_cursor *cursor, uint64_t time);
+
+/* Where the latest record stands in time, even if it has no timestamp of its own. */
+static inline uint64_t psc_cursor_time(const psc_cursor *cursor)
+{
+    return cursor->merge.current.record.time;
+}
+
 /*
  * Decodes the record that `merge` gave last. NULL if it is not wanted, or has failed the merge.
  * Every record must pass through here: some change the meaning of later ones.

@@ -5,7 +5,7 @@
 #include "recording/labels.h"
 #include "recording/record.h"
 
-enum { REGISTER_COUNT = 64 };
+enum { REGISTER_COUNT = 64, BRANCH_SIZE = 3 * sizeof(uint64_t) };
 
 struct psc_register_set {
     psc_registers registers;
@@ -60,6 +60,8 @@ enum { DECODE_SKIPPED, DECODE_DONE, DECODE_DAMAGED };
 /* The parts of psc_decode_merged(). */
 int psc_decode_other(struct psc_decoder *decoder, const struct psc_record *record);
 int psc_decode_tail(struct psc_decoder *decoder, const struct psc_record *record);
+int psc_decode_callchain(struct psc_decoder *decoder, struct psc_span *tail);
+int psc_decode_lbr_stack(struct psc_decoder *decoder, const uint8_t *calls, size_t count);
 void psc_decode_counters(struct psc_decoder *decoder, const struct psc_evsel *event, struct psc_span *tail);
 void psc_decode_data_source(struct psc_decoder *decoder, uint64_t word);
 void psc_decode_ibs_op(struct psc_decoder *decoder, struct psc_span raw);

@@ -157,9 +157,20 @@ static int open_next_extent(struct psc_merge *merge)
     return add_input(merge, input);
 }
 
+static void pass_over_extents(struct psc_merge *merge)
+{
+    for (; merge->opened < merge->extents->count; merge->opened++) {
+        const struct psc_extent *extent = &merge->extents->items[merge->opened];
+        if (extent->has_sideband || extent->latest_time >= merge->from_time)
+            return;
+        merge->bytes_done += extent->end - extent->begin;
+    }
+}
+
 /* Extents open in their order, so one is enough to make the heap's first the earliest of all that wait. */
 static int open_due_extent(struct psc_merge *merge)
 {
+    pass_over_extents(merge);
     if (merge->opened == merge->extents->count)
         return 0;
     const struct psc_extent *extent = &merge->extents->items[merge->opened];

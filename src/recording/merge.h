@@ -24,6 +24,7 @@ struct psc_merge {
     const struct psc_extents *extents;
     size_t opened;                             /* how many of the extents */
     PSC_ARRAY(struct psc_merge_input) waiting; /* a heap, the earliest first */
+    uint64_t from_time; /* earlier extents are passed over, unless they have sideband records */
     int error;
 
     uint64_t bytes_done, next_report;

@@ -5,6 +5,8 @@
 
 enum { MAX_TEXT_LENGTH = 65000 }; /* what a record's 16-bit size leaves */
 
+enum { MIN_NOTE_SIZE = 80 }; /* that of perf's struct for such a record: newer perfs warn of less */
+
 static const char prefix[] = "perfscope ";
 
 bool psc_note_read(const struct psc_record *record, struct psc_note *note)
@@ -37,7 +39,8 @@ static void put_note(struct psc_buffer *buffer, uint64_t number, const char *key
     psc_buffer_put(buffer, key, strlen(key));
     psc_buffer_put(buffer, " ", 1);
     psc_buffer_put(buffer, text, strnlen(text, limit));
-    psc_buffer_put(buffer, NULL, 1);
+    const size_t size = buffer->count - start;
+    psc_buffer_put(buffer, NULL, size < MIN_NOTE_SIZE ? MIN_NOTE_SIZE - size : 1);
     psc_buffer_end_record(buffer, start);
 }
 

@@ -10,6 +10,13 @@
 
 #include "recording/record.h"
 
+/*
+ * The number of the "version" note, which comes first. Files without one are of version 1, in which a
+ * metric's "formula" is a list of steps. A reader passes over the notes that it does not know, so only a
+ * change in the meaning of a note raises this.
+ */
+enum { PSC_NOTES_VERSION = 2 };
+
 struct psc_note {
     uint64_t number;
     const char *key; /* up to a space */

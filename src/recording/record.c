@@ -83,6 +83,8 @@ void psc_recording_count_other(psc_recording *recording, const struct psc_record
         recording->totals.values |= PSC_CONTEXT_SWITCH;
     } else if (record->type == PERF_RECORD_CGROUP) {
         recording->totals.values |= PSC_CGROUP;
+    } else if (record->type == RECORD_CALLCHAIN_DEFERRED) {
+        recording->totals.deferred++;
     } else if (psc_note_read_label(record, &change)) {
         recording->totals.values |= PSC_LABEL;
     }
@@ -93,7 +95,7 @@ void psc_recording_take_repeats(psc_recording *recording, struct psc_record *las
     if (last->type != PERF_RECORD_SAMPLE || !last->event || !last->event->time_offset || !last->time)
         return;
     struct psc_extent *extent = &recording->extents.items[recording->extents.count - 1];
-    const size_t room = extent->is_mixed ? MAX_MIXED_EXTENT_SIZE - (extent->end - extent->begin) : SIZE_MAX;
+    const size_t room = MAX_EXTENT_SIZE - (extent->end - extent->begin);
     const size_t available = psc_window_size(window) < room ? psc_window_size(window) : room;
     const struct psc_sample_header header = psc_sample_header_of(recording, last);
 
@@ -107,6 +109,8 @@ void psc_recording_take_repeats(psc_recording *recording, struct psc_record *las
     }
     window->at += size;
     extent->end += size;
+    if (time > extent->latest_time)
+        extent->latest_time = time;
     last->time = recording->extents.last_time = time;
     recording->events.items[last->event->index].facts.samples += count;
     recording->facts.samples += count;

@@ -4,6 +4,8 @@
 
 #include "recording/recording.h"
 
+enum { RECORD_CALLCHAIN_DEFERRED = 22 }; /* since Linux 6.19 */
+
 /* The kinds that perf adds to the kernel's. */
 enum {
     RECORD_FIRST_OF_PERF = 64,
@@ -13,13 +15,14 @@ enum {
     RECORD_BUILD_ID = 67,
     RECORD_FINISHED_ROUND = 68,
     RECORD_AUXTRACE = 71,
+    RECORD_STAT_CONFIG = 75,
     RECORD_EVENT_UPDATE = 78,
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,
     RECORD_COMPRESSED2 = 83,
 };
 
-enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header), MAX_MIXED_EXTENT_SIZE = 128 << 10 };
+enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header), MAX_EXTENT_SIZE = 128 << 10 };
 
 /* The time of perf's closing count of losses, which has none of its own. */
 #define PSC_END_OF_TIME UINT64_MAX
@@ -139,20 +142,29 @@ static inline void psc_recording_count(psc_recording *recording, const struct ps
     }
 }
 
+/* Whether a reader that begins later in the recording must still see such a record. */
+static inline bool psc_is_sideband(uint32_t type)
+{
+    return type != PERF_RECORD_SAMPLE && type != RECORD_FINISHED_ROUND && type != PERF_RECORD_SWITCH &&
+           type != PERF_RECORD_SWITCH_CPU_WIDE && type != RECORD_CALLCHAIN_DEFERRED;
+}
+
 /* Notes that `record` lies at `offset` of a store. */
 static inline int psc_extents_add(struct psc_extents *extents, const struct psc_record *record,
                                   uint64_t offset)
 {
     struct psc_extent *last = extents->count ? &extents->items[extents->count - 1] : NULL;
-    const bool is_mixed = last && (last->is_mixed || record->time < extents->last_time);
-    const uint64_t end = offset + record->size;
-    extents->last_time = record->time;
-    if (!last || last->end != offset || (is_mixed && end - last->begin > MAX_MIXED_EXTENT_SIZE))
-        return psc_array_push(extents, (struct psc_extent){offset, end, record->time, record->time, false});
+    const uint64_t end = offset + record->size, time = record->time;
+    const bool has_fallen = time < extents->last_time, is_sideband = psc_is_sideband(record->type);
+    extents->last_time = time;
+    if (!last || last->end != offset || end - last->begin > MAX_EXTENT_SIZE)
+        return psc_array_push(extents,
+                              (struct psc_extent){offset, end, time, time, time, false, is_sideband});
     last->end = end;
-    last->is_mixed = is_mixed;
-    if (record->time < last->earliest_time)
-        last->earliest_time = record->time;
+    last->is_mixed |= has_fallen;
+    last->has_sideband |= is_sideband;
+    last->earliest_time = time < last->earliest_time ? time : last->earliest_time;
+    last->latest_time = time > last->latest_time ? time : last->latest_time;
     return 0;
 }
 

@@ -43,6 +43,9 @@ void psc_recording_free(psc_recording *recording)
     free(recording->counters.items);
     free(recording->build_ids.items);
     free(recording->extents.items);
+    free(recording->deferred.items);
+    free(recording->method);
+    psc_warnings_release(&recording->remarks);
     psc_map_release(&recording->id_map);
     psc_map_release(&recording->build_id_map);
     psc_warnings_release(&recording->warnings);
@@ -54,12 +57,12 @@ void psc_recording_free(psc_recording *recording)
 
 const psc_recording_facts *psc_recording_describe(const psc_recording *recording)
 {
-    return &recording->facts;
+    return recording ? &recording->facts : psc_fail_null(EINVAL, "cannot describe a recording: it is NULL");
 }
 
 const psc_recorded_event *psc_recording_event(const psc_recording *recording, size_t index)
 {
-    return index < recording->events.count ? &recording->events.items[index].facts : NULL;
+    return recording && index < recording->events.count ? &recording->events.items[index].facts : NULL;
 }
 
 const struct perf_event_attr *psc_recording_attr(const psc_recording *recording, size_t event)
@@ -69,7 +72,7 @@ const struct perf_event_attr *psc_recording_attr(const psc_recording *recording,
 
 const psc_host *psc_recording_host(const psc_recording *recording)
 {
-    return recording->host;
+    return recording ? recording->host : psc_fail_null(EINVAL, "cannot tell the host: the recording is NULL");
 }
 
 psc_architecture psc_recording_architecture(const psc_recording *recording)
@@ -79,7 +82,19 @@ psc_architecture psc_recording_architecture(const psc_recording *recording)
 
 const char *psc_recording_warning(const psc_recording *recording, size_t index)
 {
-    return psc_warnings_at(&recording->warnings, index);
+    return recording ? psc_warnings_at(&recording->warnings, index) : NULL;
+}
+
+const char *psc_recording_remark(const psc_recording *recording, size_t index)
+{
+    return recording ? psc_warnings_at(&recording->remarks, index) : NULL;
+}
+
+int psc_recording_set_method(psc_recording *recording, const char *method)
+{
+    const int error = psc_replace_string(&recording->method, method);
+    recording->facts.method = recording->method;
+    return error;
 }
 
 int psc_replace_string(char **slot, const char *text)
@@ -179,7 +194,8 @@ int psc_recording_seal(psc_recording *recording)
         psc_warn(&recording->warnings, "%lu samples belong to no event of the recording, and were left out",
                  recording->totals.strays) < 0)
         return -ENOMEM;
-    return psc_store_seal(&recording->store);
+    const int error = psc_store_seal(&recording->store);
+    return error || !recording->totals.deferred ? error : psc_recording_index_deferred(recording);
 }
 
 static int copy_event(psc_recording *copy, const struct psc_evsel *event)
@@ -212,7 +228,8 @@ static int copy_description(psc_recording *copy, const psc_recording *recording)
         error = psc_buffer_status(&copy->features[i]);
     }
     if (error || psc_warnings_append(&copy->warnings, &recording->warnings) < 0 ||
-        psc_recording_index_build_ids(copy) < 0)
+        psc_warnings_append(&copy->remarks, &recording->remarks) < 0 ||
+        psc_recording_set_method(copy, recording->method) < 0 || psc_recording_index_build_ids(copy) < 0)
         return -ENOMEM;
     return psc_recording_prepare(copy);
 }

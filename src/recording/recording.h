@@ -72,19 +72,27 @@ struct psc_recorded_counter {
 };
 
 /*
- * Adjacent records: any number whose times never fall, or a few kilobytes in any order. Time order is
- * a merge of these.
+ * Adjacent records, of at most MAX_EXTENT_SIZE bytes. Time order is a merge of these, and a reader can
+ * begin at any of them.
  */
 struct psc_extent {
     uint64_t begin, end;
-    uint64_t first_time, earliest_time;
-    bool is_mixed;
+    uint64_t first_time, earliest_time, latest_time;
+    bool is_mixed;     /* its times fall somewhere */
+    bool has_sideband; /* it has records that change the meaning of later ones, such as mappings */
 };
 
 struct psc_extents {
     struct psc_extent *items;
     size_t count, capacity;
     uint64_t last_time;
+};
+
+/* The user part of a callchain, which the kernel wrote after its samples, on the way back to user space. */
+struct psc_deferred_callchain {
+    uint64_t cookie; /* stands for it in the samples */
+    uint64_t offset; /* of its addresses in the store */
+    uint64_t count;
 };
 
 struct psc_build_id_entry {
@@ -100,6 +108,7 @@ struct psc_record_totals {
     uint64_t summary_lost;  /* told once more, by perf at its end */
     uint64_t hardware_lost; /* dropped before a ring */
     uint64_t strays;        /* samples of no known event */
+    uint64_t deferred;      /* callchains */
 };
 
 struct psc_recording {
@@ -107,11 +116,14 @@ struct psc_recording {
     psc_recording_facts facts;
     struct psc_record_totals totals;
     struct warnings warnings;
+    struct warnings remarks;
+    char *method;
     bool has_asked_values; /* `facts.values` is what somebody asked for */
     bool is_from_pipe;
 
     struct psc_store store;
     struct psc_extents extents;
+    PSC_ARRAY(struct psc_deferred_callchain) deferred; /* by cookie */
 
     PSC_ARRAY(struct psc_evsel) events;
     PSC_ARRAY(struct psc_event_id) ids;
@@ -133,6 +145,17 @@ psc_recording *psc_recording_copy_description(const psc_recording *recording);
 
 /* Takes the reference, or for NULL describes a machine of which nothing is known. */
 int psc_recording_set_host(psc_recording *recording, psc_host *host);
+
+/* For psc_recording_facts::method and psc_recording_remark(). Both are stored with the recording. */
+int psc_recording_set_method(psc_recording *recording, const char *method);
+#define psc_recording_add_remark(recording, ...) psc_warn(&(recording)->remarks, __VA_ARGS__)
+
+/* Fills in `deferred`, once the store is sealed. */
+int psc_recording_index_deferred(psc_recording *recording);
+
+/* NULL if the recording lacks it: the thread ended in the kernel, or the record was lost. */
+const struct psc_deferred_callchain *psc_recording_find_deferred(const psc_recording *recording,
+                                                                 uint64_t cookie);
 
 /* Of `features`' table. */
 int psc_recording_index_build_ids(psc_recording *recording);

@@ -1,34 +1,6 @@
 /* The fields of a sample that come after its period, in the kernel's order. */
 #include "recording/decode.h"
 
-enum { BRANCH_SIZE = 3 * sizeof(uint64_t) };
-
-static int decode_callchain(struct psc_decoder *decoder, struct psc_span *tail)
-{
-    const uint64_t count = take_u64(tail);
-    const uint8_t *entries = take_array(tail, count, sizeof(uint64_t));
-    if (!entries || !(decoder->wanted & PSC_CALLCHAIN))
-        return 0;
-    if (psc_array_reserve(&decoder->addresses, count) < 0)
-        return -ENOMEM;
-
-    psc_callchain chain = {.addresses = decoder->addresses.items};
-    bool is_user = decoder->sample.mode == PSC_MODE_USER || decoder->sample.mode == PSC_MODE_GUEST_USER;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t entry = load_u64(entries + i * sizeof entry);
-        if (entry >= (uint64_t)PERF_CONTEXT_MAX) {
-            is_user = entry == (uint64_t)PERF_CONTEXT_USER || entry == (uint64_t)PERF_CONTEXT_GUEST_USER;
-            continue;
-        }
-        chain.kernel_count += !is_user && chain.kernel_count == chain.count;
-        decoder->addresses.items[chain.count++] = entry;
-    }
-    decoder->callchain = chain;
-    decoder->sample.callchain = &decoder->callchain;
-    decoder->sample.values |= PSC_CALLCHAIN;
-    return 0;
-}
-
 static void decode_raw(struct psc_decoder *decoder, struct psc_span *tail)
 {
     const uint32_t size = take_u32(tail);
@@ -66,6 +38,9 @@ static int decode_branches(struct psc_decoder *decoder, uint64_t filter, struct 
     const uint8_t *entries = take_array(tail, count, BRANCH_SIZE);
     const uint8_t *counters =
         filter & PSC_PERF_SAMPLE_BRANCH_COUNTERS ? take_array(tail, count, sizeof(uint64_t)) : NULL;
+    if (entries && filter & PERF_SAMPLE_BRANCH_CALL_STACK &&
+        psc_decode_lbr_stack(decoder, entries, count) < 0)
+        return -ENOMEM;
     if (!entries || !(decoder->wanted & PSC_BRANCH_STACK))
         return 0;
     if (psc_array_reserve(&decoder->branches, count) < 0 ||
@@ -178,8 +153,8 @@ static int decode_lists(struct psc_decoder *decoder, const struct psc_evsel *eve
     const uint64_t type = attr->sample_type;
     if (type & PERF_SAMPLE_READ)
         psc_decode_counters(decoder, event, tail);
-    if (type & PERF_SAMPLE_CALLCHAIN && decode_callchain(decoder, tail) < 0)
-        return -ENOMEM;
+    if (type & PERF_SAMPLE_CALLCHAIN && psc_decode_callchain(decoder, tail) < 0)
+        return psc_negative_errno();
     if (type & PERF_SAMPLE_RAW)
         decode_raw(decoder, tail);
     if (type & PERF_SAMPLE_BRANCH_STACK && decode_branches(decoder, attr->branch_sample_type, tail) < 0)
@@ -221,8 +196,9 @@ int psc_decode_tail(struct psc_decoder *decoder, const struct psc_record *record
 {
     const struct psc_evsel *event = record->event;
     struct psc_span tail = {record->bytes + event->head_size, record->bytes + record->size, false};
-    if (decode_lists(decoder, event, &tail) < 0)
-        return -ENOMEM;
+    const int error = decode_lists(decoder, event, &tail);
+    if (error)
+        return error;
     decode_words(decoder, &event->attr, &tail);
     if (tail.is_overrun)
         return DECODE_DAMAGED;

@@ -2,5 +2,5 @@ perfscope_test(files LIBRARIES test_records)
 
 add_executable(print_branches print_branches.c)
 target_link_libraries(print_branches PRIVATE perfscope_static)
-perfscope_pytest(recordings LABELS once)
+perfscope_pytest(recordings)
 perfscope_pytest(export)

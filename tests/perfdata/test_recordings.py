@@ -137,10 +137,24 @@ def test_each_sample_equals_perf_scripts(recordings, name, perf_script, run, bui
     for row, own_branches, expected in zip(recording.samples, branches, theirs):
         ours = as_perf_prints(row, own_branches)
         assert {key: None if value is None else ours[key] for key, value in expected.items()} == expected
-    if "CALLCHAIN" in recording.fields:
+    if "CALLCHAIN" in recording.fields and name != "cfl-lbr-callstack":
         assert [row["callchain"] for row in recording.samples] == perf_callchains(
             perf_script(path, "-D", "-G", "-F", "tid")
         )
+
+
+def test_an_lbr_call_stack_has_the_callers_that_perf_finds(recordings, perf_script):
+    """perf begins the user part at the start of the function, where we know the instruction."""
+    recording = recordings["cfl-lbr-callstack"]
+    dump = perf_script(recording.path, "-D", "-G", "-F", "tid")
+    blocks = re.findall(r"^\.\.\. LBR call chain: nr:\d+\n((?:\.{5} +\d+: [0-9a-f]{16}\n)*)", dump, re.M)
+    theirs = [[int(line[-16:], 16) for line in block.splitlines()] for block in blocks]
+    ours = [[int(address, 16) for address in row["callchain"].split(";")] for row in recording.samples]
+
+    def user_callers(chains):
+        return list(filter(None, ([address for address in chain if address < 2**63][1:] for chain in chains)))
+
+    assert len(user_callers(theirs)) == 21 and user_callers(ours) == user_callers(theirs)
 
 
 def test_counters_are_the_sums_of_perfs_increases(recordings, perf_script, run, build, tmp_path):
