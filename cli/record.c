@@ -1,9 +1,7 @@
-#include "cli.h"
-#include "workload.h"
+#include "sampling.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,20 +12,12 @@ enum {
     OPTION_COUNTERS,
     OPTION_USER_REGISTERS,
     OPTION_KERNEL_REGISTERS,
-    CHECK_MILLISECONDS = 250,
 };
 
-#define BASIC_VALUES (PSC_TIMESTAMP | PSC_PERIOD | PSC_THREAD_ID | PSC_LOGICAL_INSTRUCTION_POINTER)
-
 struct request {
-    psc_config target;
-    struct catalog_options catalog;
-    const char *events, *output;
-    psc_trigger trigger;
-    psc_sampler_options options;
+    struct sampling sampling;
+    const char *output;
     uint64_t chosen_values; /* by --values, in place of the basic ones */
-    uint64_t values;
-    bool wants_highest_frequency;
 };
 
 static const char help[] =
@@ -61,8 +51,8 @@ static void take_call_graph(struct request *request, const char *text)
 {
     const size_t length = strcspn(text, ",");
     const char *number = text[length] ? text + length + 1 : NULL;
-    psc_sampler_options *options = &request->options;
-    request->values |= PSC_CALLCHAIN;
+    psc_sampler_options *options = &request->sampling.options;
+    request->sampling.values |= PSC_CALLCHAIN;
     if (length == 2 && strncmp(text, "fp", length) == 0) {
         options->callchain_depth =
             number ? (uint32_t)parse_number("--call-graph fp", number, 1, UINT16_MAX) : 0;
@@ -70,7 +60,7 @@ static void take_call_graph(struct request *request, const char *text)
         options->user_stack_size =
             number ? (uint32_t)parse_number("--call-graph dwarf", number, 8, 65528) : 0;
         options->exclude_user_callchain = true;
-        request->values |= PSC_USER_STACK;
+        request->sampling.values |= PSC_USER_STACK;
     } else if (strcmp(text, "lbr") == 0) {
         append_to_list(&options->branch_filter, "stack,u,no_flags,no_cycles");
         options->exclude_user_callchain = true;
@@ -118,7 +108,7 @@ static uint32_t parse_ring_pages(const char *text)
 
 static bool take_value_option(struct request *request, int option)
 {
-    psc_sampler_options *options = &request->options;
+    psc_sampler_options *options = &request->sampling.options;
     uint64_t values;
     switch (option) {
     case OPTION_VALUES:
@@ -127,16 +117,16 @@ static bool take_value_option(struct request *request, int option)
         request->chosen_values |= values;
         break;
     case 'g':
-        request->values |= PSC_CALLCHAIN;
+        request->sampling.values |= PSC_CALLCHAIN;
         break;
     case OPTION_CALL_GRAPH:
         take_call_graph(request, optarg);
         break;
     case 'd':
-        request->values |= PSC_LOGICAL_MEMORY_ADDRESS | PSC_DATA_SOURCE;
+        request->sampling.values |= PSC_LOGICAL_MEMORY_ADDRESS | PSC_DATA_SOURCE;
         break;
     case 'W':
-        request->values |= PSC_WEIGHT | PSC_DATA_ACCESS_LATENCY | PSC_INSTRUCTION_LATENCY;
+        request->sampling.values |= PSC_WEIGHT | PSC_DATA_ACCESS_LATENCY | PSC_INSTRUCTION_LATENCY;
         break;
     case 'b':
     case 'j':
@@ -161,31 +151,31 @@ static void take_option(struct request *request, int option)
 {
     switch (option) {
     case 'e':
-        append_to_list(&request->events, optarg);
+        append_to_list(&request->sampling.events, optarg);
         break;
     case 'c':
-        request->trigger.period = parse_number("-c", optarg, 1, INT64_MAX);
+        request->sampling.trigger.period = parse_number("-c", optarg, 1, INT64_MAX);
         break;
     case 'F':
-        request->wants_highest_frequency = strcmp(optarg, "max") == 0;
-        request->trigger.frequency =
-            request->wants_highest_frequency ? INT32_MAX : parse_number("-F", optarg, 1, INT32_MAX);
+        request->sampling.wants_highest_frequency = strcmp(optarg, "max") == 0;
+        request->sampling.trigger.frequency =
+            request->sampling.wants_highest_frequency ? INT32_MAX : parse_number("-F", optarg, 1, INT32_MAX);
         break;
     case 'o':
         request->output = optarg;
         break;
     case 'k':
-        request->options.clock = parse_clock(optarg);
+        request->sampling.options.clock = parse_clock(optarg);
         break;
     case 'm':
-        request->options.ring_pages = parse_ring_pages(optarg);
+        request->sampling.options.ring_pages = parse_ring_pages(optarg);
         break;
     case 'v':
-        request->target.debug = stderr;
+        request->sampling.target.debug = stderr;
         break;
     default:
-        if (!take_value_option(request, option) && !take_target_option(&request->target, option))
-            take_catalog_option(&request->catalog, option);
+        if (!take_value_option(request, option) && !take_target_option(&request->sampling.target, option))
+            take_catalog_option(&request->sampling.catalog, option);
     }
 }
 
@@ -216,15 +206,15 @@ static int parse_request(struct request *request, int argc, char **argv)
          (option = next_option(argc, argv, "+e:c:F:o:gdWbj:k:m:v" TARGET_LETTERS, options)) != -1;)
         take_option(request, option);
 
-    if (request->trigger.period && request->trigger.frequency)
+    if (request->sampling.trigger.period && request->sampling.trigger.frequency)
         return usage_error("-c and -F exclude each other; give a period or a frequency");
     if (strcmp(request->output, "-") != 0 && strcmp(request->output, "/dev/stdout") != 0)
-        request->options.path = request->output;
+        request->sampling.options.path = request->output;
     else if (isatty(STDOUT_FILENO))
         return usage_error("a recording is not for a terminal; pipe it into a program, or name a file");
-    request->values |= request->chosen_values ? request->chosen_values : BASIC_VALUES;
-    if (request->target.all_processes || request->target.cgroup)
-        request->values |= PSC_CPU_ID;
+    request->sampling.values |= request->chosen_values ? request->chosen_values : BASIC_VALUES;
+    if (request->sampling.target.all_processes || request->sampling.target.cgroup)
+        request->sampling.values |= PSC_CPU_ID;
     return 0;
 }
 
@@ -238,105 +228,21 @@ static int take_standard_output(psc_sampler_options *options)
     return 0;
 }
 
-/* As perf does. The kernel lowers its limit by itself, and a script should survive that. */
-static void limit_frequency(struct request *request, int64_t limit)
-{
-    if (limit <= 0 || request->trigger.frequency <= (uint64_t)limit)
-        return;
-    char message[128];
-    snprintf(message, sizeof message,
-             "sampling at %" PRId64 " Hz, the most that kernel.perf_event_max_sample_rate allows", limit);
-    if (!request->wants_highest_frequency)
-        warning(message);
-    request->trigger.frequency = (uint64_t)limit;
-}
-
-static int set_up(psc_sampler *sampler, struct request *request, const psc_host_facts *host)
-{
-    if (!request->events) {
-        request->events = host->has_core_pmu ? "cycles" : "cpu-clock";
-        if (!host->has_core_pmu)
-            warning("this machine has no PMU, so cpu-clock is sampled instead of cycles");
-    }
-    limit_frequency(request, host->max_sample_rate);
-
-    if (psc_sampler_trigger(sampler, request->events, &request->trigger) < 0 ||
-        psc_sampler_values(sampler, request->values) < 0 ||
-        psc_sampler_configure(sampler, &request->options) < 0 || psc_sampler_open(sampler) < 0)
-        return fail_in_library();
-    return 0;
-}
-
-static void summarize(psc_sampler *sampler, const struct request *request)
-{
-    const char *message;
-    for (size_t i = 0; (message = psc_sampler_warning(sampler, i)); i++)
-        warning(message);
-    const psc_sampler_totals *totals = psc_sampler_status(sampler);
-    fprintf(stderr, "perfscope: recorded %" PRIu64 " samples and lost %" PRIu64 "; %.1f MB in %s\n",
-            totals->samples, totals->lost, (double)totals->bytes / 1e6,
-            request->options.path ? request->output : "the pipe");
-}
-
-static int record(psc_sampler *sampler, struct workload *workload, const struct request *request)
-{
-    if (psc_sampler_start(sampler) < 0)
-        return fail_in_library();
-    const int status = workload_release(workload);
-    if (status) {
-        psc_sampler_cancel(sampler);
-        return status;
-    }
-
-    while (!workload_wait(workload, CHECK_MILLISECONDS)) {
-        const psc_sampler_totals *totals = psc_sampler_status(sampler);
-        if (totals->error)
-            break;
-        if (!workload->command) /* which would be writing to the same terminal */
-            show_progress((char[]){"recording"}, totals->bytes, 0);
-    }
-    end_progress();
-    if (psc_sampler_stop(sampler) < 0)
-        return fail_in_library();
-    summarize(sampler, request);
-    return 0;
-}
-
-static int observe(struct request *request, struct workload *workload)
-{
-    psc_catalog *catalog = open_catalog(&request->catalog);
-    workload->config.catalog = catalog;
-    psc_sampler *sampler = catalog ? psc_sampler_new(&workload->config) : NULL;
-    int status =
-        sampler ? set_up(sampler, request, psc_host_describe(psc_catalog_host(catalog))) : fail_in_library();
-    if (!status)
-        status = record(sampler, workload, request);
-    psc_sampler_free(sampler);
-    psc_catalog_free(catalog);
-    return status;
-}
-
 static int run_record(int argc, char **argv)
 {
-    struct request request = {
-        .output = "perf.data",
-        .trigger.size = sizeof request.trigger,
-        .options.size = sizeof request.options,
-    };
+    struct request request = {.sampling = DEFAULT_SAMPLING, .output = "perf.data"};
+    psc_sampler_options *options = &request.sampling.options;
     int status = parse_request(&request, argc, argv);
-    if (!status && !request.options.path)
-        status = take_standard_output(&request.options);
+    if (!status && !options->path)
+        status = take_standard_output(options);
     if (status)
         return status;
 
-    struct workload workload;
-    status = workload_prepare(&workload, argv + optind, &request.target);
-    if (!status)
-        status = observe(&request, &workload);
-    workload_finish(&workload);
-    if (request.options.stream)
-        fclose(request.options.stream);
-    return status ? status : workload.status;
+    int command_status;
+    status = sample_workload(&request.sampling, argv + optind, &command_status, NULL);
+    if (options->stream)
+        fclose(options->stream);
+    return status ? status : command_status;
 }
 
 const struct command record_command = {

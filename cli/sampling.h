@@ -1,0 +1,31 @@
+/* Running a command, or attaching to tasks or CPUs, and sampling it. */
+#ifndef PSC_CLI_SAMPLING_H
+#define PSC_CLI_SAMPLING_H
+
+#include "cli.h"
+
+#define BASIC_VALUES (PSC_TIMESTAMP | PSC_PERIOD | PSC_THREAD_ID | PSC_LOGICAL_INSTRUCTION_POINTER)
+
+struct sampling {
+    psc_config target; /* as take_target_option() leaves it */
+    struct catalog_options catalog;
+    const char *events; /* NULL for cycles, or cpu-clock without a PMU */
+    psc_trigger trigger;
+    psc_sampler_options options; /* without `path` or `stream`, the recording stays in memory */
+    uint64_t values;
+    bool wants_highest_frequency; /* so lowering it to the kernel's limit deserves no warning */
+    bool is_quiet;                /* leave out the closing summary and the recording's warnings */
+};
+
+#define DEFAULT_SAMPLING \
+    ((struct sampling){.trigger.size = sizeof(psc_trigger), .options.size = sizeof(psc_sampler_options)})
+
+/*
+ * Samples until `command`, which may be empty, or the target ends, or until an interrupt. Call it before
+ * any thread exists. It returns 0 if there is a recording, and else an exit status with the message
+ * printed. `command_status` gets the command's own. `recording` may be NULL; the caller frees what it gets.
+ */
+int sample_workload(const struct sampling *sampling, char **command, int *command_status,
+                    psc_recording **recording);
+
+#endif
