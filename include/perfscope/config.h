@@ -12,10 +12,12 @@
 PSC_BEGIN_API
 
 /**
- * By default, the thread that opens the handle is observed on every CPU, kernel included.
+ * Without a target, a counter observes the calling thread. A sampler observes the whole process: the
+ * threads that it has at open, later ones, and child processes that start after open. Both do so on
+ * every CPU, kernel included.
  *
- * `pids` and `tids` can be combined. They, `existing_threads`, `all_processes`, a cgroup and
- * `thread_slots` otherwise exclude each other. `cpus` narrows any of them.
+ * `pids` and `tids` can be combined. They, `calling_thread`, `existing_threads`, `all_processes`, a cgroup
+ * and `thread_slots` otherwise exclude each other. `cpus` narrows any of them.
  */
 typedef struct psc_config {
     size_t size;
@@ -47,7 +49,8 @@ typedef struct psc_config {
     bool accumulate;         /**< Counter: add each interval to the earlier ones. */
     bool pause_at_stop;      /**< Counter: give the hardware counters back at every stop. */
     bool exclude_user_reads; /**< Counter: always read through the kernel, never from the registers. */
-    uint8_t reserved[8];
+    bool calling_thread;     /**< Observe only the thread that opens it, as a counter does by default. */
+    uint8_t reserved[7];
 } psc_config;
 
 PSC_END_API

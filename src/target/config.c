@@ -17,17 +17,23 @@ static int check_ids(const char *field, const pid_t *ids, size_t count)
     return 0;
 }
 
+int psc_config_target_count(const psc_config *config)
+{
+    return (config->pids || config->tids) + config->calling_thread + config->existing_threads +
+           config->all_processes + (config->cgroup != NULL) + (config->cgroup_fd != 0) +
+           (config->thread_slots > 0);
+}
+
 static int check_config(const psc_config *config)
 {
     if (check_ids("pid", config->pids, config->pid_count) < 0 ||
         check_ids("tid", config->tids, config->tid_count) < 0)
         return -EINVAL;
 
-    const int targets = (config->pids || config->tids) + config->existing_threads + config->all_processes +
-                        (config->cgroup != NULL) + (config->cgroup_fd != 0) + (config->thread_slots > 0);
-    if (targets > 1)
-        return psc_fail(EINVAL, "the config names more than one target; choose among processes and threads, "
-                                "existing threads, all processes, a cgroup and thread slots");
+    if (psc_config_target_count(config) > 1)
+        return psc_fail(EINVAL,
+                        "the config names more than one target; choose among processes and threads, "
+                        "the calling thread, existing threads, all processes, a cgroup and thread slots");
     if (config->start_on_exec && (config->all_processes || config->cgroup || config->cgroup_fd))
         return psc_fail(
             EINVAL, "`start_on_exec` needs a process to watch; it cannot be used on whole CPUs or a cgroup");

@@ -9,12 +9,30 @@
 #include <string.h>
 #include <unistd.h>
 
-static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing)
+/* The id that one of our threads has in our PID namespace, given the one in /proc. 0 if it is gone. */
+static uint64_t innermost_id(uint64_t listed)
+{
+    char status[4096];
+    if (psc_sysfile_read(status, sizeof status, "/proc/self/task/%d/status", (pid_t)listed) < 0)
+        return 0;
+    char *ids = strstr(status, "\nNSpid:");
+    if (!ids)
+        return listed;
+    *strchrnul(ids + 1, '\n') = '\0';
+    const char *last = strrchr(ids, '\t');
+    return last ? strtoull(last, NULL, 10) : listed;
+}
+
+static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing, bool is_foreign_proc)
 {
     const struct dirent *entry;
     while (errno = 0, (entry = readdir(listing))) {
         uint64_t thread;
-        if (!psc_parse_u64(entry->d_name, &thread) || psc_is_own_thread(process, (pid_t)thread))
+        if (!psc_parse_u64(entry->d_name, &thread))
+            continue;
+        if (is_foreign_proc)
+            thread = innermost_id(thread);
+        if (!thread || psc_is_own_thread(process, (pid_t)thread))
             continue;
         const struct place place = {.pid = (pid_t)thread, .process = process, .may_vanish = true};
         if (psc_array_push(&tasks->places, place) < 0)
@@ -51,7 +69,21 @@ static int add_process(struct target *tasks, pid_t id)
     DIR *listing = opendir(path);
     if (!listing)
         return psc_fail(errno, "cannot list the threads of process %d: %m", process);
-    error = add_listed_threads(tasks, process, listing);
+    error = add_listed_threads(tasks, process, listing, false);
+    closedir(listing);
+    return error;
+}
+
+/* After `unshare --pid`, /proc may still be that of the outer namespace. */
+static int add_own_process(struct target *tasks)
+{
+    char self[16] = "";
+    const bool is_foreign_proc =
+        readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) != getpid();
+    DIR *listing = opendir("/proc/self/task");
+    if (!listing)
+        return psc_fail(errno, "cannot list the threads of this process in /proc: %m");
+    const int error = add_listed_threads(tasks, getpid(), listing, is_foreign_proc);
     closedir(listing);
     return error;
 }
@@ -75,7 +107,7 @@ static int add_tasks(struct target *tasks, const psc_config *config)
     if (config->all_processes)
         return psc_array_push(&tasks->places, (struct place){.pid = -1, .process = -1});
     if (config->existing_threads)
-        return add_process(tasks, getpid());
+        return add_own_process(tasks);
     if (config->pid_count == 0 && config->tid_count == 0)
         return psc_array_push(&tasks->places, (struct place){.pid = gettid(), .process = getpid()});
 

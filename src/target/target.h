@@ -10,6 +10,9 @@
 int psc_config_read(psc_config *copy, const psc_config *given);
 void psc_config_release(psc_config *config);
 
+/* How many targets it names; more than one is an error. */
+int psc_config_target_count(const psc_config *config);
+
 /* The last arguments of perf_event_open. */
 struct place {
     pid_t pid;     /* a thread id; -1 for any task; a cgroup's descriptor if `is_cgroup` */
