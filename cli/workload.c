@@ -127,11 +127,13 @@ int workload_release(struct workload *workload)
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-static bool reap(struct workload *workload, int flags)
+static bool reap(struct workload *workload)
 {
-    int status = 0;
-    if (workload->child && waitpid(workload->child, &status, flags) != 0) {
-        workload->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    siginfo_t end = {0};
+    const int flags = WEXITED | WNOHANG | (workload->keeps_zombie ? WNOWAIT : 0);
+    if (workload->child && (waitid(P_PID, (id_t)workload->child, &end, flags) < 0 || end.si_pid)) {
+        workload->status = end.si_code == CLD_EXITED || !end.si_pid ? end.si_status : 128 + end.si_status;
+        workload->zombie = workload->keeps_zombie ? workload->child : 0;
         workload->child = 0;
     }
     return workload->child == 0;
@@ -153,7 +155,7 @@ static bool is_running(pid_t id, bool whole_process)
 static bool has_ended(struct workload *workload)
 {
     if (workload->command)
-        return reap(workload, WNOHANG);
+        return reap(workload);
 
     const psc_config *config = &workload->config;
     for (size_t i = 0; i < config->pid_count; i++) {
@@ -217,4 +219,7 @@ void workload_finish(struct workload *workload)
     if (workload->child)
         workload->status = fail("'%s' still runs, as process %d", workload->command[0], workload->child);
     workload->is_interrupted |= was_interrupted;
+    if (workload->zombie)
+        waitpid(workload->zombie, NULL, 0);
+    workload->zombie = 0;
 }

@@ -11,6 +11,8 @@ struct workload {
     psc_config config;     /* to make the counter or sampler with */
     int status;            /* the command's exit status; 128 + N after signal N */
     bool is_interrupted;   /* by SIGINT, SIGTERM or SIGHUP */
+    bool keeps_zombie; /* set it to leave an ended command, and its resource usage, until workload_finish() */
+    pid_t zombie;
 };
 
 /*

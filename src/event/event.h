@@ -21,12 +21,16 @@ struct encoding {
     bool exclude_user, exclude_kernel, exclude_hypervisor, exclude_guest, exclude_host, exclude_idle;
 };
 
+/* The halves of a task's CPU time. No perf event counts them, so only counters can. */
+enum psc_cpu_time { CPU_TIME_NONE, CPU_TIME_USER, CPU_TIME_SYSTEM };
+
 struct event {
-    char *name;            /* as it was typed, or its `name=` term */
-    char *unit;            /* NULL for a plain count */
-    char *note;            /* NULL, or how this name misleads on this host */
-    char *unavailable;     /* NULL, or why this host has no encoding for a name that is known */
-    double per_nanosecond; /* not 0 for a time event, which has no encodings: 1e-9 for seconds */
+    char *name;                 /* as it was typed, or its `name=` term */
+    char *unit;                 /* NULL for a plain count */
+    char *note;                 /* NULL, or how this name misleads on this host */
+    char *unavailable;          /* NULL, or why this host has no encoding for a name that is known */
+    double per_nanosecond;      /* not 0 for a time event, which has no encodings: 1e-9 for seconds */
+    enum psc_cpu_time cpu_time; /* if set, it is also `unavailable` */
     PSC_ARRAY(struct encoding) encodings; /* one for each core type or uncore box; their counts add up */
 };
 

@@ -49,6 +49,14 @@ static const struct time_name {
     {"nanoseconds", "ns", "ns", 1}, {"duration_time", NULL, "ns", 1},
 };
 
+static const struct cpu_time_name {
+    const char *name, *description;
+    enum psc_cpu_time half;
+} cpu_times[] = {
+    {"user_time", "CPU time in user space", CPU_TIME_USER},
+    {"system_time", "CPU time in the kernel", CPU_TIME_SYSTEM},
+};
+
 /* A cache event is CACHE[-OPERATION][-RESULT]. Each part has several spellings, the usual one first. */
 enum { SPELLINGS = 6, LOADS = 1 << 0, STORES = 1 << 1, PREFETCHES = 1 << 2 };
 
@@ -140,6 +148,14 @@ int psc_find_generic(struct lookup *lookup, const char *name)
             return psc_lookup_unit(lookup, row->unit) < 0 ? -ENOMEM : FOUND;
         }
     }
+    for (const struct cpu_time_name *row = cpu_times; row < cpu_times + PSC_COUNT_OF(cpu_times); row++) {
+        if (psc_same_name(name, row->name)) {
+            lookup->event->cpu_time = row->half;
+            lookup->event->unavailable = psc_strdup("the kernel keeps it only as a total of each thread and "
+                                                    "process; count those, or use task-clock");
+            return !lookup->event->unavailable || psc_lookup_unit(lookup, "ns") < 0 ? -ENOMEM : FOUND;
+        }
+    }
     return find_cache(lookup, name);
 }
 
@@ -199,5 +215,9 @@ int psc_each_generic(const psc_catalog *catalog, name_fn *visit, void *context)
             .name = row->name, .pmu = "time", .description = "Time by the wall clock"};
         result = visit_with_alias(known, row->alias, visit, context);
     }
+    for (size_t i = 0; !result && i < PSC_COUNT_OF(cpu_times); i++)
+        result = visit(context, &(struct known_name){.name = cpu_times[i].name,
+                                                     .pmu = "time",
+                                                     .description = cpu_times[i].description});
     return result ? result : each_cache_event(visit, context);
 }

@@ -162,7 +162,7 @@ static int add_event(struct description *description, const char *name)
         entry->note = psc_listing_join(
             listing, entry->note, "; ",
             entry->kind == PSC_KIND_METRIC ? psc_listing_join(listing, name, ": ", event.note) : event.note);
-    if (event.unavailable) {
+    if (event.unavailable && !event.cpu_time) {
         entry->is_available = false;
         add_problem(description, name, event.unavailable);
     }

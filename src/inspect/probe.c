@@ -47,7 +47,7 @@ static int probe_event(const psc_config *config, const char *name)
 {
     struct event event;
     int error = psc_event_resolve(config->catalog, name, &event);
-    if (!error && event.unavailable)
+    if (!error && event.unavailable && !event.cpu_time)
         error = psc_fail(ENOTSUP, "cannot count '%.200s': %s", name, event.unavailable);
     for (size_t i = 0; !error && i < event.encodings.count; i++)
         error = probe_encoding(config, name, &event.encodings.items[i]);

@@ -12,6 +12,7 @@ struct open_request {
     struct place place;
     int group_fd;                /* -1 for a leader */
     struct perf_event_attr attr; /* after a successful open: what the kernel took */
+    bool omits_name;             /* the message of a refusal is its cause alone */
     bool kernel_refused;         /* set by a successful open that had to leave the kernel out */
 };
 

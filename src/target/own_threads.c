@@ -1,6 +1,7 @@
 #include "target/own_threads.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -13,6 +14,7 @@ struct entry {
 };
 
 static struct entry *_Atomic entries;
+static _Atomic uint64_t cpu_time_of_leavers;
 
 static uint64_t ids_of(pid_t process, pid_t thread)
 {
@@ -51,9 +53,21 @@ void psc_own_thread_leave(void)
     struct entry *entry = find(ids_of(getpid(), gettid()));
     if (entry)
         entry->ids = 0;
+    cpu_time_of_leavers += psc_now(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool psc_is_own_thread(pid_t process, pid_t thread)
 {
     return process == getpid() && find(ids_of(process, thread));
+}
+
+uint64_t psc_own_threads_cpu_time(void)
+{
+    uint64_t time = cpu_time_of_leavers;
+    for (const struct entry *entry = entries; entry; entry = entry->next) {
+        const uint64_t ids = entry->ids;
+        if ((pid_t)(ids >> 32) == getpid())
+            time += psc_now(psc_thread_clock((pid_t)ids));
+    }
+    return time;
 }

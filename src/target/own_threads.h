@@ -3,6 +3,7 @@
 #define PSC_TARGET_OWN_THREADS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* A thread calls these itself: the first before the call that started it returns. 0 or -ENOMEM. */
@@ -10,5 +11,8 @@ int psc_own_thread_enter(void);
 void psc_own_thread_leave(void);
 
 bool psc_is_own_thread(pid_t process, pid_t thread);
+
+/* Nanoseconds of CPU time, of those that run and those that have left. Only differences have a meaning. */
+uint64_t psc_own_threads_cpu_time(void);
 
 #endif

@@ -214,6 +214,8 @@ int psc_explain_refusal(const struct open_request *request, int error)
 {
     explain(request, error);
     const int cause = errno;
+    if (request->omits_name)
+        return psc_negative_errno();
     return psc_fail(cause, "cannot open '%s': %s", request->name, psc_last_error());
 }
 
