@@ -18,14 +18,10 @@ static inline uint64_t rate_by_code(const struct scripted_event *event, int cpu)
 }
 
 #define MACHINE(...) (&(struct scripted_machine){.rate = rate_by_code, __VA_ARGS__})
-#define SKYLAKE(...) \
-    MACHINE(.sysfs = "skylake-server-reconstructed", .cpu = "skx", .general_counters = 4, .has_fixed = true, \
-            __VA_ARGS__)
-#define SAPPHIRE_RAPIDS(...) \
-    MACHINE(.sysfs = "sapphirerapids-reconstructed", .cpu = "spr", .has_fixed = true, __VA_ARGS__)
-#define ALDER_LAKE(...) \
-    MACHINE(.sysfs = "alderlake-hybrid-reconstructed", .cpu = "adl", .has_fixed = true, __VA_ARGS__)
-#define ZEN_4(...) MACHINE(.sysfs = "zen4-reconstructed", .cpu = "zen4", .general_counters = 6, __VA_ARGS__)
+#define SKYLAKE(...) MACHINE(.sysfs = "skylake-server-reconstructed", .cpu = "skx", __VA_ARGS__)
+#define SAPPHIRE_RAPIDS(...) MACHINE(.sysfs = "sapphirerapids-reconstructed", .cpu = "spr", __VA_ARGS__)
+#define ALDER_LAKE(...) MACHINE(.sysfs = "alderlake-hybrid-reconstructed", .cpu = "adl", __VA_ARGS__)
+#define ZEN_4(...) MACHINE(.sysfs = "zen4-reconstructed", .cpu = "zen4", __VA_ARGS__)
 
 static inline psc_counter *counter_on(const struct scripted_machine *machine, const char *names,
                                       psc_config config)

@@ -71,7 +71,7 @@ TEST(a_group_that_could_never_run_is_refused)
 
 TEST(zen_4_has_five_counters_beside_the_watchdog)
 {
-    psc_counter *counter = counter_on(ZEN_4(.has_watchdog = true), "r1,r2,r3,r4,r5,r6", defaults);
+    psc_counter *counter = counter_on(ZEN_4(.has_watchdog = true), "r1,r2,r7,r4,r5,r6", defaults);
     psc_result *result = run(counter, 1, 0);
     assert_string_equal(group_sizes(), "5 1");
     const bool first_ran = value_of(result, "r1")->status == PSC_VALUE_EXACT;
@@ -87,7 +87,7 @@ TEST(zen_4_has_five_counters_beside_the_watchdog)
 TEST(separate_and_the_manual_limits)
 {
     psc_counter *counter =
-        counter_on(ZEN_4(), "r1,r2,r3", (psc_config){.max_group_size = 2, .max_groups = 4});
+        counter_on(ZEN_4(), "r1,r2,r7", (psc_config){.max_group_size = 2, .max_groups = 4});
     assert_fails(psc_counter_add(counter, "r4,r5,r6", PSC_SCHEDULE_GROUP), ENOSPC, "max_group_size");
     assert_fails(psc_counter_add(counter, "r4,r5,r6", PSC_SCHEDULE_SEPARATE), ENOSPC, "max_groups is 4");
     assert_ok(psc_counter_add(counter, "r4,r5", PSC_SCHEDULE_SEPARATE));
@@ -224,9 +224,9 @@ TEST(sapphire_rapids_leads_top_down_with_slots)
     }
 }
 
-static size_t packages_of(const char *pmu, const psc_catalog *catalog)
+static double packages_of(const char *pmu)
 {
-    return psc_host_pmu_named(psc_catalog_host(catalog), pmu)->cpus.count;
+    return scripted_pmu_named(pmu)->cpu_count;
 }
 
 TEST(package_events_count_once_each_and_boxes_add_up)
@@ -236,10 +236,10 @@ TEST(package_events_count_once_each_and_boxes_add_up)
                                       PSC_OPTS(psc_config, .catalog = catalog, .exclude_kernel = true));
     psc_result *result = run(counter, 10, 0);
     const double energy = 2 * 10 * MILLION * 0x1p-32, lines = 0x304 * 10 * MILLION;
-    assert_near(exact(result, "power/energy-pkg/"), energy * (double)packages_of("power", catalog), 1e-12);
+    assert_near(exact(result, "power/energy-pkg/"), energy * packages_of("power"), 1e-12);
     assert_string_equal(value_of(result, "power/energy-pkg/")->unit, "Joules");
     assert_near(exact(result, "uncore_imc/cas_count_read/"),
-                2 * (double)packages_of("uncore_imc_0", catalog) * lines * 64 / 0x1p20, 1e-3);
+                2 * packages_of("uncore_imc_0") * lines * 64 / 0x1p20, 1e-3);
     assert_false(value_of(result, "power/energy-pkg/")->user_only);
     assert_int_equal(psc_result_describe(psc_result_part(result, 1))->cpu, 0);
     assert_near(exact(psc_result_part(result, 1), "power/energy-pkg/"), energy, 1e-12);

@@ -7,7 +7,7 @@ perfscope_test(threads SOURCES sampling.c LABELS threads)
 perfscope_test(labels SOURCES sampling.c LABELS threads)
 perfscope_test(hardening SOURCES sampling.c)
 perfscope_test(cycles SOURCES sampling.c LABELS guest)
-perfscope_test(hardware SOURCES sampling.c sampling_rules.c ../support/scripted.c ../support/scripted_pmu.c)
+perfscope_test(hardware SOURCES sampling.c LIBRARIES scripted_kernel)
 perfscope_pytest(record)
 
 add_executable(sample_workload workload.c)

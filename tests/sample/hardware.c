@@ -1,17 +1,16 @@
 /* What the sampler asks of PEBS, IBS and hybrid PMUs, and how it takes their refusals. */
 #include "sampling.h"
-#include "sampling_rules.h"
+#include "support/scripted.h"
 
 #define BIT(number) (UINT64_C(1) << (number))
 #define TRIGGER(name, ...) psc_sampler_trigger(sampler, name, PSC_OPTS(psc_trigger, __VA_ARGS__))
 #define CONFIGURE(...) psc_sampler_configure(sampler, PSC_OPTS(psc_sampler_options, __VA_ARGS__))
 
-static const struct scripted_machine
-    skylake = {.sysfs = "skylake-server-reconstructed", .cpu = "skx", .rule = intel_rule},
-    sapphire = {.sysfs = "sapphirerapids-reconstructed", .cpu = "spr", .rule = golden_cove_rule},
-    alder = {.sysfs = "alderlake-hybrid-reconstructed", .cpu = "adl", .rule = golden_cove_rule},
-    zen2 = {.sysfs = "zen2-reconstructed", .cpu = "zen2", .rule = amd_rule},
-    zen4 = {.sysfs = "zen4-reconstructed", .cpu = "zen4", .rule = amd_rule};
+static const struct scripted_machine skylake = {.sysfs = "skylake-server-reconstructed", .cpu = "skx"},
+                                     sapphire = {.sysfs = "sapphirerapids-reconstructed", .cpu = "spr"},
+                                     alder = {.sysfs = "alderlake-hybrid-reconstructed", .cpu = "adl"},
+                                     zen2 = {.sysfs = "zen2-reconstructed", .cpu = "zen2"},
+                                     zen4 = {.sysfs = "zen4-reconstructed", .cpu = "zen4"};
 
 static psc_sampler *sampler;
 
@@ -19,6 +18,7 @@ static void boot_with(const struct scripted_machine *machine, psc_config config)
 {
     config.size = sizeof config;
     config.catalog = scripted_boot(machine);
+    config.calling_thread = !config.child_threads && !config.all_processes;
     sampler = psc_sampler_new(&config);
     assert_made(sampler);
 }
@@ -261,9 +261,9 @@ TEST(memory_falls_back_to_the_timer_and_says_why)
 {
     struct scripted_machine unprivileged = zen4, virtual = skylake;
     unprivileged.is_unprivileged = true;
-    virtual.rule = no_pebs_rule;
+    virtual.is_guest = true;
     check_timer_instead(unprivileged, "perf_event_paranoid");
-    check_timer_instead(virtual, "without PEBS");
+    check_timer_instead(virtual, "mem-loads");
 }
 
 TEST(an_ordinary_user_gets_pebs_and_branches_in_user_space)
@@ -319,15 +319,10 @@ TEST(a_trigger_that_waits_for_a_counter_is_reported)
     }
 }
 
-static int refuse_lost_format(const struct scripted_event *event)
-{
-    return event->attr.read_format & PSC_PERF_FORMAT_LOST ? -EINVAL : 0;
-}
-
 TEST(an_old_kernel_cannot_count_the_last_losses_and_the_warning_says_so)
 {
     struct scripted_machine machine = skylake;
-    machine.rule = refuse_lost_format;
+    machine.kernel = "5.15";
     boot(&machine);
     assert_ok(TRIGGER("cycles", .period = 1000));
     assert_ok(CONFIGURE(.ring_pages = 1));
