@@ -1,6 +1,8 @@
 /* Everything that the tool says on standard error. */
 #include "cli.h"
 
+#include <perfscope/path.h>
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
@@ -41,10 +43,11 @@ static void say(const char *format, va_list arguments) __attribute__((format(pri
 
 static void say(const char *format, va_list arguments)
 {
+    char text[8192]; /* it may quote a file's name or an argument, which must not steer the terminal */
+    vsnprintf(text, sizeof text, format, arguments);
+    psc_text_make_plain(text);
     end_progress();
-    fputs("perfscope: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    fprintf(stderr, "perfscope: %s\n", text);
 }
 
 int fail(const char *format, ...)
@@ -76,6 +79,5 @@ int usage_error(const char *format, ...)
 
 void warning(const char *message)
 {
-    end_progress();
-    fprintf(stderr, "perfscope: warning: %s\n", message);
+    fail("warning: %s", message);
 }

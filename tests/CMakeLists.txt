@@ -10,6 +10,9 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_include_directories(test_support PUBLIC . ../src)
 target_link_libraries(test_support PUBLIC perfscope_static ${CMOCKA_LIBRARY} m pthread)
 
+add_executable(forbid_perf support/forbid_perf.c)
+target_compile_definitions(forbid_perf PRIVATE _GNU_SOURCE)
+
 # perfscope_test(NAME [SOURCES ...] [LIBRARIES ...] [LABELS ...]) builds NAME.c(pp) of the calling folder as the
 # target test_FOLDER_NAME and runs it as the test FOLDER/NAME. Labels: `threads` tests also run under
 # ThreadSanitizer, and `guest` tests also run on the emulated PMU.

@@ -47,6 +47,12 @@ def perfscope(build, run):
 
 
 @pytest.fixture(scope="session")
+def forbidden(build, run):
+    """Like `run`, where a seccomp filter refuses perf_event_open."""
+    return lambda *command, **options: run(build / "tests/forbid_perf", *command, **options)
+
+
+@pytest.fixture(scope="session")
 def need():
     """The path of a program that serves as an oracle; skips without it."""
     return lambda program: shutil.which(program) or pytest.skip(f"{program} is not installed")

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include "base/alloc.h"
+#include "base/utf8.h"
 
 #include <perfscope/common.h>
 
@@ -15,15 +16,6 @@ const char *psc_last_error(void)
     return message;
 }
 
-/* Messages quote names from files, which must not be able to steer the terminal that shows them. */
-static void hide_control_characters(char *text, bool has_lines)
-{
-    for (; *text; text++) {
-        if (((unsigned char)*text < ' ' && !(has_lines && *text == '\n')) || *text == '\x7f')
-            *text = '?';
-    }
-}
-
 void psc_set_error(int code, const char *format, ...)
 {
     char fresh[PSC_MESSAGE_SIZE]; /* an argument may point into `message` */
@@ -33,7 +25,7 @@ void psc_set_error(int code, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(fresh, sizeof fresh, format, arguments);
     va_end(arguments);
-    hide_control_characters(fresh, true); /* a second line may point at a place in the first */
+    psc_hide_controls(fresh, true); /* a second line may point at a place in the first */
     memcpy(message, fresh, strlen(fresh) + 1);
     errno = code;
 }
@@ -46,7 +38,7 @@ int psc_warn(struct warnings *warnings, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    hide_control_characters(text, false);
+    psc_hide_controls(text, false);
 
     PSC_EACH (known, warnings) {
         if (strcmp(*known, text) == 0)

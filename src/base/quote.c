@@ -1,58 +1,48 @@
 #include "base/quote.h"
 
 #include "base/options.h"
+#include "base/utf8.h"
 
 #include <math.h>
 #include <string.h>
 
-/* The length of the UTF-8 sequence that starts with a byte above 127, or 0 if it is not one. */
-static size_t sequence_length(const unsigned char *bytes)
-{
-    const unsigned char first = bytes[0];
-    if (first < 0xc2 || first > 0xf4)
-        return 0;
-    const size_t length = first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+typedef void escape_fn(struct text *text, uint32_t code);
 
-    /* The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF. */
-    const unsigned char low = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-    const unsigned char high = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-    if (bytes[1] < low || bytes[1] > high)
-        return 0;
-    for (size_t i = 2; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-    }
-    const bool is_barred_from_xml = first == 0xef && bytes[1] == 0xbf && bytes[2] >= 0xbe;
-    return is_barred_from_xml ? 0 : length;
-}
-
-static inline void write_escaped(struct text *text, const char *string,
-                                 void (*write_ascii)(struct text *, char))
+/* `escape` writes the ASCII characters and the controls. */
+static inline void write_escaped(struct text *text, const char *string, escape_fn *escape)
 {
     while (*string) {
-        if ((unsigned char)*string < 0x80) {
-            write_ascii(text, *string++);
-            continue;
-        }
-        const size_t length = sequence_length((const unsigned char *)string);
-        if (length)
-            psc_text_bytes(text, string, length);
+        uint32_t code = (unsigned char)*string;
+        const size_t length = code < 0x80 ? 1 : psc_utf8_decode(string, &code);
+        if (!length)
+            psc_text_string(text, PSC_REPLACEMENT_CHARACTER);
+        else if (length == 1 || psc_is_control(code))
+            escape(text, code);
         else
-            psc_text_string(text, "\xef\xbf\xbd");
+            psc_text_bytes(text, string, length);
         string += length ? length : 1;
     }
 }
 
-static bool is_control(char character)
+static bool is_printable_ascii(uint32_t code)
 {
-    return character < ' ' || character == 0x7f;
+    return code >= ' ' && code < 0x7f;
 }
 
-static void write_csv_char(struct text *text, char character)
+static void write_plain_char(struct text *text, uint32_t code)
 {
-    if (character == '"')
+    psc_text_char(text, is_printable_ascii(code) ? (char)code : '?');
+}
+
+/* CSV has no escapes and is often shown on a terminal, so of the controls only white space stays. */
+static void write_csv_char(struct text *text, uint32_t code)
+{
+    if (code == '"')
         psc_text_char(text, '"');
-    psc_text_char(text, character);
+    if (code == '\t' || code == '\n' || code == '\r')
+        psc_text_char(text, (char)code);
+    else
+        write_plain_char(text, code);
 }
 
 static bool looks_like_formula(const char *string)
@@ -75,15 +65,15 @@ void psc_csv_string(struct text *text, const char *string, char delimiter)
         psc_text_char(text, '"');
 }
 
-static void write_json_char(struct text *text, char character)
+static void write_json_char(struct text *text, uint32_t code)
 {
-    if (is_control(character) || character == '<') {
-        psc_text_printf(text, "\\u%04x", (unsigned)character);
+    if (!is_printable_ascii(code) || code == '<') {
+        psc_text_printf(text, "\\u%04x", code);
         return;
     }
-    if (character == '"' || character == '\\')
+    if (code == '"' || code == '\\')
         psc_text_char(text, '\\');
-    psc_text_char(text, character);
+    psc_text_char(text, (char)code);
 }
 
 void psc_json_string(struct text *text, const char *string)
@@ -101,17 +91,12 @@ void psc_json_number(struct text *text, double value)
         psc_text_string(text, "null");
 }
 
-static void write_plain_char(struct text *text, char character)
+static void write_xml_char(struct text *text, uint32_t code)
 {
-    psc_text_char(text, is_control(character) ? '?' : character);
-}
-
-static void write_xml_char(struct text *text, char character)
-{
-    if (strchr("<>&\"'\n", character))
-        psc_text_printf(text, "&#%d;", character);
+    if (code < 0x80 && strchr("<>&\"'\n", (int)code))
+        psc_text_printf(text, "&#%u;", code);
     else
-        write_plain_char(text, character);
+        write_plain_char(text, code);
 }
 
 void psc_xml_string(struct text *text, const char *string)
@@ -128,10 +113,16 @@ size_t psc_plain_width(const char *string)
 {
     size_t width = 0;
     for (; *string; width++) {
-        const size_t length = sequence_length((const unsigned char *)string);
+        const size_t length = psc_utf8_decode(string, NULL);
         string += length ? length : 1;
     }
     return width;
+}
+
+void psc_text_make_plain(char *text)
+{
+    if (text)
+        psc_hide_controls(text, true);
 }
 
 /* Numbers, column names and fixed words are written without quotes, so no delimiter may be in them. */

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-#include <perfscope/output.h>
+#include <perfscope/path.h>
 
 /* Quoted as RFC 4180 asks, and behind an apostrophe if a spreadsheet would run it as a formula. */
 void psc_csv_string(struct text *text, const char *string, char delimiter);
@@ -18,7 +18,7 @@ void psc_json_number(struct text *text, double value);
 /* For XML and HTML, between tags or in a quoted attribute. */
 void psc_xml_string(struct text *text, const char *string);
 
-/* For a terminal or a line-based format: control characters become '?'. */
+/* For a terminal or a line-based format: control and direction characters become '?'. */
 void psc_plain_string(struct text *text, const char *string);
 
 /* How many characters psc_plain_string() writes. */

@@ -1,5 +1,7 @@
 #include "base/sysfile.h"
 
+#include "base/guard.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -10,6 +12,7 @@
 
 int psc_sysfile_read(char *text, size_t size, const char *path_format, ...)
 {
+    PSC_DEFER_CANCEL();
     char path[PATH_MAX];
     va_list arguments;
     va_start(arguments, path_format);

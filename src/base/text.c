@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/guard.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +21,7 @@ struct text *psc_text_new(FILE *out)
 
 void psc_text_flush(struct text *text)
 {
+    PSC_DEFER_CANCEL();
     const size_t size = (size_t)(text->next - text->buffer);
     text->next = text->buffer;
     errno = 0;
@@ -28,6 +31,7 @@ void psc_text_flush(struct text *text)
 
 int psc_text_finish(struct text *text)
 {
+    PSC_DEFER_CANCEL();
     psc_text_flush(text);
     if (!text->error && fflush(text->out) != 0)
         text->error = errno ? errno : EIO;

@@ -1,6 +1,8 @@
 /*
  * Every request to the perf subsystem. Tests link a scripted kernel in place of syscall.c, so
  * nothing else may be defined there. The calls return a negative errno and set no message.
+ * The descriptors are held as base/descriptor.h says: -EBADF means that the host closed one, and -EMFILE
+ * that our share of them is spent.
  */
 #ifndef PSC_KERNEL_SYSCALL_H
 #define PSC_KERNEL_SYSCALL_H

@@ -8,20 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int64_t psc_mpi_rank(void)
-{
-    /* Slurm's comes last: under mpirun inside a job, it is that of the launcher. */
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK",   "PMI_RANK",
-                                            "MV2_COMM_WORLD_RANK",  "PALS_RANKID", "SLURM_PROCID"};
-    for (size_t i = 0; i < PSC_COUNT_OF(variables); i++) {
-        const char *text = secure_getenv(variables[i]);
-        uint64_t rank;
-        if (text && psc_parse_u64(text, &rank) && rank <= INT32_MAX)
-            return (int64_t)rank;
-    }
-    return PSC_UNKNOWN;
-}
-
 int psc_region_output_choose(struct region_output *output)
 {
     const char *pattern = secure_getenv("PERFSCOPE_OUTPUT");

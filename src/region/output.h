@@ -2,10 +2,8 @@
 #ifndef PSC_REGION_OUTPUT_H
 #define PSC_REGION_OUTPUT_H
 
+#include "base/path.h"
 #include "region/report.h"
-
-/* The rank that an MPI launcher gave this process, or PSC_UNKNOWN. */
-int64_t psc_mpi_rank(void);
 
 struct region_output {
     char *pattern;   /* from PERFSCOPE_OUTPUT; NULL for standard error */

@@ -1,3 +1,4 @@
 perfscope_test(text LABELS guest)
 perfscope_test(containers)
 perfscope_test(file)
+perfscope_test(descriptor)

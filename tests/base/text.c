@@ -1,6 +1,7 @@
 #include "support/testing.h"
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/table.h"
 
 #include <inttypes.h>
@@ -160,6 +161,36 @@ TEST(messages_cannot_steer_a_terminal)
     assert_string_equal(psc_last_error(), "bad name '? ?'\n^");
 }
 
+TEST(wide_controls_and_direction_marks_stay_text)
+{
+    char name[] = "a\xc2\x9b"
+                  "2J\xe2\x80\xae"
+                  "é\xe2\x80\xac";
+    struct text *text = begin();
+    psc_plain_string(text, name);
+    psc_json_string(text, name);
+    psc_csv_string(text, name, ',');
+    expect(text, "a?2J?é?\"a\\u009b2J\\u202eé\\u202c\"a?2J?é?");
+    psc_text_make_plain(name);
+    assert_string_equal(name, "a?2J?é?");
+}
+
+TEST(json_nests_in_each_layout)
+{
+    struct psc_json json = {.text = begin()};
+    psc_json_begin_object(&json, NULL, PSC_JSON_LINES);
+    psc_json_begin_array(&json, "none", PSC_JSON_LINES);
+    psc_json_end(&json);
+    psc_json_begin_object(&json, "row", PSC_JSON_INLINE);
+    psc_json_put_hex(&json, "at", 255);
+    psc_json_begin_array(&json, "cells", PSC_JSON_DENSE);
+    psc_json_put_bool(&json, NULL, true);
+    psc_json_put_null(&json, NULL);
+    for (int i = 0; i < 3; i++)
+        psc_json_end(&json);
+    expect(json.text, "{\n  \"none\": [],\n  \"row\": {\"at\": \"0xff\", \"cells\": [true,null]}\n}\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +205,8 @@ int main(void)
         cmocka_unit_test(a_table_is_aligned_or_csv),
         cmocka_unit_test(ambiguous_delimiters_are_refused),
         cmocka_unit_test(messages_cannot_steer_a_terminal),
+        cmocka_unit_test(wide_controls_and_direction_marks_stay_text),
+        cmocka_unit_test(json_nests_in_each_layout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,7 +68,6 @@ WRAP(getcwd, char *, NULL, ENOMEM, (char *a, size_t b), (a, b))
 WRAP(scandir, int, -1, ENOMEM, (const char *a, void *b, void *c, void *d), (a, b, c, d))
 WRAP(setmntent, FILE *, NULL, EMFILE, (const char *a, const char *b), (a, b))
 WRAP(mkostemp, int, -1, EMFILE, (char *a, int b), (a, b))
-WRAP(fcntl, int, -1, EMFILE, (int a, int b, long c), (a, b, c))
 WRAP(fdopen, FILE *, NULL, ENOMEM, (int a, const char *b), (a, b))
 WRAP(fopen, FILE *, NULL, EMFILE, (const char *a, const char *b), (a, b))
 WRAP(opendir, DIR *, NULL, EMFILE, (const char *a), (a))
@@ -79,12 +78,13 @@ WRAP(write, ssize_t, -1, ENOSPC, (int a, const void *b, size_t c), (a, b, c))
 WRAP(pwrite, ssize_t, -1, ENOSPC, (int a, const void *b, size_t c, off_t d), (a, b, c, d))
 WRAP(fwrite, size_t, 0, ENOSPC, (const void *a, size_t b, size_t c, FILE *d), (a, b, c, d))
 WRAP(fflush, int, EOF, ENOSPC, (FILE *a), (a))
-WRAP(fstat, int, -1, EIO, (int a, struct stat *b), (a, b))
 WRAP(stat, int, -1, EIO, (const char *a, struct stat *b), (a, b))
 WRAP(fstatfs, int, -1, EIO, (int a, void *b), (a, b))
 WRAP(fseeko, int, -1, EIO, (FILE *a, off_t b, int c), (a, b, c))
 WRAP(ftello, off_t, -1, EIO, (FILE *a), (a))
 WRAP(rename, int, -1, EIO, (const char *a, const char *b), (a, b))
+WRAP(linkat, int, -1, EIO, (int a, const char *b, int c, const char *d, int e), (a, b, c, d, e))
+WRAP(fopencookie, FILE *, NULL, ENOMEM, (void *a, const char *b, cookie_io_functions_t c), (a, b, c))
 WRAP(ioctl, int, -1, EIO, (int a, unsigned long b, unsigned long c), (a, b, c))
 WRAP(eventfd, int, -1, EMFILE, (unsigned a, int b), (a, b))
 WRAP(epoll_create1, int, -1, EMFILE, (int a), (a))
@@ -96,6 +96,21 @@ WRAP(pthread_key_create, int, EAGAIN, EAGAIN, (pthread_key_t *a, void (*b)(void 
 WRAP(syscall, long, -1, ENOMEM, (long a, long b, long c, long d, long e, long f), (a, b, c, d, e, f))
 WRAP(pthread_create, int, EAGAIN, EAGAIN, (pthread_t *a, const pthread_attr_t *b, void *(*c)(void *), void *d), (a, b, c, d))
 /* clang-format on */
+
+/* A descriptor whose identity cannot be checked is left open on purpose, so those checks never fail. */
+int __real_fcntl(int fd, int command, long argument);
+int __real_fstat(int fd, struct stat *status);
+
+int __wrap_fcntl(int fd, int command, long argument)
+{
+    return command != F_GETSIG && is_due("fcntl", EMFILE) ? -1 : __real_fcntl(fd, command, argument);
+}
+
+int __wrap_fstat(int fd, struct stat *status)
+{
+    enum { BELOW_ANY_ADOPTED = 64 };
+    return fd < BELOW_ANY_ADOPTED && is_due("fstat", EIO) ? -1 : __real_fstat(fd, status);
+}
 
 /* Like the real one, it closes the stream even when it fails. */
 int __real_fclose(FILE *stream);
