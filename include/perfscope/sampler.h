@@ -88,6 +88,7 @@ typedef struct psc_source {
     psc_precision precision;
     bool user_only; /**< What happens in the kernel is left out. */
     uint8_t reserved[3];
+    uint64_t missing_values; /**< Were asked for, and its samples cannot have them. A warning says why. */
 } psc_source;
 
 /** The current or latest run, as far as it has been taken from the rings. */
