@@ -12,7 +12,7 @@ int main(void)
     const size_t page = (size_t)getpagesize();
     volatile char *memory = mmap(NULL, PAGES * page, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
-    psc_sampler *sampler = psc_sampler_new(NULL);
+    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .calling_thread = true));
     check(sampler != NULL && memory != MAP_FAILED);
     check(psc_sampler_trigger(sampler, "page-faults", PSC_OPTS(psc_trigger, .period = 100)) == 0);
     check(psc_sampler_values(sampler, PSC_TIMESTAMP | PSC_LOGICAL_MEMORY_ADDRESS | PSC_CALLCHAIN) == 0);

@@ -226,6 +226,16 @@ int psc_builder_warn(struct psc_builder *builder, const char *message)
     return psc_warn(&builder->recording->warnings, "%s", message);
 }
 
+int psc_builder_remark(struct psc_builder *builder, const char *message)
+{
+    return psc_recording_add_remark(builder->recording, "%s", message);
+}
+
+int psc_builder_set_method(struct psc_builder *builder, const char *method)
+{
+    return psc_recording_set_method(builder->recording, method);
+}
+
 int psc_builder_end_round(struct psc_builder *builder, uint64_t time)
 {
     int error = begin(builder);
@@ -248,6 +258,11 @@ void psc_builder_cancel(struct psc_builder *builder)
 const psc_recording_facts *psc_builder_facts(const struct psc_builder *builder)
 {
     return &builder->recording->facts;
+}
+
+uint64_t psc_builder_event_samples(const struct psc_builder *builder, size_t event)
+{
+    return builder->recording->events.items[event].facts.samples;
 }
 
 /* The totals have these losses already. The records get them as one loss at their end. */

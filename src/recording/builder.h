@@ -93,7 +93,10 @@ int psc_builder_add_loss(struct psc_builder *builder, uint64_t count, const stru
 /* From `time` on, the thread's samples have this label; none for NULL or "". Cut to the longest. */
 int psc_builder_add_label(struct psc_builder *builder, pid_t thread_id, uint64_t time, const char *label);
 
+/* What went wrong, what else a reader should know, and how the samples were taken if not by events. */
 int psc_builder_warn(struct psc_builder *builder, const char *message);
+int psc_builder_remark(struct psc_builder *builder, const char *message);
+int psc_builder_set_method(struct psc_builder *builder, const char *method);
 
 /*
  * Every ring and label has been drained once, in a pass that began at `time` on the events' clock.
@@ -106,6 +109,7 @@ void psc_builder_cancel(struct psc_builder *builder);
 
 /* The totals so far. `lost` includes what did not fit into `max_bytes`. */
 const psc_recording_facts *psc_builder_facts(const struct psc_builder *builder);
+uint64_t psc_builder_event_samples(const struct psc_builder *builder, size_t event);
 
 /*
  * Ends the last round and the sink. Only psc_builder_free() may follow. With a sink or `discard`, the

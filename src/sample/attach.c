@@ -1,10 +1,27 @@
 /* Attaching a sampler to its target and to threads that join, with rings of the right size. */
 #include "sample/budget.h"
 #include "sample/sampler.h"
+#include "target/refusal.h"
 
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+enum { MAX_ATTEMPTS = 4 };
+
+static size_t spare_descriptors(void)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    return files.rlim_cur / 2;
+}
+
+/* Linux 6.12 and later. */
+static bool kernel_inherits_readings(void)
+{
+    return psc_try_dummy((struct perf_event_attr){
+               .inherit = true, .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_READ}) != -EINVAL;
+}
 
 /* Inherited events can only have rings by CPU. Many threads do better with those too, given the files. */
 static int resolve_target(const psc_sampler *sampler, struct target *target)
@@ -16,23 +33,62 @@ static int resolve_target(const psc_sampler *sampler, struct target *target)
 
     const size_t cpus = psc_host_online_cpus(psc_catalog_host(config->catalog))->count;
     const size_t events = sampler->triggers.count * (1 + sampler->settings.counters.count);
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    if (target->places.count <= 8 * cpus || target->places.count * cpus * events > files.rlim_cur / 4)
+    if (target->places.count <= 8 * cpus || target->places.count * cpus * events > spare_descriptors() / 2)
         return 0;
     psc_target_release(target);
     return psc_target_resolve(target, config, true);
 }
 
-static size_t count_rings(const psc_sampler *sampler, const struct target *target)
+static size_t places_per_thread(const struct target *target)
 {
     const struct place *places = target->places.items;
-    if (places[0].cpu < 0)
-        return sampler->config.thread_slots ? sampler->config.thread_slots : target->places.count;
-    size_t cpus = 1;
-    while (cpus < target->places.count && places[cpus].pid == places[0].pid)
-        cpus++;
-    return cpus;
+    size_t count = 1;
+    while (count < target->places.count && places[count].pid == places[0].pid)
+        count++;
+    return count;
+}
+
+/*
+ * Following a thread's children takes descriptors on every CPU. Where there are too few, the other threads
+ * get one place each and are sampled alone. Returns how many those are.
+ */
+static size_t fit_descriptors(const psc_sampler *sampler, struct target *target)
+{
+    const size_t cpus = places_per_thread(target), threads = target->places.count / cpus;
+    const size_t events = sampler->plan.events.count, spare = spare_descriptors();
+    const size_t extra = (cpus - 1) * events + 1;
+    if (!sampler->config.child_threads || sampler->config.cpus || threads * (events + extra) <= spare)
+        return 0;
+
+    /* The main thread and the caller are the likeliest to start more. */
+    const size_t affordable = spare > threads * events ? (spare - threads * events) / extra : 0;
+    size_t followed = 0, kept = 0;
+    for (size_t first = 0; first < threads * cpus; first += cpus) {
+        const struct place *places = &target->places.items[first];
+        const bool is_followed =
+            places->pid == places->process || places->pid == gettid() || followed + 2 < affordable;
+        for (size_t i = 0; i < (is_followed ? cpus : 1); i++)
+            target->places.items[kept++] = places[i];
+        if (!is_followed)
+            target->places.items[kept - 1].cpu = -1;
+        followed += is_followed;
+    }
+    target->places.count = kept;
+    return threads - followed;
+}
+
+static size_t count_rings(const psc_sampler *sampler, const struct target *target)
+{
+    size_t by_thread = 0, cpus = 0;
+    pid_t model = 0;
+    PSC_EACH (place, &target->places) {
+        by_thread += place->cpu < 0;
+        if (place->cpu >= 0 && (!cpus || place->pid == model)) {
+            model = place->pid;
+            cpus++;
+        }
+    }
+    return sampler->config.thread_slots && !cpus ? sampler->config.thread_slots : by_thread + cpus;
 }
 
 static size_t chosen_ring_pages(const psc_sampler *sampler)
@@ -57,33 +113,106 @@ static int attach_to(psc_sampler *sampler, const struct target *target, size_t p
         obtained);
 }
 
-int psc_sampler_open_events(psc_sampler *sampler)
+static int make_plan(psc_sampler *sampler, const struct target *target)
 {
-    struct target target;
-    int error = resolve_target(sampler, &target);
-    if (error)
-        return error;
-
     const struct plan_inputs inputs = {
         .config = &sampler->config,
         .settings = &sampler->settings,
         .triggers = &sampler->triggers,
-        .target = &target,
+        .target = target,
         .values = sampler->values | sampler->settings.implied_values,
     };
     psc_plan_release(&sampler->plan);
-    error = psc_plan_make(&sampler->plan, &inputs);
+    return psc_plan_make(&sampler->plan, &inputs);
+}
 
+static int open_target(psc_sampler *sampler, struct target *target)
+{
+    int error = make_plan(sampler, target);
+    if (error)
+        return error;
+    const size_t alone = fit_descriptors(sampler, target);
     sampler->evlist.smallest_ring = 0;
     sampler->ring_pages = chosen_ring_pages(sampler);
     if (!sampler->ring_pages)
         sampler->ring_pages =
-            psc_budget_share(psc_catalog_host(sampler->config.catalog), count_rings(sampler, &target));
+            psc_budget_share(psc_catalog_host(sampler->config.catalog), count_rings(sampler, target));
     sampler->run.drainer_cursor = psc_drainer_threads_started();
-    if (!error && !sampler->config.thread_slots)
-        error = attach_to(sampler, &target, sampler->ring_pages);
-    psc_target_release(&target);
-    return error;
+    if (!sampler->config.thread_slots)
+        error = attach_to(sampler, target, sampler->ring_pages);
+    if (error || !alone)
+        return error;
+    return psc_warn(&sampler->plan.warnings,
+                    "%zu threads are sampled without the threads and processes that they start, for want of "
+                    "descriptors; raise ulimit -n, or open the sampler before starting threads",
+                    alone);
+}
+
+/* Threads that are there now, and were not in `listed`. Both lists have the same order. */
+static int count_new_threads(const psc_config *config, const struct target *listed, size_t *count)
+{
+    *count = 0;
+    if (!config->child_threads || config->start_on_exec || !(config->pids || config->existing_threads))
+        return 0;
+    struct target now;
+    psc_config anywhere = *config;
+    anywhere.cpus = NULL;
+    const int error = psc_target_resolve(&now, &anywhere, false);
+    if (error)
+        return error == -ESRCH ? 0 : error;
+
+    const struct place *old = listed->places.items, *end = old + listed->places.count;
+    PSC_EACH (place, &now.places) {
+        while (old < end &&
+               (old->process != place->process ? old->process < place->process : old->pid < place->pid))
+            old++;
+        *count += old == end || old->pid != place->pid;
+    }
+    psc_target_release(&now);
+    return 0;
+}
+
+/*
+ * A thread that starts while the events are being opened may or may not inherit them, and attaching to it
+ * could sample it twice. So the whole opening is repeated.
+ */
+static int open_every_thread(psc_sampler *sampler)
+{
+    size_t new_threads = 0;
+    for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        struct target target;
+        psc_evlist_release(&sampler->evlist, true);
+        int error = resolve_target(sampler, &target);
+        if (error)
+            return error;
+        error = open_target(sampler, &target);
+        if (!error)
+            error = count_new_threads(&sampler->config, &target, &new_threads);
+        psc_target_release(&target);
+        if (error || !new_threads)
+            return error;
+    }
+    return psc_warn(&sampler->plan.warnings,
+                    "%zu threads started while the sampler was being opened, and may lack samples",
+                    new_threads);
+}
+
+int psc_sampler_open_events(psc_sampler *sampler)
+{
+    psc_config *config = &sampler->config;
+    const bool inherits_readings =
+        (sampler->covers_process || config->child_threads) && kernel_inherits_readings();
+    sampler->evlist.inherits_readings = inherits_readings;
+    if (sampler->covers_process)
+        config->child_threads = inherits_readings || sampler->settings.counters.count == 0;
+
+    psc_sampled_threads_release(&sampler->run.threads);
+    const int error = open_every_thread(sampler);
+    if (error || !sampler->covers_process || config->child_threads)
+        return error;
+    return psc_warn(&sampler->plan.warnings,
+                    "threads that start after the sampler was opened have no samples: before Linux 6.12 they "
+                    "cannot inherit counters; let each call psc_sampler_join(), or leave out the counters");
 }
 
 static int check_joinable(const psc_sampler *sampler)
@@ -92,10 +221,22 @@ static int check_joinable(const psc_sampler *sampler)
     if (sampler->state == SAMPLER_CLOSED)
         return psc_fail(EINVAL, "cannot join a sampler that is not open; call psc_sampler_open() first");
     if (config->all_processes || config->cgroup || config->cgroup_fd ||
-        (config->child_threads && !config->thread_slots))
+        (config->child_threads && !config->thread_slots && !sampler->covers_process))
         return psc_fail(EINVAL, "cannot join a sampler of CPUs, a cgroup or child threads, which might then "
                                 "sample the thread twice; set thread_slots instead");
     return 0;
+}
+
+static bool has_calling_thread(const psc_sampler *sampler)
+{
+    if (sampler->covers_process && sampler->config.child_threads)
+        return true;
+    const pid_t thread = gettid();
+    PSC_EACH (opened, &sampler->evlist.open) {
+        if ((*opened)->place.pid == thread && !(*opened)->has_ended)
+            return true;
+    }
+    return false;
 }
 
 static int add_calling_thread(psc_sampler *sampler)
@@ -117,14 +258,9 @@ static int add_calling_thread(psc_sampler *sampler)
 int psc_sampler_add_caller(psc_sampler *sampler)
 {
     struct psc_evlist *evlist = &sampler->evlist;
-    const pid_t thread = gettid();
     int error = check_joinable(sampler);
-    if (error)
+    if (error || has_calling_thread(sampler))
         return error;
-    PSC_EACH (opened, &evlist->open) {
-        if ((*opened)->place.pid == thread && !(*opened)->has_ended)
-            return 0;
-    }
 
     const size_t first = evlist->open.count;
     error = add_calling_thread(sampler);

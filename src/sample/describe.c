@@ -71,6 +71,17 @@ static bool is_first_of_process(const struct psc_evlist *evlist, size_t index)
     return true;
 }
 
+/* A program that waits for its exec has no code yet that matters, and -1 has no one map to scan. */
+static int describe_process(struct psc_run *run, pid_t process)
+{
+    struct psc_snapshot snapshot = snapshot_of(run);
+    const bool needs_rescan =
+        process != -1 && (!run->evlist->config->start_on_exec || psc_run_misses_mappings(run));
+    if (needs_rescan && !(snapshot.scanned = psc_rescan_add(&run->rescan, process)))
+        return -ENOMEM;
+    return psc_snapshot_process(&snapshot, process);
+}
+
 static int describe_target(struct psc_run *run)
 {
     const struct psc_evlist *evlist = run->evlist;
@@ -82,8 +93,10 @@ static int describe_target(struct psc_run *run)
         evlist->open.items[i]->is_late = false;
         run->knows_own_process |= process == evlist->drainer->process;
         if (is_first_of_process(evlist, i))
-            error = psc_snapshot_process(&snapshot, process);
+            error = describe_process(run, process);
     }
+    if (!error && run->knows_own_process && run->may_have_children && evlist->config->child_threads)
+        error = psc_snapshot_descendants(&snapshot, getpid());
     return error;
 }
 
@@ -116,7 +129,7 @@ int psc_run_admit(struct psc_run *run, size_t first)
     const struct psc_snapshot snapshot = snapshot_of(run);
     if (run->knows_own_process)
         return psc_snapshot_thread(&snapshot, getpid(), gettid(), run->round_time);
-    const int error = psc_snapshot_process(&snapshot, getpid());
+    const int error = describe_process(run, getpid());
     run->knows_own_process = !error;
     return error;
 }

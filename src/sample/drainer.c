@@ -193,6 +193,11 @@ int psc_drainer_call(struct psc_drainer *drainer, psc_drainer_job_fn *job)
     return drainer->job_error ? psc_fail(-drainer->job_error, "%s", drainer->job_message) : 0;
 }
 
+void psc_drainer_wake(struct psc_drainer *drainer)
+{
+    eventfd_write(drainer->doorbell, 1);
+}
+
 int psc_drainer_watch(struct psc_drainer *drainer, int fd, void *tag)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = tag};

@@ -48,6 +48,9 @@ void psc_drainer_unlock(struct psc_drainer *drainer);
 /* Runs `job` on the thread, where a closed pipe raises no signal, and passes its failure on. */
 int psc_drainer_call(struct psc_drainer *drainer, psc_drainer_job_fn *job);
 
+/* Lets the thread drain now, without waiting for it. */
+void psc_drainer_wake(struct psc_drainer *drainer);
+
 int psc_drainer_watch(struct psc_drainer *drainer, int fd, void *tag);
 void psc_drainer_unwatch(struct psc_drainer *drainer, int fd);
 

@@ -39,6 +39,8 @@ void psc_evlist_remove(struct psc_evlist *evlist, size_t index)
         if (descriptor->shared)
             release_ring(evlist, descriptor->shared);
     }
+    if (opened->guard_fd >= 0)
+        psc_kernel_close(opened->guard_fd);
     free(opened);
 }
 
@@ -118,6 +120,8 @@ static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descr
         .group_fd = group_fd,
         .attr = event->attr,
     };
+    request.attr.inherit &= request.place.cpu >= 0; /* which the kernel maps no ring for */
+
     /* Waking early leaves most of the ring for the time that it takes to be scheduled. */
     const size_t quarter = pages * (size_t)getpagesize() / 4;
     request.attr.watermark = true;
@@ -133,6 +137,47 @@ static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descr
     return psc_event_writes_records(event) ? connect_to_ring(evlist, descriptor, pages) : 0;
 }
 
+static bool has_periods(const struct plan *plan)
+{
+    PSC_EACH (event, &plan->events) {
+        if (event->role == ROLE_TRIGGER && event->source.period != 1)
+            return true;
+    }
+    return false;
+}
+
+static bool needs_guard(const struct psc_evlist *evlist, const struct place *place)
+{
+    const size_t count = evlist->open.count; /* with `place` */
+    const bool is_first = count == 1 || evlist->open.items[count - 2]->place.pid != place->pid;
+    return is_first && place->cpu >= 0 && evlist->plan->events.items[0].attr.inherit &&
+           has_periods(evlist->plan);
+}
+
+/*
+ * To switch between a thread and its child, the kernel just swaps their events. A child that ends then takes
+ * its creator's unfinished period with it. One inherited event with PERF_SAMPLE_READ prevents all swaps. On
+ * older kernels, one that is not inherited prevents those with the thread's own children.
+ */
+static int open_guard(const struct psc_evlist *evlist, struct psc_place_events *opened)
+{
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .sample_type = evlist->inherits_readings ? PERF_SAMPLE_TID | PERF_SAMPLE_READ : 0,
+        .inherit = evlist->inherits_readings,
+        .disabled = true,
+        .exclude_kernel = true,
+        .exclude_hv = true,
+    };
+    const int fd = psc_kernel_open(&attr, opened->place.pid, -1, -1, 0);
+    if (fd < 0)
+        return psc_fail(-fd, "cannot follow the children of thread %d: %m", opened->place.pid);
+    opened->guard_fd = fd;
+    return 0;
+}
+
 static int add_place(struct psc_evlist *evlist, const struct place *place, size_t pages)
 {
     const struct planned_event *events = evlist->plan->events.items;
@@ -144,6 +189,7 @@ static int add_place(struct psc_evlist *evlist, const struct place *place, size_
     if (!opened)
         return -ENOMEM;
     opened->place = *place;
+    opened->guard_fd = -1;
     for (size_t i = 0; i < count; i++)
         opened->descriptors[i] = (struct psc_event_fd){.fd = -1, .opened = opened};
     evlist->open.items[evlist->open.count++] = opened;
@@ -157,6 +203,8 @@ static int add_place(struct psc_evlist *evlist, const struct place *place, size_
         if (events[i].is_leader)
             group_fd = opened->descriptors[i].fd;
     }
+    if (!error && needs_guard(evlist, place))
+        error = open_guard(evlist, opened);
     if (error)
         psc_evlist_remove(evlist, evlist->open.count - 1);
     return error;
@@ -215,12 +263,21 @@ static bool reads_a_time(const struct plan *plan)
     return false;
 }
 
+/* Each child has times of its own, which cannot be read. A rate needs counts that go on with them. */
+bool psc_evlist_keeps_counting(const struct psc_evlist *evlist)
+{
+    return reads_a_time(evlist->plan) && evlist->config->child_threads;
+}
+
 int psc_evlist_rearm(struct psc_evlist *evlist)
 {
+    const bool keeps_counting = psc_evlist_keeps_counting(evlist);
     PSC_EACH (opened, &evlist->open) {
         for (size_t i = 0; i < evlist->plan->events.count; i++) {
             const struct planned_event *event = &evlist->plan->events.items[i];
             const int fd = (*opened)->descriptors[i].fd;
+            if (!keeps_counting)
+                (*opened)->descriptors[i].count = 0;
             if (event->source.period < 2 || fd < 0)
                 continue;
             const int error =
@@ -230,8 +287,7 @@ int psc_evlist_rearm(struct psc_evlist *evlist)
         }
     }
 
-    /* Each child has times of its own, which cannot be read. A rate needs counts that go on with them. */
-    if (reads_a_time(evlist->plan) && evlist->config->child_threads)
+    if (keeps_counting)
         return 0;
     evlist->has_stale_times = reads_a_time(evlist->plan);
     return psc_evlist_control(evlist, 0, PERF_EVENT_IOC_RESET);
@@ -256,14 +312,24 @@ struct reading {
     uint64_t words[]; /* id and lost; or for each member of a group value, id and lost */
 };
 
-static const uint64_t *find_lost(const struct reading *reading, size_t size, bool is_group, uint64_t id)
+struct member {
+    uint64_t value, lost;
+};
+
+/* False if the reading has no event with this id. */
+static bool find_member(const struct reading *reading, size_t size, uint64_t format, uint64_t id,
+                        struct member *member)
 {
+    const bool is_group = format & PERF_FORMAT_GROUP, has_lost = format & PSC_PERF_FORMAT_LOST;
     const size_t words = (size - sizeof *reading) / sizeof(uint64_t);
-    for (size_t at = is_group; at + 1 < words; at += 3) {
-        if (reading->words[at] == id)
-            return &reading->words[at + 1];
+    for (size_t at = is_group; at + has_lost < words; at += 2U + has_lost) {
+        if (reading->words[at] == id) {
+            member->value = is_group ? reading->words[at - 1] : reading->value_or_count;
+            member->lost = has_lost ? reading->words[at + 1] : 0;
+            return true;
+        }
     }
-    return NULL;
+    return false;
 }
 
 static int take_reading(const struct psc_evlist *evlist, struct psc_event_fd *descriptor,
@@ -279,14 +345,13 @@ static int take_reading(const struct psc_evlist *evlist, struct psc_event_fd *de
 
     descriptor->enabled = reading->enabled;
     descriptor->running = reading->running;
-    if (event->attr.read_format & PSC_PERF_FORMAT_LOST) {
-        const uint64_t *lost =
-            find_lost(reading, (size_t)size, event->attr.read_format & PERF_FORMAT_GROUP, descriptor->id);
-        if (lost) {
-            descriptor->shared->unreported += (int64_t)(*lost - descriptor->lost);
-            descriptor->lost = *lost;
-        }
-    } else if (descriptor->shared->was_full) {
+    struct member member;
+    if (find_member(reading, (size_t)size, event->attr.read_format, descriptor->id, &member)) {
+        descriptor->shared->unreported += (int64_t)(member.lost - descriptor->lost);
+        descriptor->lost = member.lost;
+        descriptor->count = member.value;
+    }
+    if (!(event->attr.read_format & PSC_PERF_FORMAT_LOST) && descriptor->shared->was_full) {
         return psc_warn(warnings,
                         "a ring was full at the end; before Linux 6.0, what it lost then is uncounted");
     }
@@ -301,16 +366,22 @@ static int take_reading(const struct psc_evlist *evlist, struct psc_event_fd *de
     return 0;
 }
 
-int psc_evlist_read_losses(struct psc_evlist *evlist, struct psc_place_events *opened,
-                           struct warnings *warnings)
+int psc_evlist_read(struct psc_evlist *evlist, struct psc_place_events *opened,
+                    struct psc_event_total *totals, struct warnings *warnings)
 {
     const size_t capacity = sizeof(struct reading) + 3 * sizeof(uint64_t) * evlist->plan->events.count;
     struct reading *reading = psc_calloc(1, capacity);
     int error = reading ? 0 : -ENOMEM;
     for (size_t i = 0; !error && i < evlist->plan->events.count; i++) {
-        if (opened->descriptors[i].shared)
-            error = take_reading(evlist, &opened->descriptors[i], &evlist->plan->events.items[i], reading,
-                                 capacity, warnings);
+        struct psc_event_fd *descriptor = &opened->descriptors[i];
+        const struct psc_event_fd before = *descriptor;
+        if (descriptor->shared)
+            error =
+                take_reading(evlist, descriptor, &evlist->plan->events.items[i], reading, capacity, warnings);
+        if (totals && descriptor->count > before.count)
+            totals[i].count += descriptor->count - before.count;
+        if (totals)
+            totals[i].running += descriptor->running - before.running;
     }
     free(reading);
     return error;

@@ -15,18 +15,20 @@ struct psc_shared_ring {
     int64_t unreported; /* losses that events have admitted to, less those that records have told */
     uint64_t prepaid;   /* losses that were recorded before the ring had room to tell them */
     bool was_full;      /* when it was last read */
+    uint64_t room, due, next_time; /* during a merge: free bytes, the head to reach, the next record's time */
 };
 
 struct psc_event_fd {
     int fd; /* -1 where the event does not run */
     uint64_t id;
-    uint64_t lost, enabled, running; /* by the end of the latest run */
-    struct psc_shared_ring *shared;  /* NULL unless it writes records */
+    uint64_t count, lost, enabled, running; /* by the end of the latest run */
+    struct psc_shared_ring *shared;         /* NULL unless it writes records */
     struct psc_place_events *opened;
 };
 
 struct psc_place_events {
     struct place place;
+    int guard_fd;                      /* -1, or a thread's dummy event: see open_guard() */
     bool is_late;                      /* it was opened during the run: see rewrite.h */
     bool has_ended;                    /* its task has exited, as have those that inherited from it */
     struct psc_event_fd descriptors[]; /* one for each event of the plan */
@@ -38,8 +40,14 @@ struct psc_evlist {
     struct psc_drainer *drainer;
     PSC_ARRAY(struct psc_place_events *) open;
     PSC_ARRAY(struct psc_shared_ring *) rings;
-    size_t smallest_ring; /* pages */
-    bool has_stale_times; /* the times in samples include earlier runs: see rewrite.h */
+    size_t smallest_ring;   /* pages */
+    bool inherits_readings; /* the kernel takes PERF_SAMPLE_READ on inherited events */
+    bool has_stale_times;   /* the times in samples include earlier runs: see rewrite.h */
+};
+
+/* What one event of the plan has counted in a run, at all places together. */
+struct psc_event_total {
+    uint64_t count, running;
 };
 
 /* Opens at all the places or at none, halving the rings from `pages` until they fit. */
@@ -48,15 +56,18 @@ int psc_evlist_add(struct psc_evlist *evlist, const struct target *target, size_
 /* From `first` on. `request` is one of PERF_EVENT_IOC_ENABLE, _DISABLE and _RESET. */
 int psc_evlist_control(const struct psc_evlist *evlist, size_t first, unsigned long request);
 
-/* Lets every trigger begin a whole period, and the counters begin at 0. */
+/* Whether a restart leaves the counters going, because they include a time that children have a part in. */
+bool psc_evlist_keeps_counting(const struct psc_evlist *evlist);
+
+/* Lets every trigger begin a whole period, and other counters than those begin at 0. */
 int psc_evlist_rearm(struct psc_evlist *evlist);
 
 /* Sets `has_ended`. Records may remain in the rings. */
 void psc_evlist_find_ended(struct psc_evlist *evlist);
 
-/* Adds to each ring's `unreported`, and warns of a trigger that never ran. */
-int psc_evlist_read_losses(struct psc_evlist *evlist, struct psc_place_events *opened,
-                           struct warnings *warnings);
+/* Adds to each ring's `unreported` and each event's `totals`, and warns of a trigger that never ran. */
+int psc_evlist_read(struct psc_evlist *evlist, struct psc_place_events *opened,
+                    struct psc_event_total *totals, struct warnings *warnings);
 
 /* The last place takes its index. */
 void psc_evlist_remove(struct psc_evlist *evlist, size_t index);

@@ -39,14 +39,25 @@ static const struct psc_place_events *place_with_id(const struct psc_evlist *evl
     return NULL;
 }
 
-static void alias_readings(const struct psc_evlist *evlist, const struct psc_place_events *opened,
-                           const struct perf_event_attr *attr, uint64_t *words, size_t count)
+static size_t find_event(const struct psc_evlist *evlist, uint64_t id, size_t *hint)
+{
+    const struct psc_place_events *opened = place_with_id(evlist, id, hint);
+    return opened ? event_with_id(evlist, opened, id) : evlist->plan->events.count;
+}
+
+/* In words. */
+static size_t member_size(const struct perf_event_attr *attr)
+{
+    return attr->read_format & PSC_PERF_FORMAT_LOST ? 3 : 2;
+}
+
+static void alias_readings(const struct psc_evlist *evlist, const struct perf_event_attr *attr,
+                           uint64_t *words, size_t count, size_t *hint)
 {
     const size_t group = group_offset(attr);
-    const size_t stride = attr->read_format & PSC_PERF_FORMAT_LOST ? 3 : 2;
     for (size_t member = 0, at = group + GROUP_FIRST_ID; at < count && member < words[group + GROUP_SIZE];
-         member++, at += stride)
-        words[at] = psc_alias_of(event_with_id(evlist, opened, words[at]));
+         member++, at += member_size(attr))
+        words[at] = psc_alias_of(find_event(evlist, words[at], hint));
 }
 
 const struct perf_event_header *psc_alias_record(const struct psc_evlist *evlist,
@@ -65,7 +76,7 @@ const struct perf_event_header *psc_alias_record(const struct psc_evlist *evlist
     memmove(scratch->words, record, record->size);
     scratch->words[identifier] = psc_alias_of(event);
     if (is_sample && attr->sample_type & PERF_SAMPLE_READ)
-        alias_readings(evlist, opened, attr, scratch->words, count);
+        alias_readings(evlist, attr, scratch->words, count, hint);
     return (const void *)scratch->words;
 }
 
@@ -91,5 +102,67 @@ const struct perf_event_header *psc_rebase_times(const struct psc_evlist *evlist
     memmove(scratch->words, sample, sample->size);
     group[GROUP_ENABLED] = time_since(group[GROUP_ENABLED], opened->descriptors[event].enabled);
     group[GROUP_RUNNING] = time_since(group[GROUP_RUNNING], opened->descriptors[event].running);
+    return (const void *)scratch->words;
+}
+
+static struct psc_thread_reading *
+reading_with_id(const struct psc_evlist *evlist, struct psc_sampled_thread *thread, uint64_t id, size_t *hint)
+{
+    PSC_EACH (reading, &thread->readings) {
+        if (reading->id == id)
+            return reading;
+    }
+    const struct psc_thread_reading added = {.id = id, .event = find_event(evlist, id, hint)};
+    return psc_array_push(&thread->readings, added) < 0 ? NULL
+                                                        : &thread->readings.items[thread->readings.count - 1];
+}
+
+/* It has the id of the first, since perf takes the differences between readings of one id. */
+static struct psc_thread_reading sum_of_event(const struct psc_sampled_thread *thread, size_t event)
+{
+    struct psc_thread_reading sum = {0};
+    PSC_EACH (reading, &thread->readings) {
+        if (reading->event != event)
+            continue;
+        sum.id = sum.id ? sum.id : reading->id;
+        sum.value += reading->value;
+        sum.running += reading->running;
+    }
+    return sum;
+}
+
+const struct perf_event_header *psc_sum_readings(const struct psc_evlist *evlist,
+                                                 struct psc_sampled_thread *thread,
+                                                 const struct perf_event_header *sample,
+                                                 struct ring_scratch *scratch, size_t *hint)
+{
+    const struct planned_event *events = evlist->plan->events.items;
+    const uint64_t *words = (const void *)sample;
+    const bool has_identifier = events[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
+    const struct psc_thread_reading *trigger =
+        has_identifier ? reading_with_id(evlist, thread, words[1], hint) : NULL;
+    if (has_identifier && !trigger)
+        return NULL;
+    const size_t event = trigger ? trigger->event : 0;
+    if (event == evlist->plan->events.count)
+        return sample;
+
+    const struct perf_event_attr *attr = &events[event].attr;
+    memmove(scratch->words, sample, sample->size);
+    uint64_t *group = scratch->words + group_offset(attr);
+    const uint64_t running = group[GROUP_RUNNING];
+    for (size_t i = 0; i < group[GROUP_SIZE]; i++) {
+        uint64_t *member = group + i * member_size(attr);
+        struct psc_thread_reading *reading = reading_with_id(evlist, thread, member[GROUP_FIRST_ID], hint);
+        if (!reading)
+            return NULL;
+        reading->value = member[GROUP_FIRST_VALUE];
+        reading->running = running;
+
+        const struct psc_thread_reading sum = sum_of_event(thread, reading->event);
+        member[GROUP_FIRST_VALUE] = sum.value;
+        member[GROUP_FIRST_ID] = sum.id;
+        group[GROUP_RUNNING] = sum.running;
+    }
     return (const void *)scratch->words;
 }

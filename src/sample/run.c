@@ -1,9 +1,10 @@
 #include "sample/run.h"
 
 #include "base/clock.h"
+#include "sample/gaps.h"
 #include "sample/rewrite.h"
+#include "sample/ring_merge.h"
 
-#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -11,6 +12,7 @@
 
 enum {
     LIVE_MILLISECONDS = 10,        /* between passes, for a callback and before label histories wrap */
+    RESCAN_MILLISECONDS = 100,     /* for code that an unsampled thread loads and unloads */
     FILE_MILLISECONDS = 250,       /* and so that a killed recorder leaves its samples behind */
     WRITING_NANOSECONDS = 1000000, /* a record shows in its ring a little after its timestamp */
 };
@@ -77,12 +79,18 @@ static int label_sample(struct psc_run *run, const struct sample_start *sample)
                                  finding == LABEL_CHANGED ? label.text : NULL);
 }
 
-static int take_sample(struct psc_run *run, const struct perf_event_header *record)
+static const struct sample_start *start_of(const struct psc_run *run, const struct perf_event_header *sample)
 {
     const bool has_identifier = run->evlist->plan->events.items[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
-    const struct sample_start *sample = (const void *)((const uint64_t *)(record + 1) + has_identifier);
+    return (const void *)((const uint64_t *)(sample + 1) + has_identifier);
+}
+
+static int take_sample(struct psc_run *run, const struct perf_event_header *record)
+{
+    const struct sample_start *sample = start_of(run, record);
     if (is_foreign_drainer(run, sample->thread))
         return 0;
+    psc_sampled_threads_see_sample(&run->threads, sample->thread);
     const int error = run->labels.is_reading ? label_sample(run, sample) : 0;
     return error ? error : psc_builder_append(run->builder, record, record->size);
 }
@@ -90,6 +98,23 @@ static int take_sample(struct psc_run *run, const struct perf_event_header *reco
 static bool is_recording(const struct psc_run *run)
 {
     return run->builder && !run->totals.error;
+}
+
+static bool is_inherited(const struct psc_run *run)
+{
+    return run->evlist->plan->events.items[0].attr.inherit;
+}
+
+/* NULL without memory. */
+static const struct perf_event_header *adjust_readings(struct psc_run *run,
+                                                       const struct perf_event_header *sample)
+{
+    if (run->evlist->has_stale_times)
+        return psc_rebase_times(run->evlist, sample, &run->scratch, &run->place_hint);
+    if (!is_inherited(run))
+        return sample;
+    struct psc_sampled_thread *thread = psc_sampled_threads_get(&run->threads, start_of(run, sample)->thread);
+    return thread ? psc_sum_readings(run->evlist, thread, sample, &run->scratch, &run->place_hint) : NULL;
 }
 
 static int take_loss(struct psc_run *run, struct psc_shared_ring *shared,
@@ -110,8 +135,9 @@ static int take_loss(struct psc_run *run, struct psc_shared_ring *shared,
 static int take_record(struct psc_run *run, struct psc_shared_ring *shared,
                        const struct perf_event_header *record)
 {
-    if (run->evlist->has_stale_times && record->type == PERF_RECORD_SAMPLE)
-        record = psc_rebase_times(run->evlist, record, &run->scratch, &run->place_hint);
+    if (run->evlist->plan->counters.count && record->type == PERF_RECORD_SAMPLE &&
+        !(record = adjust_readings(run, record)))
+        return -ENOMEM;
     if (run->needs_aliases)
         record = psc_alias_record(run->evlist, record, &run->scratch, &run->place_hint);
     if (record->type == PERF_RECORD_LOST)
@@ -120,7 +146,8 @@ static int take_record(struct psc_run *run, struct psc_shared_ring *shared,
         return 0;
     if (record->type == PERF_RECORD_SAMPLE)
         return take_sample(run, record);
-    return psc_builder_append(run->builder, record, record->size);
+    const int error = is_inherited(run) ? psc_sampled_threads_see(&run->threads, record) : 0;
+    return error ? error : psc_builder_append(run->builder, record, record->size);
 }
 
 void psc_run_note(struct psc_run *run, int error)
@@ -133,24 +160,15 @@ void psc_run_note(struct psc_run *run, int error)
     run->evlist->drainer->interval = 0;
 }
 
-static void drain_ring(struct psc_run *run, struct psc_shared_ring *shared)
+static void take_from_ring(void *run, struct psc_shared_ring *shared, const struct perf_event_header *record)
 {
-    struct ring *ring = &shared->ring;
-    if (ring->head == ring->tail)
-        return;
-    const uint64_t room = ring->size - (ring->head - ring->tail);
-    shared->was_full = room < ring->size / 8;
-    for (const struct perf_event_header *record; (record = psc_ring_next(ring, &run->scratch));) {
-        shared->was_full |= room < 2U * record->size;
-        psc_run_note(run, take_record(run, shared, record));
-        psc_ring_release(ring);
-    }
+    psc_run_note(run, take_record(run, shared, record));
 }
 
 /* A ring tells of a loss only with its next record, which may never come. */
 static void settle_losses(struct psc_run *run, struct psc_place_events *opened, uint64_t now)
 {
-    psc_run_note(run, psc_evlist_read_losses(run->evlist, opened, &run->warnings));
+    psc_run_note(run, psc_evlist_read(run->evlist, opened, run->event_totals, &run->warnings));
     for (size_t i = 0; i < run->evlist->plan->events.count; i++) {
         struct psc_shared_ring *shared = opened->descriptors[i].shared;
         if (!shared || shared->unreported <= 0)
@@ -177,20 +195,40 @@ static void take_totals(struct psc_run *run, const psc_recording_facts *facts)
     run->totals.bytes = facts->bytes;
 }
 
-/* Labels and threads are looked at after the rings, so that they are known for every sample seen. */
+bool psc_run_misses_mappings(const struct psc_run *run)
+{
+    const psc_config *config = run->evlist->config;
+    if (config->all_processes || config->cgroup || config->cgroup_fd)
+        return false;
+    const bool has_all_threads =
+        config->child_threads && !config->tids && (config->pids || config->existing_threads);
+    return !has_all_threads || config->cpus;
+}
+
+/* Where all threads are sampled, one scan finds what they mapped between the snapshot and the start. */
+static void find_unreported_code(struct psc_run *run, uint64_t now, bool is_last)
+{
+    if (!is_recording(run) || run->rescan.processes.count == 0)
+        return;
+    psc_run_note(run, psc_rescan(&run->rescan, run->builder, now, is_last));
+    if (!psc_run_misses_mappings(run))
+        psc_rescan_release(&run->rescan);
+}
+
+/* Labels, mappings and threads are looked at after the rings, so that they are known for every sample seen.
+ */
 static void drain_rings(struct psc_run *run, bool is_last)
 {
     struct psc_evlist *evlist = run->evlist;
     const uint64_t now = psc_now(run->settings->clock);
     psc_evlist_find_ended(evlist);
-    PSC_EACH (shared, &evlist->rings)
-        psc_ring_refresh(&(*shared)->ring);
+    psc_rings_refresh(evlist);
+    find_unreported_code(run, now, is_last);
     if (run->labels.is_reading)
         psc_run_note(run, psc_label_reader_refresh(&run->labels));
     if (evlist->config->child_threads)
         psc_run_note(run, follow_foreign_drainers(run, now));
-    PSC_EACH (shared, &evlist->rings)
-        drain_ring(run, *shared);
+    psc_rings_merge(evlist, &run->scratch, take_from_ring, run);
 
     for (size_t i = evlist->open.count; i-- > 0;) {
         if (is_last || evlist->open.items[i]->has_ended)
@@ -214,6 +252,9 @@ static void end_run(struct psc_run *run)
 {
     psc_builder_free(run->builder);
     run->builder = NULL;
+    free(run->event_totals);
+    run->event_totals = NULL;
+    psc_rescan_release(&run->rescan);
     psc_label_reader_end(&run->labels);
     run->evlist->drainer->interval = 0;
 }
@@ -230,7 +271,9 @@ int psc_run_begin(struct psc_run *run)
     run->totals = (psc_sampler_totals){0};
     run->forgotten_labels = 0;
     run->has_overflowed = false;
-    const int error = psc_run_describe(run);
+    psc_sampled_threads_begin_run(&run->threads, psc_longest_remainder(run));
+    run->event_totals = psc_calloc(run->evlist->plan->events.count, sizeof *run->event_totals);
+    const int error = run->event_totals ? psc_run_describe(run) : -ENOMEM;
     if (error) {
         end_run(run);
         return error;
@@ -239,35 +282,16 @@ int psc_run_begin(struct psc_run *run)
         psc_label_reader_begin(&run->labels);
     if (has_labels || options->callback)
         run->evlist->drainer->interval = LIVE_MILLISECONDS;
+    else if (psc_run_misses_mappings(run))
+        run->evlist->drainer->interval = RESCAN_MILLISECONDS;
     else if (options->path || options->stream)
         run->evlist->drainer->interval = FILE_MILLISECONDS;
     return 0;
 }
 
-static int warn_of_gaps(struct psc_run *run)
-{
-    struct warnings *warnings = &run->warnings;
-    const uint64_t throttled = psc_builder_facts(run->builder)->throttled;
-    if (run->has_overflowed &&
-        psc_warn(warnings, "samples were lost to a full ring; sample less often, put less into each sample, "
-                           "or raise ring_pages (perfscope record -m)") < 0)
-        return -ENOMEM;
-    if (throttled && psc_warn(warnings,
-                              "the kernel paused the sampling %" PRIu64 " times, so samples are missing; "
-                              "sample less often, or raise kernel.perf_event_max_sample_rate",
-                              throttled) < 0)
-        return -ENOMEM;
-    if (!run->forgotten_labels)
-        return 0;
-    return psc_warn(warnings,
-                    "%" PRIu64 " samples lack their label: it was changed %d more times before they were "
-                    "read; label longer pieces of work",
-                    run->forgotten_labels, PSC_LABEL_HISTORY);
-}
-
 static int pass_on_warnings(struct psc_run *run)
 {
-    int error = warn_of_gaps(run);
+    int error = psc_report_gaps(run);
     const struct warnings *lists[] = {&run->evlist->plan->warnings, &run->warnings};
     for (size_t list = 0; list < PSC_COUNT_OF(lists); list++) {
         for (size_t i = 0; !error && i < lists[list]->count; i++)
@@ -295,4 +319,7 @@ void psc_run_release(struct psc_run *run)
     psc_label_reader_end(&run->labels);
     psc_warnings_release(&run->warnings);
     psc_array_release(&run->foreign_drainers);
+    psc_sampled_threads_release(&run->threads);
+    psc_rescan_release(&run->rescan);
+    free(run->event_totals);
 }

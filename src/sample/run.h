@@ -4,6 +4,8 @@
 
 #include "sample/evlist.h"
 #include "sample/label.h"
+#include "sample/rescan.h"
+#include "sample/threads.h"
 
 struct psc_run {
     struct psc_evlist *evlist;
@@ -17,6 +19,11 @@ struct psc_run {
     bool knows_own_process;
     bool needs_aliases;
     size_t place_hint;
+
+    struct psc_sampled_threads threads;   /* followed only where events are inherited */
+    struct psc_event_total *event_totals; /* one for each event of the plan */
+    struct psc_rescan rescan;
+    bool may_have_children; /* that inherited the events before the run */
 
     struct psc_label_reader labels;
     uint64_t forgotten_labels;
@@ -40,6 +47,9 @@ void psc_run_note(struct psc_run *run, int error);
 int psc_run_admit(struct psc_run *run, size_t first);
 
 void psc_run_release(struct psc_run *run);
+
+/* Whether other threads than the sampled ones can map code that those run. */
+bool psc_run_misses_mappings(const struct psc_run *run);
 
 /* Between run.c and describe.c: a builder that knows the events, and what was there before them. */
 int psc_run_describe(struct psc_run *run);

@@ -57,17 +57,33 @@ static int leave(psc_sampler *sampler, int error)
     return error;
 }
 
+static int check_config(const psc_config *config)
+{
+    if (config->accumulate)
+        return psc_fail(EINVAL, "a sampler cannot `accumulate`: each start begins a new recording; keep it "
+                                "running, and tell the parts apart by psc_label_set()");
+    if (config->max_groups || config->max_group_size)
+        return psc_fail(EINVAL, "`max_groups` and `max_group_size` are for counters: a sampler has one group "
+                                "for each trigger; leave them 0");
+    return 0;
+}
+
 psc_sampler *psc_sampler_new(const psc_config *config)
 {
     psc_sampler *sampler = psc_calloc(1, sizeof *sampler);
     if (!sampler)
         return NULL;
     int error = psc_config_read(&sampler->config, config);
+    if (!error)
+        error = check_config(&sampler->config);
     if (error) {
+        psc_config_release(&sampler->config);
         free(sampler);
         errno = -error;
         return NULL;
     }
+    sampler->covers_process = psc_config_target_count(&sampler->config) == 0;
+    sampler->config.existing_threads |= sampler->covers_process;
     sampler->values = PSC_DEFAULT_VALUES;
     sampler->evlist =
         (struct psc_evlist){.config = &sampler->config, .plan = &sampler->plan, .drainer = &sampler->drainer};
@@ -197,13 +213,24 @@ static int stop_sampler(psc_sampler *sampler)
     return failure ? failure : error;
 }
 
+static int rearm(psc_sampler *sampler)
+{
+    if (!psc_evlist_keeps_counting(&sampler->evlist))
+        psc_sampled_threads_reset_counts(&sampler->run.threads);
+    return psc_evlist_rearm(&sampler->evlist);
+}
+
 static int start_sampler(psc_sampler *sampler)
 {
     if (sampler->state == SAMPLER_RUNNING)
         return psc_fail(EALREADY, "the sampler is already running; stop it before starting it again");
+    /* Only new events let inherited times begin at 0, and the process's threads can all be found again. */
+    if (sampler->has_run && sampler->covers_process && psc_evlist_keeps_counting(&sampler->evlist))
+        sampler->state = SAMPLER_CLOSED;
+    sampler->run.may_have_children = sampler->state != SAMPLER_CLOSED;
     int error = open_sampler(sampler);
     if (!error && sampler->has_run)
-        error = psc_evlist_rearm(&sampler->evlist);
+        error = rearm(sampler);
     if (!error)
         error = psc_drainer_call(&sampler->drainer, begin_run);
     if (error)
@@ -218,6 +245,8 @@ static int start_sampler(psc_sampler *sampler)
     if (error) {
         psc_run_note(&sampler->run, error);
         stop_sampler(sampler);
+    } else if (sampler->run.rescan.processes.count) {
+        psc_drainer_wake(&sampler->drainer);
     }
     return error;
 }

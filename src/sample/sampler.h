@@ -11,6 +11,7 @@ struct psc_sampler {
     struct psc_sample_settings settings;
     struct trigger_list triggers;
     uint64_t values;
+    bool covers_process; /* no target was named: `config` has been given the one that this means */
 
     enum psc_sampler_state state;
     bool has_run; /* since it was opened */

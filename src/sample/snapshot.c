@@ -98,6 +98,13 @@ static int add_mapping(struct walk *walk, char *line)
     if (!is_code && !(walk->snapshot->has_data_mappings && mapping.protection))
         return 0;
 
+    uint64_t time = 0;
+    if (is_code && walk->snapshot->scanned) {
+        const int is_new = psc_rescan_note(walk->snapshot->scanned, &mapping, walk->snapshot->now, &time);
+        if (is_new <= 0)
+            return is_new;
+    }
+
     /* Through the process's own root, which differs from ours in a container. */
     char path[LINE_SIZE + 32];
     struct psc_build_id id;
@@ -106,7 +113,14 @@ static int add_mapping(struct walk *walk, char *line)
         mapping.build_id = id.bytes;
         mapping.build_id_size = id.size;
     }
-    return psc_builder_add_mapping(walk->snapshot->builder, &mapping, 0);
+    return psc_builder_add_mapping(walk->snapshot->builder, &mapping, time);
+}
+
+int psc_snapshot_mappings(const struct psc_snapshot *snapshot, pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", process);
+    return each_line(path, add_mapping, &(struct walk){.snapshot = snapshot, .process = process});
 }
 
 int psc_snapshot_thread(const struct psc_snapshot *snapshot, pid_t process, pid_t thread, uint64_t time)
@@ -150,9 +164,8 @@ static int add_process(const struct walk *all, pid_t process)
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", process);
     int error = each_task(path, add_thread, &walk);
-    snprintf(path, sizeof path, "/proc/%d/maps", process);
     if (!error)
-        error = each_line(path, add_mapping, &walk);
+        error = psc_snapshot_mappings(walk.snapshot, process);
     snprintf(path, sizeof path, "/proc/%d/cgroup", process);
     if (!error && walk.snapshot->has_cgroups)
         error = each_line(path, add_cgroup, &walk);
@@ -163,6 +176,32 @@ int psc_snapshot_process(const struct psc_snapshot *snapshot, pid_t process)
 {
     const struct walk walk = {.snapshot = snapshot};
     return process == -1 ? each_task("/proc", add_process, &walk) : add_process(&walk, process);
+}
+
+/* "PID PID ..." */
+static int add_children(struct walk *walk, char *line)
+{
+    int error = 0;
+    for (pid_t child; !error && (child = (pid_t)next_number(&line, 10));) {
+        error = add_process(walk, child);
+        if (!error)
+            error = psc_snapshot_descendants(walk->snapshot, child);
+    }
+    return error;
+}
+
+static int add_children_of_thread(const struct walk *parent, pid_t thread)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", parent->process, thread);
+    return each_line(path, add_children, &(struct walk){.snapshot = parent->snapshot});
+}
+
+int psc_snapshot_descendants(const struct psc_snapshot *snapshot, pid_t process)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", process);
+    return each_task(path, add_children_of_thread, &(struct walk){.snapshot = snapshot, .process = process});
 }
 
 /* "ADDRESS TYPE NAME", in the order of the addresses. Hidden ones are 0. */

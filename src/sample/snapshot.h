@@ -2,15 +2,19 @@
 #ifndef PSC_SAMPLE_SNAPSHOT_H
 #define PSC_SAMPLE_SNAPSHOT_H
 
-#include "recording/builder.h"
+#include "sample/rescan.h"
 
 struct psc_snapshot {
     struct psc_builder *builder;
     bool has_data_mappings, has_cgroups;
+    struct psc_scanned_process *scanned; /* if not NULL, code that it knows is left out */
+    uint64_t now;                        /* for a rescan */
 };
 
 /* Its threads' names, its mappings and its cgroup. The process -1 stands for all of them. */
 int psc_snapshot_process(const struct psc_snapshot *snapshot, pid_t process);
+int psc_snapshot_descendants(const struct psc_snapshot *snapshot, pid_t process);
+int psc_snapshot_mappings(const struct psc_snapshot *snapshot, pid_t process);
 int psc_snapshot_thread(const struct psc_snapshot *snapshot, pid_t process, pid_t thread, uint64_t time);
 
 /* The kernel's text and its modules, unless their addresses are hidden. */

@@ -24,7 +24,7 @@ static void misuse_in_child(psc_sampler *sampler, struct pages pages)
 static void check_fork(const psc_sampler_options *options)
 {
     const struct pages pages = fresh_pages(PAGES);
-    psc_sampler *sampler = fault_sampler(NULL, options, 0);
+    psc_sampler *sampler = fault_sampler(CALLING_THREAD, options, 0);
     assert_ok(psc_sampler_start(sampler));
     for (int i = 0; i < 10; i++) {
         fault(pages);
@@ -208,7 +208,7 @@ static size_t count_rings(void)
 TEST(ten_thousand_openings_leave_nothing_behind)
 {
     /* With another open, the kernel does not patch its code at each first and last event. */
-    psc_sampler *keeper = fault_sampler(NULL, PSC_OPTS(psc_sampler_options, .ring_pages = 1), 0);
+    psc_sampler *keeper = fault_sampler(CALLING_THREAD, PSC_OPTS(psc_sampler_options, .ring_pages = 1), 0);
     assert_ok(psc_sampler_open(keeper));
     const size_t descriptors = count_entries("/proc/self/fd"), threads = count_entries("/proc/self/task");
 

@@ -161,7 +161,7 @@ TEST(each_hybrid_cpu_gets_the_events_of_its_own_type_and_one_ring)
         assert_int_equal(event->leader == event, (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES);
     }
     assert_int_equal(rings, 12);
-    assert_int_equal(count, 3 * 12);
+    assert_int_equal(count, 3 * 12 + 1); /* and the dummy that keeps the thread its periods */
     shut_down();
 }
 

@@ -10,7 +10,7 @@
 TEST(a_thousand_faults_at_period_100_give_ten_samples)
 {
     const struct pages pages = fresh_pages(1000);
-    psc_sampler *sampler = psc_sampler_new(NULL);
+    psc_sampler *sampler = psc_sampler_new(CALLING_THREAD);
     assert_ok(psc_sampler_trigger(sampler, "page-faults", PSC_OPTS(psc_trigger, .period = 100)));
     sample_faults(sampler, pages);
 
@@ -31,7 +31,7 @@ TEST(a_thousand_faults_at_period_100_give_ten_samples)
 TEST(each_run_begins_a_whole_period)
 {
     const struct pages pages = fresh_pages(600);
-    psc_sampler *sampler = psc_sampler_new(NULL);
+    psc_sampler *sampler = psc_sampler_new(CALLING_THREAD);
     assert_ok(psc_sampler_trigger(sampler, "page-faults", PSC_OPTS(psc_trigger, .period = 1000)));
     for (int run = 0; run < 3; run++) {
         sample_faults(sampler, pages);
@@ -205,7 +205,8 @@ static void check_exact_losses(const char *trigger, void (*cause)(struct pages))
     struct gate gate;
     sem_init(&gate.reached, 0, 0);
     sem_init(&gate.opened, 0, 0);
-    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .exclude_kernel = true));
+    psc_sampler *sampler =
+        psc_sampler_new(PSC_OPTS(psc_config, .calling_thread = true, .exclude_kernel = true));
     assert_ok(psc_sampler_trigger(sampler, trigger, NULL));
     assert_ok(CONFIGURE(.ring_pages = 1, .callback = wait_at_gate, .callback_context = &gate));
     if (psc_sampler_open(sampler) < 0 && cause == hit_watchpoint) {

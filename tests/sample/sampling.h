@@ -8,6 +8,8 @@
 
 #define FAULT_VALUES (PSC_TIMESTAMP | PSC_THREAD_ID | PSC_LOGICAL_MEMORY_ADDRESS)
 
+#define CALLING_THREAD PSC_OPTS(psc_config, .calling_thread = true)
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `sample` is being declared */
 #define EACH_SAMPLE(sample, cursor) for (const psc_sample *sample; (sample = psc_cursor_next(cursor));)
 

@@ -58,7 +58,8 @@ TEST(child_threads_are_merged_in_time_order_and_older_ones_left_out)
 {
     struct worker older, children[WORKERS];
     begin_workers(&older, 1);
-    psc_sampler *sampler = fault_sampler(PSC_OPTS(psc_config, .child_threads = true), NULL, 0);
+    psc_sampler *sampler =
+        fault_sampler(PSC_OPTS(psc_config, .calling_thread = true, .child_threads = true), NULL, 0);
     assert_ok(psc_sampler_start(sampler));
     assert_fails(psc_sampler_join(sampler), EINVAL, "twice");
     begin_workers(children, WORKERS);

@@ -63,7 +63,7 @@ static void check_many_joiners(const psc_config *config)
     const uint64_t excused = is_sanitized() ? psc_sampler_status(sampler)->lost : 0;
     assert_true(samples_in(sampler, all) + excused >= MANY * PAGES &&
                 samples_in(sampler, all) <= MANY * PAGES);
-    assert_int_equal(samples_in(sampler, own), config ? 0 : PAGES);
+    assert_int_equal(samples_in(sampler, own), config && config->thread_slots ? 0 : PAGES);
     psc_sampler_free(sampler);
     pthread_barrier_destroy(&all_joined);
     free_pages(all);
@@ -71,6 +71,7 @@ static void check_many_joiners(const psc_config *config)
 
 TEST(many_threads_join_a_running_sampler_and_exit_without_stopping)
 {
+    check_many_joiners(CALLING_THREAD);
     check_many_joiners(NULL);
 }
 
@@ -82,7 +83,7 @@ TEST(with_slots_only_the_threads_that_join_are_sampled)
 TEST(the_events_of_an_ended_thread_are_given_back_while_it_runs)
 {
     const struct pages pages = fresh_pages(PAGES);
-    psc_sampler *sampler = fault_sampler(NULL, NULL, 0);
+    psc_sampler *sampler = fault_sampler(CALLING_THREAD, NULL, 0);
     assert_ok(psc_sampler_start(sampler));
     const size_t descriptors = count_entries("/proc/self/fd");
     for (int i = 0; i < 50; i++) {
@@ -129,7 +130,7 @@ TEST(threads_join_while_the_sampler_starts_and_stops)
 {
     struct joiner joiners[16];
     const struct pages pages = fresh_pages(1);
-    psc_sampler *sampler = fault_sampler(NULL, NULL, 0);
+    psc_sampler *sampler = fault_sampler(CALLING_THREAD, NULL, 0);
     assert_ok(psc_sampler_trigger(sampler, "minor-faults", NULL));
     assert_ok(psc_sampler_open(sampler));
     for (size_t i = 0; i < 16; i++) {

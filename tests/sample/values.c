@@ -132,14 +132,20 @@ static struct restart restart(psc_sampler *sampler)
     return found;
 }
 
-TEST(times_begin_again_at_a_restart_as_counts_do)
+static void check_restart_of_times(const psc_config *config)
 {
     for (const char *const *list = (const char *[]){"nanoseconds", "faults,nanoseconds", NULL}; *list;
          list++) {
         const struct restart found =
-            restart(fault_sampler(NULL, PSC_OPTS(psc_sampler_options, .counters = *list), 0));
+            restart(fault_sampler(config, PSC_OPTS(psc_sampler_options, .counters = *list), 0));
         assert_true(found.nanoseconds > 0 && found.nanoseconds < found.elapsed + 1e6); /* on two clocks */
     }
+}
+
+TEST(times_begin_again_at_a_restart_as_counts_do)
+{
+    check_restart_of_times(NULL);
+    check_restart_of_times(CALLING_THREAD);
 }
 
 TEST(with_child_threads_counts_go_on_as_times_do)
@@ -147,7 +153,7 @@ TEST(with_child_threads_counts_go_on_as_times_do)
     cpu_set_t original, one;
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one); /* each CPU has totals of its own */
-    psc_sampler *sampler = fault_sampler(PSC_OPTS(psc_config, .child_threads = true),
+    psc_sampler *sampler = fault_sampler(PSC_OPTS(psc_config, .calling_thread = true, .child_threads = true),
                                          PSC_OPTS(psc_sampler_options, .counters = "faults,nanoseconds"), 0);
     if (psc_sampler_open(sampler) < 0) {
         assert_contains(psc_last_error(), "Linux 6.12");
@@ -163,7 +169,7 @@ TEST(with_child_threads_counts_go_on_as_times_do)
 TEST(several_triggers_keep_their_own_rates)
 {
     const struct pages pages = fresh_pages(1000);
-    psc_sampler *sampler = psc_sampler_new(NULL);
+    psc_sampler *sampler = psc_sampler_new(CALLING_THREAD);
     assert_ok(psc_sampler_trigger(sampler, "page-faults", PSC_OPTS(psc_trigger, .period = 100)));
     assert_ok(psc_sampler_trigger(sampler, "minor-faults", PSC_OPTS(psc_trigger, .period = 250)));
     assert_ok(psc_sampler_trigger(sampler, "task-clock", PSC_OPTS(psc_trigger, .frequency = 1000)));
