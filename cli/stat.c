@@ -216,6 +216,7 @@ static int run_once(struct stat_job *job)
 {
     struct workload workload;
     int status = workload_prepare(&workload, job->command, &job->config);
+    workload.keeps_zombie = true;
     if (!status) {
         psc_counter *counter = psc_counter_new(&workload.config);
         status = counter ? measure(job, counter, &workload) : fail_in_library();

@@ -9,7 +9,7 @@
 
 PSC_BEGIN_API
 
-/** It never changes, outlives its counter, and owns everything that it hands out. */
+/** It outlives its counter, and owns everything that it hands out. */
 typedef struct psc_result psc_result;
 
 /** What a result covers. A number that does not single it out is #PSC_UNKNOWN. */
@@ -45,17 +45,26 @@ const psc_result_scope *psc_result_describe(const psc_result *result);
 
 /**
  * The mean of `count` results with the same names, with each value's standard error as its `spread`.
- * A value has the worst standing that it had in any run. The runs are not changed.
+ * A value has the worst standing that it had in any run. The mean keeps each run's number,
+ * for JSON with `details`. The runs are not changed.
  */
 psc_result *psc_result_mean(psc_result *const *runs, size_t count);
 
-/** What may make the result misleading, such as threads that it leaves out. NULL past the end. */
+/**
+ * What may make the result misleading, such as threads that it leaves out. NULL past the end. Each
+ * warning is also in the note of the values that it concerns.
+ */
 const char *psc_result_warning(const psc_result *result, size_t index);
+
+/** Add a warning of your own, which concerns every known value, so that every format carries it. */
+int psc_result_add_warning(psc_result *result, const char *warning);
 
 /**
  * Write a table (the default), CSV, or one line of JSON: `{"name": value}`, with `null` where the
- * value is unknown. With `details`, each JSON value is an object that also holds its standing.
- * Only the table includes the warnings.
+ * value is unknown, and a `caveats` object with the standing of each value that is not plain.
+ * `details` makes each JSON value an object with all that is known, and adds columns to CSV.
+ *
+ * A NULL result fails with EINVAL. Where a table was asked for, the message is written in its place.
  */
 int psc_result_write(const psc_result *result, FILE *out, const psc_output *options);
 

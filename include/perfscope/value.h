@@ -47,6 +47,7 @@ typedef struct psc_value {
     bool includes_overhead; /**< The cost of measuring is a material part of the value. */
     uint8_t source;         /**< A #psc_value_source. A metric has that of an input. */
     uint8_t reserved[4];
+    uint64_t run_time; /**< Of an event in a counter's result: for how many nanoseconds it counted. Else 0. */
 } psc_value;
 
 /** "exact", "scaled", "not counted" or "unavailable". */

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 struct psc_counter {
+    uint64_t starter;        /* the token of the thread that may start `whole` without more ado, or NOBODY */
     struct psc_slot whole;   /* stays closed where there are slots */
     struct psc_slot **slots; /* `whole`, or the slots: each is NULL until its thread allocates it */
     size_t slot_count;
@@ -18,11 +19,16 @@ struct psc_counter {
     _Atomic pid_t process;   /* that opened it; 0 while it is not open */
     pthread_mutex_t opening; /* for slots that start at once on a counter that is not open yet */
     struct psc_other_threads others;
+    bool watches_others;       /* since a start; a result ends that, and the next start begins it anew */
     struct psc_counts *counts; /* room for psc_counter_read(), which must not allocate */
     psc_value *values;
+    char failure[PSC_MESSAGE_SIZE]; /* of the last add or open, for a program that checks only later calls */
 };
 
-/* Fails in a forked child. `verb` is for the message. */
+/* Brings what `others` knows up to the end of the counted time. */
+void psc_counter_look_at_others(psc_counter *counter);
+
+/* Fails for NULL and in a forked child. `verb` is for the message. */
 int psc_counter_check_process(const psc_counter *counter, const char *verb);
 
 #endif

@@ -1,41 +1,47 @@
 /* From a counter to its results. */
 #include "count/counter.h"
 
+#include "base/guard.h"
+#include "base/number.h"
+
 /* The rows of counts behind a result: the total first, then one for each part. */
-struct sheet {
+struct count_rows {
     psc_counter *counter;
     struct psc_counts *rows;
     size_t part_count;
 };
 
-static struct psc_counts *row_at(const struct sheet *sheet, size_t index)
+static struct psc_counts *row_at(const struct count_rows *table, size_t index)
 {
-    return sheet->rows + index * sheet->counter->evlist.entries.count;
+    return table->rows + index * table->counter->evlist.entries.count;
 }
 
 static int check_readable(const psc_counter *counter)
 {
-    if (!counter->has_plan)
-        return psc_fail(EINVAL, "cannot read the counter: it has not been opened; start and stop it first");
+    if (counter && !counter->has_plan)
+        return psc_fail(EINVAL, "cannot read the counter: it has not been opened; %s",
+                        *counter->failure ? counter->failure : "start and stop it first");
     return psc_counter_check_process(counter, "read");
 }
 
 static int add_slot(const psc_counter *counter, struct psc_slot *slot, struct psc_counts *total,
                     struct psc_counts *parts)
 {
-    if (slot && slot->earlier)
-        psc_counts_merge(&counter->evlist, total, slot->earlier);
+    if (slot)
+        psc_slot_add_earlier(slot, &counter->evlist, total, parts);
     return slot ? psc_slot_add_counts(slot, total, parts) : 0;
 }
 
 int psc_counter_read(psc_counter *counter, double *values, size_t count)
 {
-    const struct psc_event_list *evlist = &counter->evlist;
-    if (count > evlist->shown.count)
-        return psc_fail(EINVAL, "cannot read %zu values: the counter has %zu", count, evlist->shown.count);
     int error = check_readable(counter);
     if (error)
         return error;
+    const struct psc_event_list *evlist = &counter->evlist;
+    if (count > evlist->shown.count)
+        return psc_fail(EINVAL, "cannot read %zu values: the counter has %zu", count, evlist->shown.count);
+    if (count && !values)
+        return psc_fail(EINVAL, "cannot read the counter: the array for its values is NULL");
 
     memset(counter->counts, 0, evlist->entries.count * sizeof *counter->counts);
     for (size_t i = 0; !error && i < counter->slot_count; i++)
@@ -47,16 +53,16 @@ int psc_counter_read(psc_counter *counter, double *values, size_t count)
     return error;
 }
 
-static int add_slots(const struct sheet *sheet)
+static int add_slots(const struct count_rows *table)
 {
-    psc_counter *counter = sheet->counter;
+    psc_counter *counter = table->counter;
     if (!counter->config.thread_slots)
-        return add_slot(counter, &counter->whole, row_at(sheet, 0), row_at(sheet, 1));
+        return add_slot(counter, &counter->whole, row_at(table, 0), row_at(table, 1));
 
     int error = 0;
     for (size_t i = 0; !error && i < counter->slot_count; i++) {
-        error = add_slot(counter, counter->slots[i], row_at(sheet, 1 + i), NULL);
-        psc_counts_merge(&counter->evlist, row_at(sheet, 0), row_at(sheet, 1 + i));
+        error = add_slot(counter, counter->slots[i], row_at(table, 1 + i), NULL);
+        psc_counts_merge(&counter->evlist, row_at(table, 0), row_at(table, 1 + i));
     }
     return error;
 }
@@ -73,52 +79,100 @@ static psc_result_scope scope_of_part(const psc_counter *counter, size_t index)
 }
 
 /* Metrics see the counts before they are divided. */
-static int fill_values(const struct sheet *sheet, size_t row, double per, psc_result *result)
+static int fill_values(const struct count_rows *table, size_t row, double per, psc_result *result)
 {
-    const psc_counter *counter = sheet->counter;
+    const psc_counter *counter = table->counter;
     psc_result *filled = row ? &result->parts[row - 1] : result;
     const int error =
-        psc_counts_evaluate(&counter->plan, row_at(sheet, row), counter->values, &result->strings);
+        psc_counts_evaluate(&counter->plan, row_at(table, row), counter->values, &result->strings);
     for (size_t i = 0; !error && i < filled->count; i++) {
         filled->values[i] = counter->values[counter->evlist.shown.items[i]];
         if (filled->values[i].kind != PSC_KIND_METRIC)
             filled->values[i].value /= per;
+        if (isnan(filled->cpu_seconds) &&
+            psc_entry_is_clock(&counter->evlist.entries.items[counter->evlist.shown.items[i]]))
+            filled->cpu_seconds = filled->values[i].value / 1e9;
     }
     if (row)
         filled->scope = scope_of_part(counter, row - 1);
     return error;
 }
 
-static int warn_of_running_slots(const psc_counter *counter, struct warnings *warnings)
+/* Wall time and the events of a package are the same whichever threads are counted. */
+static bool depends_on_threads(const struct psc_event_list *evlist, const struct psc_event_list_entry *entry)
+{
+    for (size_t i = 0; entry->metric && i < psc_metric_input_count(entry->metric); i++) {
+        if (depends_on_threads(evlist, &evlist->entries.items[entry->inputs[i]]))
+            return true;
+    }
+    const struct event *event = &entry->event;
+    return event->cpu_time || (event->encodings.count && event->encodings.items->pmu->kind != PMU_PACKAGE);
+}
+
+/* A warning is also in the note of each value that it concerns, so that every format carries it. */
+static int warn_of_threads(const psc_counter *counter, const char *warning, bool is_one_thread,
+                           psc_result *result)
+{
+    const struct psc_event_list *evlist = &counter->evlist;
+    int error = 0;
+    for (size_t i = 0; warning && !error && i < (1 + result->part_count) * result->count; i++) {
+        psc_value *value = &result->values[i]; /* those of the parts follow */
+        if (!psc_value_is_known(value) ||
+            !depends_on_threads(evlist, &evlist->entries.items[evlist->shown.items[i % result->count]]))
+            continue;
+        value->this_thread_only = is_one_thread;
+        error = psc_value_add_note(value, warning, &result->strings);
+        if (!error)
+            error = psc_warn(&result->warnings, "%s", warning);
+    }
+    return error;
+}
+
+static int warn_of_others(psc_counter *counter, bool is_lap, psc_result *result)
+{
+    struct psc_other_threads *others = &counter->others;
+    if (!others->thread)
+        return counter->whole.set.groups.count
+                   ? warn_of_threads(counter, psc_new_threads_note(others, &counter->whole.set), false,
+                                     result)
+                   : 0;
+    psc_counter_look_at_others(counter);
+    return warn_of_threads(
+        counter, is_lap ? psc_other_threads_lap_note(others) : psc_other_threads_note(others), true, result);
+}
+
+static int warn_of_running_slots(const psc_counter *counter, psc_result *result)
 {
     size_t running = 0, first = 0;
     for (size_t i = 0; i < counter->config.thread_slots; i++) {
         if (counter->slots[i] && psc_slot_is_running(counter->slots[i]) && running++ == 0)
             first = i;
     }
-    if (running == 0)
-        return 0;
-    return psc_warn(warnings, "slots that were not stopped are counted up to now: %zu of %u, first slot %zu",
-                    running, counter->config.thread_slots, first);
+    char warning[128];
+    psc_snprintf(warning, sizeof warning,
+                 "slots that were not stopped are counted up to now: %zu of %u, first slot %zu", running,
+                 counter->config.thread_slots, first);
+    return running ? psc_result_add_warning(result, warning) : 0;
 }
 
-static int fill(const struct sheet *sheet, double per, bool is_lap, psc_result *result)
+static int fill(const struct count_rows *table, double per, bool is_lap, psc_result *result)
 {
-    psc_counter *counter = sheet->counter;
+    psc_counter *counter = table->counter;
     uint64_t elapsed = 0;
-    int error = is_lap ? psc_slot_add_lap(&counter->whole, row_at(sheet, 0), row_at(sheet, 1), &elapsed)
-                       : add_slots(sheet);
-    for (size_t row = 0; !error && row <= sheet->part_count; row++)
-        error = fill_values(sheet, row, per, result);
+    int error = is_lap ? psc_slot_add_lap(&counter->whole, row_at(table, 0), row_at(table, 1), &elapsed)
+                       : add_slots(table);
+    for (size_t row = 0; !error && row <= table->part_count; row++)
+        error = fill_values(table, row, per, result);
     if (is_lap && counter->evlist.has_time)
         result->scope.elapsed = (double)elapsed / 1e9;
     if (!error)
-        error = psc_other_threads_warn(&counter->others, &counter->whole.set, &result->warnings);
-    return error ? error : warn_of_running_slots(counter, &result->warnings);
+        error = warn_of_others(counter, is_lap, result);
+    return error ? error : warn_of_running_slots(counter, result);
 }
 
 static psc_result *make_result(psc_counter *counter, double per, bool is_lap)
 {
+    PSC_DEFER_CANCEL();
     if (!(per > 0) || isinf(per))
         return psc_fail_null(EINVAL, "cannot divide the result: the divisor must be a number above 0; pass 1 "
                                      "for the counts themselves");
@@ -126,11 +180,12 @@ static psc_result *make_result(psc_counter *counter, double per, bool is_lap)
         return NULL;
 
     const size_t slots = counter->config.thread_slots;
-    struct sheet sheet = {.counter = counter, .part_count = slots ? slots : counter->whole.set.parts.count};
-    sheet.rows = psc_calloc((1 + sheet.part_count) * counter->evlist.entries.count, sizeof *sheet.rows);
-    psc_result *result = sheet.rows ? psc_result_new(counter->evlist.shown.count, sheet.part_count) : NULL;
-    const int error = result ? fill(&sheet, per, is_lap, result) : -ENOMEM;
-    free(sheet.rows);
+    struct count_rows table = {.counter = counter,
+                               .part_count = slots ? slots : counter->whole.set.parts.count};
+    table.rows = psc_calloc((1 + table.part_count) * counter->evlist.entries.count, sizeof *table.rows);
+    psc_result *result = table.rows ? psc_result_new(counter->evlist.shown.count, table.part_count) : NULL;
+    const int error = result ? fill(&table, per, is_lap, result) : -ENOMEM;
+    free(table.rows);
     if (!error)
         return result;
     psc_result_free(result);
@@ -145,6 +200,8 @@ psc_result *psc_counter_result(psc_counter *counter, double per)
 
 psc_result *psc_counter_lap(psc_counter *counter, double per)
 {
+    if (!counter)
+        return make_result(counter, per, true);
     if (counter->config.thread_slots)
         return psc_fail_null(EINVAL, "cannot take a lap: the counter has slots; use psc_counter_result()");
     if (!psc_slot_is_running(&counter->whole))

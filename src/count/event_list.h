@@ -7,6 +7,7 @@
 
 #include <perfscope/counter.h>
 
+#include <linux/perf_event.h>
 #include <math.h>
 
 enum { PSC_MAX_ENTRIES = 1024 };
@@ -40,6 +41,14 @@ bool psc_event_list_shows(const struct psc_event_list *evlist, size_t entry);
 static inline bool psc_entry_is_time(const struct psc_event_list_entry *entry)
 {
     return entry->event.per_nanosecond != 0;
+}
+
+/* task-clock or cpu-clock. */
+static inline bool psc_entry_is_clock(const struct psc_event_list_entry *entry)
+{
+    const struct encoding *encoding = entry->event.encodings.items;
+    return entry->event.encodings.count == 1 && encoding->type == PERF_TYPE_SOFTWARE &&
+           (encoding->config == PERF_COUNT_SW_TASK_CLOCK || encoding->config == PERF_COUNT_SW_CPU_CLOCK);
 }
 
 /* In the unit of a time entry. It divides, since 1e9 is exact in a double and 1e-9 is not. */

@@ -1,6 +1,9 @@
 /* Opening and closing an event set. */
 #include "count/event_set.h"
 
+#include "base/guard.h"
+#include "count/usage_group.h"
+
 #include <unistd.h>
 
 static int add_group(struct psc_event_set *set, const struct psc_group *planned, struct place place,
@@ -81,19 +84,25 @@ static psc_result_scope scope_of(const psc_config *config, const struct place *p
     return scope;
 }
 
+/* The part that `place` belongs to, or the number of parts. */
+static size_t find_part(const struct psc_event_set *set, const struct place *place)
+{
+    const psc_result_scope scope = scope_of(set->plan->config, place);
+    for (size_t i = set->parts.count; i > 0; i--) {
+        const psc_result_scope *known = &set->parts.items[i - 1];
+        if (known->cpu == scope.cpu && known->process == scope.process && known->thread == scope.thread)
+            return i - 1;
+    }
+    return set->parts.count;
+}
+
 /* Assigns the groups from `first_group` on to the part that `place` belongs to. */
 static int assign_part(struct psc_event_set *set, const struct place *place, size_t first_group)
 {
-    const psc_result_scope scope = scope_of(set->plan->config, place);
-    size_t part = set->parts.count;
-    for (size_t i = set->parts.count; i > 0 && part == set->parts.count; i--) {
-        const psc_result_scope *known = &set->parts.items[i - 1];
-        if (known->cpu == scope.cpu && known->process == scope.process && known->thread == scope.thread)
-            part = i - 1;
-    }
+    const size_t part = find_part(set, place);
     for (size_t i = first_group; i < set->groups.count; i++)
         set->groups.items[i].part = part;
-    return part < set->parts.count ? 0 : psc_array_push(&set->parts, scope);
+    return part < set->parts.count ? 0 : psc_array_push(&set->parts, scope_of(set->plan->config, place));
 }
 
 static int open_place(struct psc_event_set *set, const struct place *place)
@@ -136,6 +145,46 @@ bool psc_event_set_has_listed(const struct psc_event_set *set, pid_t thread)
     return bsearch(&thread, set->threads.items, set->threads.count, sizeof thread, compare_ids);
 }
 
+/* An entry that a later place refused is not counted at the earlier ones either. */
+static void drop_refused_events(struct psc_event_set *set)
+{
+    size_t kept = 0;
+    PSC_EACH (group, &set->groups) {
+        bool is_needed = group->is_dummy;
+        PSC_EACH (event, &group->events) {
+            event->entry = psc_is_refused(&set->refusals, event->entry) ? NO_ENTRY : event->entry;
+            is_needed |= event->entry != NO_ENTRY;
+        }
+        if (is_needed)
+            set->groups.items[kept++] = *group;
+        else
+            psc_live_group_discard(group);
+    }
+    set->groups.count = kept;
+}
+
+/* They come last, so that perf events do not count the reading of the accounts. */
+static int open_usage_groups(struct psc_event_set *set, const struct target *target)
+{
+    const bool is_by_process = set->plan->config->child_threads;
+    pid_t last_process = -1;
+    PSC_EACH (place, &target->places) {
+        const size_t part = find_part(set, place);
+        if (part == set->parts.count || (is_by_process && place->process == last_process))
+            continue;
+        last_process = place->process;
+        struct psc_live_group group;
+        if (psc_usage_group_open(&group, set, *place) < 0)
+            return -ENOMEM;
+        group.part = part;
+        if (group.events.count && psc_array_push(&set->groups, group) < 0) {
+            psc_live_group_release(&group);
+            return -ENOMEM;
+        }
+    }
+    return 0;
+}
+
 static int open_places(struct psc_event_set *set)
 {
     struct target target;
@@ -145,6 +194,9 @@ static int open_places(struct psc_event_set *set)
     error = list_threads(set, &target);
     PSC_EACH (place, &target.places)
         error = error ? error : open_place(set, place);
+    drop_refused_events(set);
+    if (!error)
+        error = open_usage_groups(set, &target);
     psc_target_release(&target);
     if (!error && set->parts.count == 0)
         return psc_fail(ESRCH, "cannot count: the target has exited");
@@ -157,12 +209,9 @@ static int open_package(struct psc_event_set *set, const struct psc_group *plann
     int error = 0;
     PSC_EACH (member, &planned->members) {
         if (!error && set->plan->config->thread_slots)
-            error =
-                psc_refuse(&set->refusals, member->entry,
-                           psc_fail(ENOTSUP,
-                                    "cannot count '%s' for each thread: it belongs to a whole package; count "
-                                    "it in a counter without slots",
-                                    member->name));
+            error = psc_refuse(&set->refusals, member->entry, ENOTSUP,
+                               "it belongs to a whole package, and cannot be counted for each thread; count "
+                               "it in a counter without slots");
     }
     for (size_t i = 0; i == 0 || i < planned->pmu->cpus.count; i++) {
         const struct place place = psc_package_place(planned->pmu, i);
@@ -175,16 +224,25 @@ static int open_package(struct psc_event_set *set, const struct psc_group *plann
     return error;
 }
 
+/* The entries that have no encoding on this machine. */
+static int refuse_unencoded(struct psc_event_set *set, size_t entry)
+{
+    const struct event *event = &set->plan->evlist->entries.items[entry].event;
+    if (event->cpu_time && psc_usage_field_for(set->plan, entry) != USAGE_NONE)
+        set->refusals.stand_ins[entry] = "";
+    else if (event->unavailable)
+        return psc_refuse(&set->refusals, entry, ENOENT, event->unavailable);
+    return 0;
+}
+
 static int open_all(struct psc_event_set *set)
 {
     const struct psc_count_plan *plan = set->plan;
     int error = 0;
-    PSC_EACH (entry, &plan->evlist->entries) {
-        if (!error && entry->event.unavailable)
-            error =
-                psc_refuse(&set->refusals, (size_t)(entry - plan->evlist->entries.items),
-                           psc_fail(ENOENT, "cannot count '%s': %s", entry->name, entry->event.unavailable));
-    }
+    for (size_t i = 0; !error && i < plan->evlist->entries.count; i++)
+        error = refuse_unencoded(set, i);
+    if (!error && psc_waits_for_exec_of_child(plan->config))
+        psc_command_open(&set->command, plan->config->pids[0]);
     if (!error)
         error = open_places(set);
     PSC_EACH (planned, &plan->groups) {
@@ -206,16 +264,20 @@ static void lay_out(struct psc_event_set *set)
         set->disables_at_stop |= group->is_costly;
     }
     set->first_pages = set->groups.count ? set->groups.items[0].pages : NULL;
-    set->needs_more = set->groups.count != 1 || set->plan->evlist->has_time;
+    set->reads_clock = set->plan->evlist->has_time;
+    set->needs_more = set->groups.count != 1 || set->reads_clock || set->command.process;
     set->is_disabled = true;
     set->owner = psc_thread_token;
 }
 
-int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *plan, struct pool *pool)
+int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *plan,
+                       struct psc_strset *strings)
 {
+    PSC_DEFER_CANCEL();
     *set = (struct psc_event_set){.owner = NOBODY, .process = getpid(), .plan = plan};
-    set->refusals = (struct psc_refusals){psc_calloc(plan->evlist->entries.count, sizeof(const char *)), pool,
-                                          plan->config->keep_going};
+    const size_t count = plan->evlist->entries.count;
+    const char **reasons = psc_calloc(2 * count, sizeof *reasons);
+    set->refusals = (struct psc_refusals){reasons, reasons ? reasons + count : NULL, strings, plan};
     int error = set->refusals.reasons ? psc_thread_claim_token() : -ENOMEM;
     if (!error)
         error = open_all(set);
@@ -224,6 +286,12 @@ int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *p
     else
         lay_out(set);
     return error;
+}
+
+void psc_event_set_leave_out_clock(struct psc_event_set *set)
+{
+    set->reads_clock = false;
+    set->needs_more = set->groups.count != 1;
 }
 
 void psc_event_set_close(struct psc_event_set *set)
@@ -236,6 +304,7 @@ void psc_event_set_close(struct psc_event_set *set)
             psc_kernel_ioctl(group->fd, PERF_EVENT_IOC_DISABLE, 0);
         psc_live_group_close(group, is_opener);
     }
+    psc_command_close(&set->command, is_opener);
     set->process = 0;
     set->owner = NOBODY;
     set->first_pages = NULL;
@@ -245,7 +314,7 @@ void psc_event_set_release(struct psc_event_set *set)
 {
     psc_event_set_close(set);
     PSC_EACH (group, &set->groups)
-        psc_array_release(&group->events);
+        psc_live_group_release(group);
     psc_array_release(&set->groups);
     psc_array_release(&set->parts);
     psc_array_release(&set->threads);

@@ -8,6 +8,7 @@
 #ifndef PSC_COUNT_EVENT_SET_H
 #define PSC_COUNT_EVENT_SET_H
 
+#include "count/command.h"
 #include "count/live_group.h"
 #include "count/result.h"
 #include "count/thread.h"
@@ -22,6 +23,7 @@ struct psc_event_set {
     struct perf_event_mmap_page **first_pages; /* those of the first group */
     uint64_t owner;                            /* the token of the thread that opened it, or NOBODY */
     bool needs_more;                           /* a reading is more than the first group */
+    bool reads_clock;                          /* into CLOCK_WORD */
     bool is_disabled;                          /* some group is off */
     bool disables_at_stop;                     /* some group must not stay on between intervals */
     PSC_ARRAY(struct psc_live_group) groups;   /* those of a task are adjacent */
@@ -31,12 +33,17 @@ struct psc_event_set {
     PSC_ARRAY(psc_result_scope) parts;
     PSC_ARRAY(pid_t) threads; /* that the target had at open, in ascending order */
     struct psc_refusals refusals;
+    struct psc_command command;
 };
 
-/* The reasons for refusals are kept in `pool`. On a failure there is nothing to release. */
-int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *plan, struct pool *pool);
+/* The reasons for refusals are kept in `strings`. On a failure there is nothing to release. */
+int psc_event_set_open(struct psc_event_set *set, const struct psc_count_plan *plan,
+                       struct psc_strset *strings);
 
-/* Gives up the events, but can still make sense of readings. Safe in a forked child. */
+/* For a caller that reads the clock by itself: CLOCK_WORD is then left alone. */
+void psc_event_set_leave_out_clock(struct psc_event_set *set);
+
+/* Gives up the events, but can still make sense of readings. It frees nothing: safe in a forked child. */
 void psc_event_set_close(struct psc_event_set *set);
 void psc_event_set_release(struct psc_event_set *set);
 
@@ -54,9 +61,13 @@ int psc_event_set_read_outward(struct psc_event_set *set, uint64_t *reading, siz
 int psc_event_set_reread(struct psc_event_set *set, struct psc_live_group *group, uint64_t *words,
                          ssize_t length);
 
+int psc_usage_group_read(struct psc_event_set *set, struct psc_live_group *group, uint64_t *words);
+
 PSC_ALWAYS_INLINE int psc_live_group_ask_kernel(struct psc_event_set *set, struct psc_live_group *group,
                                                 uint64_t *words)
 {
+    if (__builtin_expect(group->usage_scope != USAGE_UNUSED, 0))
+        return psc_usage_group_read(set, group, words);
     const ssize_t length = psc_kernel_read(group->fd, words, group->read_size);
     if (__builtin_expect(length != (ssize_t)group->read_size, 0))
         return psc_event_set_reread(set, group, words, length);

@@ -122,7 +122,7 @@ static int open_for_trial(struct trial *trial, const struct psc_group_member *me
     request.attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     const int fd = psc_request_open(&request);
     if (fd < 0)
-        return psc_refusal_is_fatal(fd) ? fd : GROUP_REFUSED;
+        return psc_refusal_is_fatal(fd) && fd != -EMFILE ? fd : GROUP_REFUSED;
     trial->fds[trial->count++] = fd;
     return GROUP_RUNS;
 }

@@ -1,6 +1,7 @@
 #include "count/live_group.h"
 
-#include "target/open.h"
+#include "count/usage_group.h"
+#include "target/refusal.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,8 @@
  */
 enum { TORN = 1, MAX_ATTEMPTS = 50 };
 
+const char psc_kernel_hidden_note[] = "kernel.perf_event_paranoid limits the event to user space";
+
 struct attempt {
     struct psc_live_group *group;
     const psc_config *config;
@@ -22,26 +25,63 @@ struct attempt {
 
 /* Refusals */
 
-static int mark_unavailable(struct psc_refusals *refusals, size_t entry, const char *reason)
+static int keep_reason(struct psc_refusals *refusals, const char **reasons, size_t entry, const char *reason)
 {
-    if (entry == NO_ENTRY || refusals->reasons[entry])
+    if (entry == NO_ENTRY || reasons[entry])
         return 0;
-    refusals->reasons[entry] = psc_pool_keep(refusals->pool, reason);
-    return refusals->reasons[entry] ? 0 : -ENOMEM;
+    reasons[entry] = psc_strset_intern(refusals->strings, reason);
+    return reasons[entry] ? 0 : -ENOMEM;
 }
 
-/* Of "cannot open 'name': cause", the cause: a note stands beside its name, and many names share one. */
-static const char *cause_in(const char *message)
+int psc_refuse(struct psc_refusals *refusals, size_t entry, int code, const char *cause)
 {
-    const char *end_of_name = strstr(message, "': ");
-    return end_of_name ? end_of_name + strlen("': ") : message;
+    const struct psc_count_plan *plan = refusals->plan;
+    if (plan->config->keep_going)
+        return keep_reason(refusals, refusals->reasons, entry, cause);
+    return psc_fail(code, "cannot count '%s': %s", plan->evlist->entries.items[entry].name, cause);
 }
 
-int psc_refuse(struct psc_refusals *refusals, size_t entry, int error)
+static bool can_stand_in(const struct psc_refusals *refusals, size_t entry)
 {
-    if (!refusals->keeps_going || psc_refusal_is_fatal(error))
-        return error;
-    return mark_unavailable(refusals, entry, cause_in(psc_last_error()));
+    return entry != NO_ENTRY && !refusals->plan->config->strict &&
+           psc_usage_field_for(refusals->plan, entry) != USAGE_NONE;
+}
+
+/* Whether the kernel takes no event at all from us, rather than not this one or not on this target. */
+static bool is_shut_out(int error)
+{
+    if (error == -EMFILE)
+        return true;
+    const bool is_denial = error == -EACCES || error == -EPERM || error == -ENOSYS;
+    return is_denial && psc_try_dummy((struct perf_event_attr){0}) == error;
+}
+
+/* The thread's message is the cause of `error`. */
+static int take_refusal(struct psc_refusals *refusals, const struct psc_group_member *member, int error)
+{
+    if (can_stand_in(refusals, member->entry) && is_shut_out(error))
+        return keep_reason(refusals, refusals->stand_ins, member->entry, psc_last_error());
+    if (refusals->plan->config->keep_going && (error == -EMFILE || !psc_refusal_is_fatal(error)))
+        return keep_reason(refusals, refusals->reasons, member->entry, psc_last_error());
+    return psc_fail(-error, "cannot open '%s': %s", member->name, psc_last_error());
+}
+
+/* Whether an event that has opened is of no use, or of less than the kernel's accounts. */
+static bool should_give_up(const struct psc_refusals *refusals, const struct open_request *request,
+                           size_t entry)
+{
+    if (psc_request_cannot_fire(request))
+        return true;
+    return request->kernel_refused && can_stand_in(refusals, entry) &&
+           psc_usage_field_for(refusals->plan, entry) != USAGE_CPU_TIME &&
+           psc_usage_is_at_hand(refusals->plan);
+}
+
+static int give_up(struct psc_refusals *refusals, size_t entry)
+{
+    return can_stand_in(refusals, entry)
+               ? keep_reason(refusals, refusals->stand_ins, entry, psc_kernel_hidden_note)
+               : keep_reason(refusals, refusals->reasons, entry, psc_cannot_fire_note);
 }
 
 /* Opening */
@@ -56,7 +96,8 @@ static bool is_clock(const struct perf_event_attr *attr)
 static void describe_levels(struct psc_live_event *event, const struct open_request *request)
 {
     const struct perf_event_attr *attr = &request->attr;
-    if (!is_clock(attr)) {
+    event->is_clock = is_clock(attr);
+    if (!event->is_clock) {
         event->is_user_only = attr->exclude_kernel;
         event->caveat = request->kernel_refused ? psc_user_only_note : NULL;
     } else if (attr->exclude_user || (attr->exclude_kernel && !request->kernel_refused)) {
@@ -67,13 +108,14 @@ static void describe_levels(struct psc_live_event *event, const struct open_requ
 static int open_member(struct attempt *attempt, const struct psc_group_member *member)
 {
     struct psc_live_group *group = attempt->group;
-    if (member->entry != NO_ENTRY && attempt->refusals->reasons[member->entry])
+    if (psc_is_refused(attempt->refusals, member->entry))
         return 0;
     struct open_request request = {.config = attempt->config,
                                    .name = member->name,
                                    .encoding = &member->encoding,
                                    .place = group->place,
-                                   .group_fd = group->fd};
+                                   .group_fd = group->fd,
+                                   .omits_name = true};
     psc_request_prepare(&request);
     request.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
                                (group->is_single ? 0 : PERF_FORMAT_GROUP);
@@ -85,25 +127,33 @@ static int open_member(struct attempt *attempt, const struct psc_group_member *m
     if (seems_torn && attempt->may_tear && !attempt->is_last)
         return TORN;
     if (fd < 0)
-        return psc_refuse(attempt->refusals, member->entry, fd);
-    if (psc_request_cannot_fire(&request)) {
+        return take_refusal(attempt->refusals, member, fd);
+    if (should_give_up(attempt->refusals, &request, member->entry)) {
         psc_kernel_close(fd);
-        return mark_unavailable(attempt->refusals, member->entry, psc_cannot_fire_note);
+        return give_up(attempt->refusals, member->entry);
     }
     if (group->fd < 0) {
         group->fd = fd;
         group->is_on = request.attr.enable_on_exec; /* and so not ours to turn on */
     }
     struct psc_live_event *event = &group->events.items[group->events.count++];
-    *event = (struct psc_live_event){.fd = fd, .entry = member->entry, .scale = member->encoding.scale};
+    *event = (struct psc_live_event){.fd = fd,
+                                     .entry = member->entry,
+                                     .scale = member->encoding.scale,
+                                     .is_software = !psc_member_is_hardware(member)};
     describe_levels(event, &request);
     return 0;
 }
 
 static int check_is_whole(const struct psc_live_group *group)
 {
-    uint64_t words[COUNT_WORDS + PSC_MAX_ENTRIES + 1];
-    return psc_kernel_read(group->fd, words, sizeof words) == -ECHILD ? TORN : 0;
+    const size_t count = COUNT_WORDS + group->events.count;
+    uint64_t *words = psc_calloc(count, sizeof *words);
+    if (!words)
+        return -ENOMEM;
+    const bool is_torn = psc_kernel_read(group->fd, words, count * sizeof *words) == -ECHILD;
+    free(words);
+    return is_torn ? TORN : 0;
 }
 
 static void unmap_pages(const struct psc_live_group *group)
@@ -180,14 +230,19 @@ void psc_live_group_close(struct psc_live_group *group, bool is_mapped)
 {
     if (is_mapped)
         unmap_pages(group);
+    for (size_t i = group->events.count; !group->usage_scope && i > 0; i--)
+        psc_kernel_close(group->events.items[i - 1].fd);
+}
+
+void psc_live_group_release(struct psc_live_group *group)
+{
     free(group->pages);
     group->pages = NULL;
-    for (size_t i = group->events.count; i > 0; i--)
-        psc_kernel_close(group->events.items[i - 1].fd);
+    psc_array_release(&group->events);
 }
 
 void psc_live_group_discard(struct psc_live_group *group)
 {
     psc_live_group_close(group, true);
-    psc_array_release(&group->events);
+    psc_live_group_release(group);
 }

@@ -1,8 +1,8 @@
 #ifndef PSC_COUNT_RESULT_H
 #define PSC_COUNT_RESULT_H
 
+#include "base/strset.h"
 #include "base/value.h"
-#include "count/pool.h"
 
 #include <perfscope/result.h>
 
@@ -17,14 +17,27 @@ struct psc_result {
     psc_result_scope scope;
     psc_result *parts;
     size_t part_count;
-    struct pool strings;
+    struct psc_strset strings;
     struct warnings warnings;
+    double cpu_seconds; /* of the first clock among the values, or NaN */
+    double *runs;       /* of a mean: `run_count` numbers for each value in turn */
+    size_t run_count;
 };
 
 /* With room for the values, which the caller fills in. */
 psc_result *psc_result_new(size_t count, size_t part_count);
 
-/* Appends `note` to the value's own, unless it is there already. The text is kept in `pool`. */
-int psc_value_add_note(psc_value *value, const char *note, struct pool *pool);
+/* How often the event at `index` happened in a second on the CPU. NaN for other values, or without a clock.
+ */
+double psc_result_rate(const psc_result *result, size_t index);
+
+/* Fails for a NULL handle. The message ends with the failure before it, which most likely is the cause. */
+int psc_refuse_null(const char *what);
+
+/* Points the strings of `value` at copies in `strings`. */
+int psc_value_intern(psc_value *value, struct psc_strset *strings);
+
+/* Appends `note` to the value's own, unless it is there already. The text is kept in `strings`. */
+int psc_value_add_note(psc_value *value, const char *note, struct psc_strset *strings);
 
 #endif

@@ -11,11 +11,15 @@ static int keep_earlier_counts(struct psc_slot *slot)
 {
     if (!slot->accumulates || !slot->has_sum)
         return 0;
-    if (!slot->earlier)
-        slot->earlier = psc_calloc(slot->set.plan->evlist->entries.count, sizeof *slot->earlier);
+    const size_t row = slot->set.plan->evlist->entries.count;
+    if (!slot->earlier) {
+        slot->earlier_parts = slot->set.parts.count;
+        slot->earlier = psc_calloc((1 + slot->earlier_parts) * row, sizeof *slot->earlier);
+    }
     if (!slot->earlier)
         return -ENOMEM;
-    psc_counts_add(&slot->set, slot->sum, slot->earlier, NULL);
+    const bool has_same_parts = slot->set.parts.count == slot->earlier_parts;
+    psc_counts_add(&slot->set, slot->sum, slot->earlier, has_same_parts ? slot->earlier + row : NULL);
     return 0;
 }
 
@@ -62,7 +66,7 @@ void psc_slot_release(struct psc_slot *slot)
     psc_event_set_release(&slot->set);
     free(slot->begin);
     free(slot->earlier);
-    psc_pool_release(&slot->refusals);
+    psc_strset_release(&slot->refusals);
     *slot = PSC_CLOSED_SLOT;
 }
 
@@ -73,14 +77,26 @@ int psc_slot_abandon(struct psc_slot *slot, int error)
     return error;
 }
 
-static int conclude(struct psc_slot *slot, int error)
+static PSC_RARE int finish_rarely(struct psc_slot *slot)
+{
+    const int error = slot->set.disables_at_stop ? psc_event_set_disable(&slot->set, false) : 0;
+    if (slot->others) {
+        psc_other_threads_end(slot->others);
+        slot->others = NULL;
+        slot->has_end_time = true;
+    }
+    return error;
+}
+
+PSC_ALWAYS_INLINE int conclude(struct psc_slot *slot, int error)
 {
     if (error)
         return psc_slot_abandon(slot, error);
     psc_event_set_add_interval(&slot->set, slot->sum, slot->begin, slot->end);
     slot->runner = NOBODY;
     slot->has_sum = true;
-    return slot->set.disables_at_stop ? psc_event_set_disable(&slot->set, false) : 0;
+    slot->has_end_time = false;
+    return slot->set.disables_at_stop || slot->others ? finish_rarely(slot) : 0;
 }
 
 int psc_slot_finish(struct psc_slot *slot, bool has_registers)
@@ -109,6 +125,17 @@ int psc_slot_reset(struct psc_slot *slot)
         return 0;
     memset(slot->sum, 0, size_of_reading(slot));
     return psc_slot_is_running(slot) ? psc_slot_start_anywhere(slot) : 0;
+}
+
+void psc_slot_add_earlier(const struct psc_slot *slot, const struct psc_event_list *evlist,
+                          struct psc_counts *total, struct psc_counts *parts)
+{
+    const size_t row = evlist->entries.count;
+    if (!slot->earlier)
+        return;
+    psc_counts_merge(evlist, total, slot->earlier);
+    for (size_t i = 0; parts && i < slot->earlier_parts && i < slot->set.parts.count; i++)
+        psc_counts_merge(evlist, parts + i * row, slot->earlier + (1 + i) * row);
 }
 
 int psc_slot_add_counts(struct psc_slot *slot, struct psc_counts *total, struct psc_counts *parts)

@@ -3,6 +3,7 @@
 #define PSC_COUNT_SLOT_H
 
 #include "count/counts.h"
+#include "count/other_threads.h"
 
 #include <string.h>
 
@@ -14,8 +15,11 @@ struct psc_slot {
     uint64_t *lap;  /* the reading that ended the last lap */
     uint64_t *view; /* room to work in */
     bool accumulates, has_sum, has_lap;
-    struct psc_counts *earlier; /* NULL, or what other threads have counted in this slot */
-    struct pool refusals;
+    bool has_end_time;                /* `others` has seen the end of the last interval */
+    struct psc_other_threads *others; /* NULL, or to be told of the next stop */
+    struct psc_counts *earlier; /* NULL, or what other threads have counted here: the total, then each part */
+    size_t earlier_parts;
+    struct psc_strset refusals;
 };
 
 #define PSC_CLOSED_SLOT ((struct psc_slot){.runner = NOBODY, .set.owner = NOBODY})
@@ -34,7 +38,9 @@ int psc_slot_start_anywhere(struct psc_slot *slot);
 int psc_slot_stop_anywhere(struct psc_slot *slot);
 int psc_slot_reset(struct psc_slot *slot);
 
-/* Adds all that has been counted so far. The arguments are those of psc_counts_add(). */
+/* These add what earlier threads have counted, and the present one. The rows are as for psc_counts_add(). */
+void psc_slot_add_earlier(const struct psc_slot *slot, const struct psc_event_list *evlist,
+                          struct psc_counts *total, struct psc_counts *parts);
 int psc_slot_add_counts(struct psc_slot *slot, struct psc_counts *total, struct psc_counts *parts);
 
 /* The same for the time since the last lap. `elapsed` gets the nanoseconds since the start. */

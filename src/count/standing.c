@@ -11,6 +11,10 @@ static const char *why_not_counted(const struct psc_counts *counts)
         return "counting was never started, or never finished";
     if (!counts->has_group)
         return "its PMU does not count on this CPU or for this task";
+    if (counts->was_dropped)
+        return psc_dropped_note;
+    if (counts->is_spoiled && counts->stand_in)
+        return "a task has ended, and the kernel's accounts of it are gone; stop counting before it ends";
     if (counts->is_spoiled)
         return "it lost its counter: pinned events cannot take turns, and a CPU may go offline; pin fewer "
                "events, or none";
@@ -27,14 +31,15 @@ static void judge_event(const struct psc_counts *counts, psc_value *value)
 {
     value->raw = counts->raw;
     value->user_only = counts->is_user_only;
+    value->source = (uint8_t)counts->source;
+    value->run_time = (uint64_t)counts->running;
     const char *reason = counts->refusal ? counts->refusal : why_not_counted(counts);
     if (reason) {
         value->status = counts->refusal ? PSC_VALUE_UNAVAILABLE : PSC_VALUE_NOT_COUNTED;
         value->note = reason;
         return;
     }
-    /* The estimate already covers the time of the groups that ran. It is stretched over those that starved.
-     */
+    /* The estimate covers the time of the groups that ran. It is extrapolated to those that never did. */
     const double covered = counts->running + counts->missed, due = covered + counts->starved;
     const double whole = fmax(due, counts->span);
     value->value = counts->starved > 0 && covered > 0 ? counts->estimate * due / covered : counts->estimate;
@@ -62,47 +67,89 @@ static void judge_time(const struct psc_event_list_entry *entry, const struct ps
     value->coverage = 1;
 }
 
-static void append_note(char *note, const char *prefix, const char *more)
+static int add_note(psc_value *value, const char *prefix, const char *more, struct psc_strset *strings)
 {
-    const size_t length = strlen(note);
-    if (more && *more)
-        psc_snprintf(note + length, 2 * PSC_MESSAGE_SIZE - length, "%s%s%s", length ? "; " : "", prefix,
-                     more);
+    if (!more || !*more)
+        return 0;
+    char *note = psc_strprintf("%s%s", prefix, more);
+    const int error = note ? psc_value_add_note(value, note, strings) : -ENOMEM;
+    free(note);
+    return error;
+}
+
+static bool has_sampling_settings(const struct event *event)
+{
+    const struct encoding *encoding = event->encodings.items;
+    return event->encodings.count &&
+           (encoding->period || encoding->frequency || encoding->precise_ip || encoding->highest_precision);
 }
 
 static int complete_note(const struct psc_event_list_entry *entry, const struct psc_counts *counts,
-                         const struct pmu *only_on, psc_value *value, struct pool *pool)
+                         const struct pmu *only_on, psc_value *value, struct psc_strset *strings)
 {
-    char note[2 * PSC_MESSAGE_SIZE] = "";
-    append_note(note, "", value->note);
-    if (value->status != PSC_VALUE_UNAVAILABLE) {
-        append_note(note, "counted only on the cores of ", only_on ? only_on->name : NULL);
-        append_note(note, "", counts->caveat);
-        append_note(note, "", entry->event.note);
-    }
-    value->note = note;
-    return psc_pool_adopt(pool, value);
+    char from[32];
+    psc_snprintf(from, sizeof from, "from %s: ", psc_value_source_name(counts->source));
+    const char *const notes[][2] = {
+        {from, counts->stand_in},
+        {"counted only on the cores of ", only_on ? only_on->name : NULL},
+        {"", counts->caveat},
+        {"", entry->event.note},
+        {"", has_sampling_settings(&entry->event) ? "a period or precision changes only samples, not a count"
+                                                  : NULL},
+    };
+    int error = psc_value_intern(value, strings);
+    for (size_t i = 0; !error && value->status != PSC_VALUE_UNAVAILABLE && i < PSC_COUNT_OF(notes); i++)
+        error = add_note(value, notes[i][0], notes[i][1], strings);
+    return error;
 }
 
-static int evaluate_metric(const struct psc_event_list_entry *entry, const psc_value *values,
-                           psc_value *inputs, psc_value *value, struct pool *pool)
+/* The core types on which all of a metric's core events count. */
+static unsigned common_core_types(const struct psc_event_list_entry *metric, const struct psc_counts *row)
 {
-    for (size_t i = 0; i < psc_metric_input_count(entry->metric); i++)
+    unsigned types = ~0U;
+    for (size_t i = 0; i < psc_metric_input_count(metric->metric); i++)
+        types &= row[metric->inputs[i]].core_types ? row[metric->inputs[i]].core_types : ~0U;
+    return types;
+}
+
+/* Misses of the big cores over the loads of all cores would be no ratio of anything. */
+static void narrow_to_core_types(psc_value *input, const struct psc_counts *counts, unsigned types)
+{
+    if (!types || !(counts->core_types & ~types) || !(counts->estimate > 0))
+        return;
+    double estimate = 0;
+    for (size_t i = 0; i < MAX_CORE_TYPES; i++)
+        estimate += types >> i & 1 ? counts->estimate_on[i] : 0;
+    input->value *= estimate / counts->estimate;
+}
+
+static int evaluate_metric(const struct psc_event_list_entry *entry, const struct psc_counts *row,
+                           const psc_value *values, psc_value *inputs, psc_value *value,
+                           struct psc_strset *strings)
+{
+    const unsigned types = common_core_types(entry, row);
+    const size_t count = psc_metric_input_count(entry->metric);
+    for (size_t i = 0; i < count; i++) {
         inputs[i] = values[entry->inputs[i]];
+        narrow_to_core_types(&inputs[i], &row[entry->inputs[i]], types);
+    }
     psc_metric_evaluate(entry->metric, inputs, value);
     value->name = entry->name;
-    return pool ? psc_pool_adopt(pool, value) : 0;
+    int error = strings ? psc_value_intern(value, strings) : 0;
+    for (size_t i = 0; strings && !error && psc_value_is_known(value) && i < count; i++)
+        error = psc_value_add_note(value, inputs[i].note, strings);
+    return error;
 }
 
 int psc_counts_evaluate(const struct psc_count_plan *plan, const struct psc_counts *row, psc_value *values,
-                        struct pool *pool)
+                        struct psc_strset *strings)
 {
     const size_t count = plan->evlist->entries.count;
     int error = 0;
     for (size_t i = 0; !error && i < count; i++) {
         const struct psc_event_list_entry *entry = &plan->evlist->entries.items[i];
         if (entry->metric) {
-            error = evaluate_metric(entry, values, values + count, &values[i], pool);
+            error = evaluate_metric(entry, row, values, values + count, &values[i], strings);
             continue;
         }
         const char *unit = entry->event.unit ? entry->event.unit : "";
@@ -111,8 +158,8 @@ int psc_counts_evaluate(const struct psc_count_plan *plan, const struct psc_coun
             judge_time(entry, &row[i], &values[i]);
         else
             judge_event(&row[i], &values[i]);
-        if (pool)
-            error = complete_note(entry, &row[i], plan->only_on[i], &values[i], pool);
+        if (strings)
+            error = complete_note(entry, &row[i], plan->only_on[i], &values[i], strings);
     }
     return error;
 }

@@ -30,7 +30,7 @@ static char *end_of(char *text)
     return text + strlen(text);
 }
 
-void psc_table_standing(struct table *table, const psc_value *value, struct pool *footnotes)
+void psc_table_standing(struct table *table, const psc_value *value, struct psc_strset *footnotes)
 {
     char words[3 * STANDING_SIZE] = ""; /* each word starts with a space, and the first is left out */
     if (psc_value_is_known(value)) {
@@ -49,15 +49,15 @@ void psc_table_standing(struct table *table, const psc_value *value, struct pool
         if (value->source)
             psc_snprintf(end_of(words), STANDING_SIZE, " (from %s)", psc_value_source_name(value->source));
     }
-    size_t number;
-    if (*value->note && psc_pool_number(footnotes, value->note, &number) == 0)
-        psc_snprintf(end_of(words), STANDING_SIZE, " [%zu]", number + 1);
+    const int64_t number = *value->note ? psc_strset_add(footnotes, value->note) : -1;
+    if (number >= 0)
+        psc_snprintf(end_of(words), STANDING_SIZE, " [%d]", (int)number + 1);
     else if (*value->note)
         table->is_incomplete = true;
     psc_table_string(table, *words ? words + 1 : "");
 }
 
-int psc_table_write_with_notes(struct table *table, struct pool *footnotes, struct text *text,
+int psc_table_write_with_notes(struct table *table, struct psc_strset *footnotes, struct text *text,
                                const psc_output *output)
 {
     const int error = psc_table_write(table, text, output);
@@ -66,7 +66,7 @@ int psc_table_write_with_notes(struct table *table, struct pool *footnotes, stru
         psc_plain_string(text, footnotes->strings.items[i]);
         psc_text_char(text, '\n');
     }
-    psc_pool_release(footnotes);
+    psc_strset_release(footnotes);
     return error;
 }
 
@@ -128,8 +128,32 @@ void psc_json_value_members(struct text *text, const psc_value *value)
     psc_json_string(text, value->note);
 }
 
+void psc_json_put_standing(struct psc_json *json, const psc_value *value)
+{
+    psc_json_put_string(json, "status", psc_status_name(value->status));
+    psc_json_put_number(json, "coverage", value->coverage);
+    psc_json_put_bool(json, "user_only", value->user_only);
+    if (value->this_thread_only)
+        psc_json_put_bool(json, "this_thread_only", true);
+    if (value->includes_overhead)
+        psc_json_put_bool(json, "includes_overhead", true);
+    if (value->source)
+        psc_json_put_string(json, "source", psc_value_source_name(value->source));
+    psc_json_put_string(json, "note", value->note);
+}
+
+void psc_json_put_value(struct psc_json *json, const psc_value *value)
+{
+    psc_json_put_number(json, "value", value->value);
+    psc_json_put_string(json, "unit", value->unit);
+    psc_json_put_string(json, "kind", psc_kind_name(value->kind));
+    psc_json_put_standing(json, value);
+}
+
 struct text *psc_values_text_new(FILE *out, psc_output *output, const psc_output *options)
 {
+    if (!out)
+        return psc_fail_null(EINVAL, "cannot write: the stream is NULL");
     if (psc_output_read(output, options) < 0)
         return NULL;
     if (output->format > PSC_FORMAT_JSON)

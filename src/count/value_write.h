@@ -2,8 +2,10 @@
 #ifndef PSC_COUNT_VALUE_WRITE_H
 #define PSC_COUNT_VALUE_WRITE_H
 
+#include "base/json.h"
+#include "base/strset.h"
 #include "base/table.h"
-#include "count/pool.h"
+#include "base/value.h"
 
 /* A cell for people: a whole number in full, anything else to six digits, and nothing for NaN. */
 void psc_table_amount(struct table *table, double amount);
@@ -12,10 +14,10 @@ void psc_table_amount(struct table *table, double amount);
 void psc_table_value(struct table *table, const psc_value *value);
 
 /* A cell for people with all that is out of the ordinary. The note becomes one of the `footnotes`. */
-void psc_table_standing(struct table *table, const psc_value *value, struct pool *footnotes);
+void psc_table_standing(struct table *table, const psc_value *value, struct psc_strset *footnotes);
 
 /* Writes the table and the footnotes below it, and releases both. */
-int psc_table_write_with_notes(struct table *table, struct pool *footnotes, struct text *text,
+int psc_table_write_with_notes(struct table *table, struct psc_strset *footnotes, struct text *text,
                                const psc_output *output);
 
 /* A line for people, below a table. */
@@ -33,6 +35,13 @@ void psc_json_key(struct text *text, const char *key);
 /* The members `value`, `unit`, `kind`, `status`, `coverage`, `user_only` and `note`, without braces; and
  * where they are set, `this_thread_only`, `includes_overhead` and `source`. */
 void psc_json_value_members(struct text *text, const psc_value *value);
+
+/* Into an open object: `status`, `coverage`, `user_only`, `note`; and where they are set, `this_thread_only`,
+ * `includes_overhead` and `source`. */
+void psc_json_put_standing(struct psc_json *json, const psc_value *value);
+
+/* The same, after `value`, `unit` and `kind`. */
+void psc_json_put_value(struct psc_json *json, const psc_value *value);
 
 /* "event", "time" or "metric". */
 const char *psc_kind_name(psc_value_kind kind);

@@ -3,7 +3,7 @@
 
 static const struct built_in_metric metrics[] = {
     {"cpus-utilized", NULL, "CPUs kept busy, on average", "'task-clock' / nanoseconds", NULL},
-    {"gigahertz", "GHz", "Cycles a nanosecond of wall-clock time", "cycles / seconds / 1e9", NULL},
+    {"gigahertz", "GHz", "Cycles a nanosecond on the CPU", "cycles / 'task-clock'", NULL},
     {"cycles-per-instruction", NULL, "Cycles for each instruction", "cycles / instructions", NULL},
     {"instructions-per-cycle", NULL, "Instructions in each cycle", "instructions / cycles", NULL},
     {"frontend-stall-ratio", NULL, "Share of cycles with an idle front end",

@@ -31,8 +31,8 @@ enum { ADDRESS_BITS = 11 };
 struct thread_state {
     struct psc_event_set set;
     struct thread_region *innermost;
-    uint64_t *end;     /* the reading */
-    struct pool names; /* numbered as `regions` */
+    uint64_t *end;           /* the reading */
+    struct psc_strset names; /* numbered as `regions` */
     PSC_ARRAY(struct thread_region *) regions;
     struct thread_state *next;
 

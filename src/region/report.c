@@ -69,11 +69,12 @@ static int add_figure(struct summary *summary, const struct figure *figure, size
 }
 
 /* `names` numbers the regions as `summaries` holds them. */
-static int add_region(psc_region_report *report, struct pool *names, const struct process_region *region,
-                      int64_t rank)
+static int add_region(psc_region_report *report, struct psc_strset *names,
+                      const struct process_region *region, int64_t rank)
 {
-    size_t number;
-    int error = psc_pool_number(names, region->name, &number);
+    const int64_t added = psc_strset_add(names, region->name);
+    const size_t number = (size_t)added;
+    int error = added < 0 ? -ENOMEM : 0;
     if (!error && number == report->summaries.count)
         error = psc_array_push(&report->summaries, (struct summary){.outline.name = region->name});
     if (error)
@@ -100,7 +101,7 @@ static int add_warnings(psc_region_report *report, const struct process *process
         psc_snprintf(who, sizeof who, "process %" PRId64 " on %s: ", process->pid, process->host);
     PSC_EACH (warning, &process->warnings) {
         psc_snprintf(text, sizeof text, "%s%s", who, *warning);
-        if (!psc_pool_keep(&report->warnings, text))
+        if (!psc_strset_intern(&report->warnings, text))
             return -ENOMEM;
     }
     return 0;
@@ -133,7 +134,7 @@ static int evaluate(psc_region_report *report, const struct summary *summary, co
         psc_metric_evaluate(metric, inputs, total);
     total->name = name;
     free(inputs);
-    return psc_pool_adopt(&report->strings, total);
+    return psc_value_intern(total, &report->strings);
 }
 
 /* A metric of several processes comes from their totals, by this machine's formula. */
@@ -175,7 +176,7 @@ static int compare_summaries(const void *a, const void *b)
     return strcmp(((const psc_region *)a)->name, ((const psc_region *)b)->name);
 }
 
-static int add_regions(psc_region_report *report, struct pool *names, bool with_calls)
+static int add_regions(psc_region_report *report, struct psc_strset *names, bool with_calls)
 {
     int error = 0;
     PSC_EACH (process, &report->processes) {
@@ -189,11 +190,11 @@ static int add_regions(psc_region_report *report, struct pool *names, bool with_
 
 static int summarize(psc_region_report *report)
 {
-    struct pool names = {0};
+    struct psc_strset names = {0};
     int error = add_regions(report, &names, true);
     if (!error)
         error = add_regions(report, &names, false);
-    psc_pool_release(&names);
+    psc_strset_release(&names);
     PSC_EACH (process, &report->processes)
         error = error ? error : add_warnings(report, process);
 
@@ -231,8 +232,8 @@ void psc_region_report_free(psc_region_report *report)
     PSC_EACH (summary, &report->summaries)
         psc_array_release(&summary->values);
     psc_array_release(&report->summaries);
-    psc_pool_release(&report->strings);
-    psc_pool_release(&report->warnings);
+    psc_strset_release(&report->strings);
+    psc_strset_release(&report->warnings);
     free(report);
 }
 

@@ -49,8 +49,8 @@ struct summary {
 struct psc_region_report {
     PSC_ARRAY(struct process) processes;
     PSC_ARRAY(struct summary) summaries;
-    struct pool strings;  /* of all the above */
-    struct pool warnings; /* of the processes, each saying which */
+    struct psc_strset strings;  /* of all the above */
+    struct psc_strset warnings; /* of the processes, each saying which */
 };
 
 /* Derives the summary once the processes are in. After `error`, or its own, it frees the report instead. */

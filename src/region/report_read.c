@@ -15,8 +15,8 @@ enum { MAX_REPORT_SIZE = 256 << 20 };
 struct reader {
     psc_region_report *report;
     const char *path;
-    struct pool processes; /* those read so far, to notice one that comes twice */
-    struct pool values;    /* the distinct names, to bound the work of merging them */
+    struct psc_strset processes; /* those read so far, to notice one that comes twice */
+    struct psc_strset values;    /* the distinct names, to bound the work of merging them */
 };
 
 static int malformed(const struct reader *reader, const char *what, const char *problem)
@@ -66,7 +66,8 @@ static int read_figure(struct reader *reader, json_t *json, struct process_regio
     total->user_only = user_only;
     figure.is_hidden = is_hidden;
 
-    if (psc_pool_adopt(&reader->report->strings, total) < 0 || !psc_pool_keep(&reader->values, total->name))
+    if (psc_value_intern(total, &reader->report->strings) < 0 ||
+        !psc_strset_intern(&reader->values, total->name))
         return -ENOMEM;
     if (reader->values.strings.count > PSC_MAX_ENTRIES)
         return psc_fail(E2BIG, "cannot read '%s': the reports name more than %d values", reader->path,
@@ -79,7 +80,7 @@ static int read_figure(struct reader *reader, json_t *json, struct process_regio
 }
 
 /* `names` has those of the process's earlier regions. */
-static int read_region(struct reader *reader, json_t *json, struct process *process, struct pool *names)
+static int read_region(struct reader *reader, json_t *json, struct process *process, struct psc_strset *names)
 {
     const char *name;
     json_int_t calls, threads;
@@ -90,12 +91,12 @@ static int read_region(struct reader *reader, json_t *json, struct process *proc
         return malformed(reader, "a region", problem.text);
     if (calls < 0 || threads < 0 || !json_is_array(values))
         return malformed(reader, name, "calls and threads must be counts, and values a list");
-    if (psc_pool_find(names, name) != PSC_MAP_NONE)
+    if (psc_strset_find(names, name) != PSC_MAP_NONE)
         return malformed(reader, name, "it is in a process twice");
 
     const struct process_region fresh = {
-        psc_pool_keep(&reader->report->strings, name), (uint64_t)calls, (uint64_t)threads, {0}};
-    if (!fresh.name || !psc_pool_keep(names, name) || psc_array_push(&process->regions, fresh) < 0)
+        psc_strset_intern(&reader->report->strings, name), (uint64_t)calls, (uint64_t)threads, {0}};
+    if (!fresh.name || !psc_strset_intern(names, name) || psc_array_push(&process->regions, fresh) < 0)
         return -ENOMEM;
     int error = 0;
     for (size_t i = 0; !error && i < json_array_size(values); i++)
@@ -109,12 +110,12 @@ static int check_is_new(struct reader *reader, const struct process *process)
     char identity[PSC_MESSAGE_SIZE];
     psc_snprintf(identity, sizeof identity, "%" PRId64 " %" PRId64 " %" PRId64 " %s", process->pid,
                  process->rank, process->started, process->host);
-    if (psc_pool_find(&reader->processes, identity) != PSC_MAP_NONE)
+    if (psc_strset_find(&reader->processes, identity) != PSC_MAP_NONE)
         return psc_fail(EEXIST,
                         "cannot add '%s': process %" PRId64 " on %s is in an earlier report too, and would "
                         "count twice; leave out copies and merged reports",
                         reader->path, process->pid, process->host);
-    return psc_pool_keep(&reader->processes, identity) ? 0 : -ENOMEM;
+    return psc_strset_intern(&reader->processes, identity) ? 0 : -ENOMEM;
 }
 
 static int read_lists(struct reader *reader, const json_t *warnings, const json_t *regions,
@@ -124,15 +125,15 @@ static int read_lists(struct reader *reader, const json_t *warnings, const json_
         const char *warning = json_string_value(json_array_get(warnings, i));
         if (!warning)
             return malformed(reader, "a warning", "it must be a string");
-        if (!(warning = psc_pool_keep(&reader->report->strings, warning)) ||
+        if (!(warning = psc_strset_intern(&reader->report->strings, warning)) ||
             psc_array_push(&process->warnings, warning) < 0)
             return -ENOMEM;
     }
-    struct pool names = {0};
+    struct psc_strset names = {0};
     int error = 0;
     for (size_t i = 0; !error && i < json_array_size(regions); i++)
         error = read_region(reader, json_array_get(regions, i), process, &names);
-    psc_pool_release(&names);
+    psc_strset_release(&names);
     return error;
 }
 
@@ -153,7 +154,7 @@ static int read_process(struct reader *reader, json_t *json)
 
     psc_region_report *report = reader->report;
     const struct process process = {
-        .host = psc_pool_keep(&report->strings, host), .pid = pid, .rank = number, .started = started};
+        .host = psc_strset_intern(&report->strings, host), .pid = pid, .rank = number, .started = started};
     int error = process.host ? check_is_new(reader, &process) : -ENOMEM;
     if (error || (error = psc_array_push(&report->processes, process)))
         return error;
@@ -240,7 +241,7 @@ psc_region_report *psc_region_report_read(const char *const *paths, size_t count
         error =
             paths[i] ? read_file(&reader) : psc_fail(EINVAL, "cannot read a region report: its path is NULL");
     }
-    psc_pool_release(&reader.processes);
-    psc_pool_release(&reader.values);
+    psc_strset_release(&reader.processes);
+    psc_strset_release(&reader.values);
     return psc_report_finish(reader.report, error);
 }

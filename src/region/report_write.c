@@ -26,7 +26,7 @@ static void add_imbalance(struct table *table, const psc_region_value *value)
 }
 
 static void add_rows(struct table *table, const struct summary *summary, bool has_processes,
-                     struct pool *footnotes)
+                     struct psc_strset *footnotes)
 {
     const psc_region *region = &summary->outline;
     bool is_first = true;
@@ -55,7 +55,7 @@ static int write_table(const psc_region_report *report, struct text *text, const
     enum { PROCESS_COLUMNS = 5 };
     const bool has_processes = report->processes.count > 1;
     struct table table = {0};
-    struct pool footnotes = {0};
+    struct psc_strset footnotes = {0};
     psc_table_header(&table, header, PSC_COUNT_OF(header) - (has_processes ? 0 : PROCESS_COLUMNS));
     psc_table_string(&table, ""); /* above the standing */
     table.columns++;

@@ -31,14 +31,14 @@ static struct {
     struct psc_event_list evlist;
     struct psc_count_plan plan;
     struct region_output output;
-    struct pool refusals;
+    struct psc_strset refusals;
 } setup;
 
 /* What this process has counted. */
 static struct {
     int64_t started;
     struct thread_state *threads;
-    struct pool names;          /* numbered as `ended` */
+    struct psc_strset names;    /* numbered as `ended` */
     struct region_totals ended; /* of the threads that are gone */
     uint64_t failures;
     char first_failure[PSC_MESSAGE_SIZE];
@@ -87,7 +87,7 @@ psc_region_report *psc_region_report_new(void)
     struct utsname names = {0};
     uname(&names);
     const struct process process = {
-        .host = psc_pool_keep(&report->strings, names.nodename), .pid = getpid(), .rank = psc_mpi_rank()};
+        .host = psc_strset_intern(&report->strings, names.nodename), .pid = getpid(), .rank = psc_mpi_rank()};
     if (!process.host || psc_array_push(&report->processes, process) < 0)
         return psc_report_finish(report, -ENOMEM);
 
@@ -106,7 +106,7 @@ static void free_thread(struct thread_state *thread)
     PSC_EACH (region, &thread->regions)
         free(*region);
     psc_array_release(&thread->regions);
-    psc_pool_release(&thread->names);
+    psc_strset_release(&thread->names);
     free(thread->end);
     free(thread);
 }
@@ -165,7 +165,7 @@ static void after_fork_in_child(void)
         free_thread(thread);
     }
     psc_totals_release(&counted.ended);
-    psc_pool_release(&counted.names);
+    psc_strset_release(&counted.names);
     memset(&counted, 0, sizeof counted);
     psc_this_thread = NULL;
     pthread_setspecific(thread_end_key, NULL);
@@ -253,11 +253,13 @@ static int number_region(const char *given, size_t *number)
 {
     char name[PSC_SPELLING_SIZE];
     psc_region_name_spell(name, given);
-    if (counted.names.strings.count == MAX_REGIONS && psc_pool_find(&counted.names, name) == PSC_MAP_NONE)
+    if (counted.names.strings.count == MAX_REGIONS && psc_strset_find(&counted.names, name) == PSC_MAP_NONE)
         return psc_fail(E2BIG,
                         "cannot begin the region '%s': there are %d already; keep counters out of names",
                         name, MAX_REGIONS);
-    int error = psc_pool_number(&counted.names, name, number);
+    const int64_t added = psc_strset_add(&counted.names, name);
+    int error = added < 0 ? -ENOMEM : 0;
+    *number = (size_t)added;
     while (!error && counted.ended.count <= *number)
         error = psc_totals_append(&counted.ended, &setup.evlist,
                                   counted.names.strings.items[counted.ended.count], NULL);
@@ -291,7 +293,7 @@ static int add_region(const char *name)
 
     struct thread_state *thread = psc_this_thread;
     struct thread_region *region = new_region(name, thread->set.word_count, number);
-    if (!region || psc_array_reserve(&thread->regions, 1) < 0 || !psc_pool_keep(&thread->names, name)) {
+    if (!region || psc_array_reserve(&thread->regions, 1) < 0 || !psc_strset_intern(&thread->names, name)) {
         free(region);
         return -ENOMEM;
     }
@@ -303,7 +305,7 @@ struct thread_region *psc_thread_region_find(const char *name)
 {
     if (psc_region_name_check(name) < 0)
         return NULL;
-    const uint32_t known = psc_this_thread ? psc_pool_find(&psc_this_thread->names, name) : PSC_MAP_NONE;
+    const uint32_t known = psc_this_thread ? psc_strset_find(&psc_this_thread->names, name) : PSC_MAP_NONE;
     if (known != PSC_MAP_NONE)
         return psc_this_thread->regions.items[known];
 

@@ -122,13 +122,13 @@ int psc_process_warn(psc_region_report *report, struct process *process, const c
     va_start(arguments, format);
     psc_vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    const char *kept = psc_pool_keep(&report->strings, text);
+    const char *kept = psc_strset_intern(&report->strings, text);
     return kept ? psc_array_push(&process->warnings, kept) : -ENOMEM;
 }
 
 struct description {
     const struct psc_count_plan *plan;
-    struct pool *strings;
+    struct psc_strset *strings;
     psc_value *values;
 };
 
@@ -147,7 +147,7 @@ static int add_figure(const struct description *description, const struct region
         psc_snprintf(note, sizeof note,
                      "%s%smin and max leave out the calls that were not counted in one piece",
                      figure.total.note, *figure.total.note ? "; " : "");
-        figure.total.note = psc_pool_keep(description->strings, note);
+        figure.total.note = psc_strset_intern(description->strings, note);
     }
     return figure.total.note ? psc_array_push(&region->figures, figure) : -ENOMEM;
 }
@@ -157,7 +157,7 @@ static int describe_region(const struct description *description, const struct r
 {
     const struct psc_event_list *evlist = description->plan->evlist;
     *region = (struct process_region){
-        psc_pool_keep(description->strings, total->name), total->calls, total->threads, {0}};
+        psc_strset_intern(description->strings, total->name), total->calls, total->threads, {0}};
     int error = region->name ? 0 : -ENOMEM;
     if (!error)
         error =

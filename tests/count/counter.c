@@ -211,15 +211,15 @@ TEST(time_on_another_cpu_is_not_extrapolated)
 
 TEST(without_the_kernel_values_say_so)
 {
-    psc_counter *counter = counter_of("page-faults,context-switches",
-                                      PSC_OPTS(psc_config, .exclude_kernel = may_count_kernel()));
+    psc_counter *counter =
+        counter_of("page-faults,cpu-migrations", PSC_OPTS(psc_config, .exclude_kernel = may_count_kernel()));
     count_faults(counter, 100);
     psc_result *result = last_result_of(counter);
     assert_faults(exact(result, "page-faults"), 100);
     assert_true(value_of(result, "page-faults")->user_only);
     if (!may_count_kernel())
         assert_contains(value_of(result, "page-faults")->note, "perf_event_paranoid");
-    assert_unknown(value_of(result, "context-switches"), PSC_VALUE_UNAVAILABLE, "only in the kernel");
+    assert_unknown(value_of(result, "cpu-migrations"), PSC_VALUE_UNAVAILABLE, "only in the kernel");
     psc_result_free(result);
 }
 

@@ -58,7 +58,7 @@ TEST(a_thread_that_came_and_went_gets_a_warning_in_the_table)
         assert_ok(psc_result_write(result, capture_begin(&capture), NULL));
         char *table = capture_end(&capture);
         assert_int_equal(exact(result, "faults") >= 1000, is_counted);
-        assert_int_equal(strstr(table, "warning: threads created after open") == NULL, is_counted);
+        assert_int_equal(strstr(table, "(this thread only)") == NULL, is_counted);
         free(table);
         psc_result_free(result);
     }

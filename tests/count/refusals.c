@@ -99,9 +99,8 @@ TEST(one_watchpoint_too_many)
     psc_counter_free(counter);
 }
 
-TEST(too_many_open_files)
+static int open_without_descriptors(psc_counter *counter)
 {
-    psc_counter *counter = counter_of("page-faults,task-clock", PSC_OPTS(psc_config, .keep_going = true));
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     const int lowest_free = dup(0);
@@ -109,9 +108,25 @@ TEST(too_many_open_files)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free + 1, limit.rlim_max});
     const int error = psc_counter_open(counter);
     setrlimit(RLIMIT_NOFILE, &limit);
-    assert_fails(error, EMFILE, "ulimit -n");
+    return error;
+}
+
+TEST(too_many_open_files)
+{
+    psc_counter *counter = counter_of("alignment-faults,emulation-faults", NULL);
+    assert_fails(open_without_descriptors(counter), EMFILE, "ulimit -n");
     assert_ok(psc_counter_open(counter));
     psc_counter_free(counter);
+
+    counter =
+        counter_of("alignment-faults,emulation-faults,page-faults", PSC_OPTS(psc_config, .keep_going = true));
+    assert_ok(open_without_descriptors(counter));
+    count_faults(counter, 100);
+    psc_result *result = last_result_of(counter);
+    assert_unknown(value_of(result, "emulation-faults"), PSC_VALUE_UNAVAILABLE, "ulimit -n");
+    assert_faults(exact(result, "page-faults"), 100);
+    assert_int_equal(value_of(result, "page-faults")->source, PSC_FROM_GETRUSAGE);
+    psc_result_free(result);
 }
 
 TEST(too_many_names)

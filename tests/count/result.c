@@ -27,11 +27,17 @@ static void assert_written(const psc_output *options, const char *expected)
     psc_result_free(result);
 }
 
-TEST(json_is_one_line_with_null_for_the_unknown)
+TEST(json_is_one_line_with_null_for_the_unknown_and_caveats)
 {
-    assert_written(PSC_OPTS(psc_output, .format = PSC_FORMAT_JSON),
-                   "{\"faults\": 10, \"cpu/a=1,b=2/\": 12345678901234, \"=\\\"x\\\"\": null, "
-                   "\"seconds\": 0.123456789}\n");
+    assert_written(
+        PSC_OPTS(psc_output, .format = PSC_FORMAT_JSON),
+        "{\"faults\": 10, \"cpu/a=1,b=2/\": 12345678901234, \"=\\\"x\\\"\": null, "
+        "\"seconds\": 0.123456789, \"caveats\": {"
+        "\"faults\": {\"status\": \"exact\", \"coverage\": 1, \"user_only\": true, \"note\": \"\"}, "
+        "\"cpu/a=1,b=2/\": {\"status\": \"scaled\", \"coverage\": 0.25, \"user_only\": false, "
+        "\"note\": \"turns\"}, "
+        "\"=\\\"x\\\"\": {\"status\": \"unavailable\", \"coverage\": 0, \"user_only\": false, "
+        "\"note\": \"no PMU\"}}}\n");
 }
 
 TEST(csv_has_the_standing_and_keeps_names_as_text)
@@ -86,7 +92,7 @@ TEST(a_mean_has_its_standard_error_and_the_worst_standing)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(json_is_one_line_with_null_for_the_unknown),
+        cmocka_unit_test(json_is_one_line_with_null_for_the_unknown_and_caveats),
         cmocka_unit_test(csv_has_the_standing_and_keeps_names_as_text),
         cmocka_unit_test(the_table_has_footnotes),
         cmocka_unit_test(a_failed_write_and_a_wrong_format_are_errors),

@@ -41,9 +41,8 @@ def test_page_faults_agree_with_perf(counts, run, need, workload):
     theirs = run(need("perf"), "stat", "-x,", "-e", "page-faults", workload, 50000).stderr
     expected = int(theirs.splitlines()[-1].split(",")[0])
     assert expected >= 50000
-    assert counts("-e", "page-faults", "--", workload, 50000) == {
-        "page-faults": pytest.approx(expected, rel=0.02)
-    }
+    ours = counts("-e", "page-faults", "--", workload, 50000)
+    assert ours["page-faults"] == pytest.approx(expected, rel=0.02)
 
 
 def test_children_are_counted(counts, workload):
