@@ -109,3 +109,16 @@ int psc_meaning_find(const psc_catalog *catalog, const struct encoding *encoding
         return ask_x86_sysfs(catalog, pmu, meaning);
     return ask_table(catalog, pmu, meaning, sysfs_tells && is_arm);
 }
+
+int psc_make_arm_event_native(const psc_catalog *catalog, struct encoding *encoding)
+{
+    struct meaning meaning = {0};
+    meaning.name = psc_generic_name(encoding->type, encoding->config, meaning.buffer);
+    const bool lists_events = psc_pmu_has(catalog->host, encoding->pmu, "events/inst_retired");
+    const int error = meaning.name ? ask_table(catalog, encoding->pmu, &meaning, lists_events) : 0;
+    if (error || !meaning.has_code)
+        return error;
+    encoding->type = encoding->pmu->type;
+    encoding->config = meaning.config;
+    return 1;
+}

@@ -46,6 +46,9 @@ struct meaning {
 
 int psc_meaning_find(const psc_catalog *catalog, const struct encoding *encoding, struct meaning *meaning);
 
+/* Turns a generic event of a PMUv3 core into its native one. 1, 0 if the core has none, or an error. */
+int psc_make_arm_event_native(const psc_catalog *catalog, struct encoding *encoding);
+
 /* False for an optional event that the core lacks. */
 bool psc_core_has_native(const psc_host *host, const struct pmu *core, const struct native *row);
 

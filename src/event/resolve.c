@@ -248,6 +248,33 @@ static int note_ignored_levels(struct lookup *lookup, const struct encoding *enc
     return psc_lookup_note(lookup, "the kernel ignores the user and kernel bits of a code; add :u or :k");
 }
 
+/* Before Linux 6.6 a generic event cannot choose among the core types of an Arm CPU. A native one can. */
+static int avoid_extended_types(struct lookup *lookup)
+{
+    struct event *event = lookup->event;
+    if (psc_host_kernel(lookup->host) >= KERNEL(6, 6, 0) || event->encodings.count == 0)
+        return 0;
+    size_t kept = 0;
+    PSC_EACH (encoding, &event->encodings) {
+        const bool is_extended =
+            (encoding->type == PERF_TYPE_HARDWARE || encoding->type == PERF_TYPE_HW_CACHE) &&
+            encoding->config >> PERF_PMU_TYPE_SHIFT;
+        const int exists = is_extended && encoding->pmu->core == CORE_PMUV3
+                               ? psc_make_arm_event_native(lookup->catalog, encoding)
+                               : 1;
+        if (exists < 0)
+            return exists;
+        if (exists)
+            event->encodings.items[kept++] = *encoding;
+    }
+    event->encodings.count = kept;
+    if (kept)
+        return 0;
+    return psc_lookup_unavailable(lookup, "this CPU has no such event; `perfscope list` shows its own") < 0
+               ? -ENOMEM
+               : 0;
+}
+
 static int complete(struct lookup *lookup)
 {
     struct event *event = lookup->event;
@@ -266,7 +293,8 @@ static int complete(struct lookup *lookup)
         if (error)
             return error;
     }
-    return note_missing_cores(lookup);
+    const int error = avoid_extended_types(lookup);
+    return error ? error : note_missing_cores(lookup);
 }
 
 static int resolve(const psc_catalog *catalog, const char *name, struct event *event, struct traces *traces,

@@ -193,6 +193,15 @@ static int encode(struct query *query, const struct vendor_table *table, int eve
     return error;
 }
 
+static bool is_found_on(const struct event *event, const struct pmu *pmu)
+{
+    PSC_EACH (encoding, &event->encodings) {
+        if (encoding->pmu == pmu)
+            return true;
+    }
+    return false;
+}
+
 static int ask_table(void *context, const struct vendor_table *table)
 {
     struct query *query = context;
@@ -202,6 +211,8 @@ static int ask_table(void *context, const struct vendor_table *table)
     query->has_table = true;
     if ((lookup->only && table->pmu && table->pmu != lookup->only) ||
         (query->is_on_core && !table->is_core) || (!table->pmu && lookup->event->encodings.count))
+        return 0;
+    if (is_found_on(lookup->event, table->pmu)) /* Zen 1 has its table twice, and encodings add up */
         return 0;
     char name[2 * NAME_SIZE];
     snprintf(name, NAME_SIZE, "%s::%.*s", table->name, (int)query->event_length, query->event);

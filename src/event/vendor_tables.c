@@ -208,6 +208,8 @@ static int visit_event(const struct walk *walk, const struct vendor_table *table
 
 static int visit_events(void *walk, const struct vendor_table *table)
 {
+    if (table->id == PFM_PMU_AMD64_FAM17H) /* an older name of amd64_fam17h_zen1 */
+        return 0;
     int result = 0;
     for (int index = table->first_event; table->pmu && !result && index >= 0;
          index = pfm_get_event_next(index)) {

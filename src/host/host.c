@@ -85,12 +85,6 @@ static int set_model(psc_host *host, const char *name)
     return 0;
 }
 
-static bool has_file(const psc_host *host, const struct pmu *pmu, const char *file)
-{
-    char text[8];
-    return pmu && psc_pmu_read(host, pmu, file, text, sizeof text);
-}
-
 /* Where the CPU's id does not tell the model, the PMUs may. */
 static void identify_by_pmus(psc_host *host)
 {
@@ -102,7 +96,7 @@ static void identify_by_pmus(psc_host *host)
             continue;
         if (psc_after(pmu->name, "armv"))
             vendor = PSC_VENDOR_ARM;
-        else if (has_file(host, pmu, "format/offcore_rsp"))
+        else if (psc_pmu_has(host, pmu, "format/offcore_rsp"))
             vendor = PSC_VENDOR_INTEL;
         if (!host->model && psc_pmu_read(host, pmu, "caps/pmu_name", name, sizeof name))
             host->model = psc_model_of_kernel_name(name, psc_host_pmu_named(host, "uncore_imc_0"));
@@ -182,12 +176,12 @@ static void derive_pmu_facts(psc_host *host)
         if (!facts->has_core_pmu || !(core->core & CORES_INTEL))
             continue;
         facts->has_pebs |= core->max_precise != 0;
-        facts->needs_mem_loads_aux |= has_file(host, core, "events/mem-loads-aux");
+        facts->needs_mem_loads_aux |= psc_pmu_has(host, core, "events/mem-loads-aux");
     }
     const struct pmu *ibs_op = psc_host_pmu_named(host, "ibs_op");
     facts->has_ibs_op = ibs_op;
     facts->has_ibs_fetch = psc_host_pmu_named(host, "ibs_fetch");
-    facts->has_ibs_l3_miss_filter = has_file(host, ibs_op, "format/l3missonly");
+    facts->has_ibs_l3_miss_filter = psc_pmu_has(host, ibs_op, "format/l3missonly");
 }
 
 /* A core PMU lists all its CPUs. Another lists the first of each package, and packages are alike. */

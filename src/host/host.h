@@ -32,6 +32,9 @@ struct pmu {
 /* The file's text without its newline, such as "format/swfilt" or "caps/branches". False if absent. */
 bool psc_pmu_read(const psc_host *host, const struct pmu *pmu, const char *file, char *text, size_t size);
 
+/* Whether it has the file. False for a `pmu` of NULL. */
+bool psc_pmu_has(const psc_host *host, const struct pmu *pmu, const char *file);
+
 /* Calls `visit` with the name of each file in a folder such as "events", until it returns other than 0. */
 typedef int pmu_file_fn(void *context, const char *name);
 int psc_pmu_each_file(const psc_host *host, const struct pmu *pmu, const char *folder, pmu_file_fn *visit,

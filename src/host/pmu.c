@@ -81,6 +81,12 @@ static int read_pmu(void *context, const char *name)
     found = read_attribute(host, name, is_core ? "cpus" : "cpumask", text, sizeof text);
     if (found <= 0)
         return found;
+    /* Alder Lake registers cpu_atom even without an E-core, and then answers each open with ENOMEM. */
+    if (!*text) {
+        free(pmu->name);
+        host->pmus.count--;
+        return 0;
+    }
     /* SPE lists the CPUs that have it, and follows a task. */
     if (pmu->kind == PMU_OTHER && !psc_after(name, "arm_spe"))
         pmu->kind = PMU_PACKAGE;
@@ -132,6 +138,12 @@ bool psc_pmu_read(const psc_host *host, const struct pmu *pmu, const char *file,
     }
     text[0] = '\0';
     return false;
+}
+
+bool psc_pmu_has(const psc_host *host, const struct pmu *pmu, const char *file)
+{
+    char text[8];
+    return pmu && psc_pmu_read(host, pmu, file, text, sizeof text);
 }
 
 int psc_pmu_each_file(const psc_host *host, const struct pmu *pmu, const char *folder, pmu_file_fn *visit,

@@ -49,8 +49,10 @@ static int probe_event(const psc_config *config, const char *name)
     int error = psc_event_resolve(config->catalog, name, &event);
     if (!error && event.unavailable && !event.cpu_time)
         error = psc_fail(ENOTSUP, "cannot count '%.200s': %s", name, event.unavailable);
-    for (size_t i = 0; !error && i < event.encodings.count; i++)
-        error = probe_encoding(config, name, &event.encodings.items[i]);
+    for (size_t i = 0; !error && i < event.encodings.count; i++) {
+        if (!psc_core_type_lacks(&event, &event.encodings.items[i]))
+            error = probe_encoding(config, name, &event.encodings.items[i]);
+    }
     psc_event_release(&event);
     return error;
 }

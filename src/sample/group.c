@@ -2,10 +2,14 @@
 #include "recording/fields.h"
 #include "sample/plan.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* What the records of every event start and end with. */
 #define BASIC_SAMPLE_TYPE (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+
+/* Enough to find the caller of a leaf function such as memcpy. */
+enum { RETURN_ADDRESS_BYTES = 64 };
 
 struct trial {
     struct plan *plan;
@@ -85,10 +89,13 @@ static void ask_for_values(struct perf_event_attr *attr, const struct group_requ
     if (attr->sample_type & PERF_SAMPLE_STACK_USER) {
         attr->sample_stack_user = settings->options.user_stack_size;
         attr->sample_type |= PERF_SAMPLE_REGS_USER; /* a stack cannot be unwound without them */
+    } else if (group->finds_addresses && !(attr->sample_type & PERF_SAMPLE_CALLCHAIN)) {
+        attr->sample_type |= PERF_SAMPLE_STACK_USER;
+        attr->sample_stack_user = RETURN_ADDRESS_BYTES;
     }
     if (attr->sample_type & PERF_SAMPLE_REGS_USER)
         attr->sample_regs_user =
-            settings->user_registers | (group->has_all_registers ? settings->general_registers : 0);
+            settings->user_registers | (group->finds_addresses ? settings->general_registers : 0);
     if (attr->sample_type & PERF_SAMPLE_REGS_INTR)
         attr->sample_regs_intr = settings->kernel_registers;
     if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
@@ -117,32 +124,34 @@ static int try_trigger(struct trial *trial, const struct group_request *group)
     struct plan *plan = trial->plan;
     const psc_host *host = psc_catalog_host(trial->inputs->config->catalog);
     const struct encoding *encoding = group->encoding;
+    const psc_mechanism mechanism = psc_encoding_mechanism(encoding, host);
 
     struct open_request request = begin_request(trial, group->name, encoding);
-    request.attr.freq = encoding->frequency != 0;
-    request.attr.sample_period = encoding->frequency ? encoding->frequency : encoding->period;
-    request.attr.precise_ip = (unsigned)encoding->precise_ip & 3U;
-    ask_for_values(&request.attr, group, trial->inputs->settings, psc_encoding_mechanism(encoding, host));
+    struct perf_event_attr *attr = &request.attr;
+    attr->freq = encoding->frequency != 0;
+    attr->sample_period = attr->freq ? encoding->frequency : psc_possible_period(encoding->period, mechanism);
+    attr->precise_ip = (unsigned)encoding->precise_ip & 3U;
+    request.stays_precise = request.omits_name = attr->precise_ip > 0; /* a refusal becomes a reason */
+    ask_for_values(attr, group, trial->inputs->settings, mechanism);
     if (!is_tracked(plan) && !psc_host_describe(host)->is_hybrid)
-        ask_for_tracking(&request.attr, plan->values | group->values);
+        ask_for_tracking(attr, plan->values | group->values);
 
     const int error = try_event(trial, &request, ROLE_TRIGGER);
     if (error)
         return error;
+    const uint64_t delivered = group->delivery.always | (attr->precise_ip ? group->delivery.if_precise : 0);
     struct planned_event *event = &plan->events.items[plan->events.count - 1];
     event->source = (psc_source){
         .trigger = group->trigger,
         .event = event->name,
         .pmu = encoding->pmu->name,
-        .period = encoding->period,
+        .period = attr->freq ? 0 : attr->sample_period,
         .frequency = encoding->frequency,
-        .precision = PSC_PRECISION_ARBITRARY_SKID + request.attr.precise_ip,
-        .user_only = request.attr.exclude_kernel && !request.attr.exclude_user,
+        .precision = PSC_PRECISION_ARBITRARY_SKID + attr->precise_ip,
+        .user_only = attr->exclude_kernel && !attr->exclude_user,
+        .missing_values = psc_missing_values(trial->inputs->values, delivered, attr->sample_type),
     };
-    if (request.attr.precise_ip == encoding->precise_ip || encoding->highest_precision)
-        return 0;
-    return psc_warn(&plan->warnings, "'%s' has precision %d instead of %d: the PMU '%s' gives it no more",
-                    group->name, (int)request.attr.precise_ip, encoding->precise_ip, encoding->pmu->name);
+    return 0;
 }
 
 static int try_auxiliary(struct trial *trial, const struct encoding *loads)
@@ -154,6 +163,18 @@ static int try_auxiliary(struct trial *trial, const struct encoding *loads)
     return try_event(trial, &request, ROLE_AUXILIARY);
 }
 
+static bool is_on_other_core_type(const struct event *counter, const struct group_request *group)
+{
+    bool meets_trigger = false;
+    PSC_EACH (encoding, &counter->encodings) {
+        if (encoding->pmu == group->encoding->pmu)
+            return psc_core_type_lacks(counter, encoding);
+        PSC_EACH (trigger, &group->event->encodings)
+            meets_trigger |= trigger->pmu == encoding->pmu;
+    }
+    return meets_trigger;
+}
+
 /* A group holds events of one hardware PMU, and any software events. */
 static int try_counter(struct trial *trial, const struct event *counter, const struct group_request *group)
 {
@@ -161,6 +182,8 @@ static int try_counter(struct trial *trial, const struct event *counter, const s
     const bool is_free = trigger_pmu->kind == PMU_SOFTWARE || trigger_pmu->kind == PMU_TRACING;
     if (counter->encodings.count == 0)
         return psc_fail(ENOENT, "cannot read '%s' into samples: %s", counter->name, counter->unavailable);
+    if (is_on_other_core_type(counter, group))
+        return psc_plan_skip_core_type(trial->plan, counter, trigger_pmu);
 
     PSC_EACH (encoding, &counter->encodings) {
         const enum pmu_kind kind = encoding->pmu->kind;
@@ -225,9 +248,77 @@ static int try_somewhere(struct plan *plan, const struct plan_inputs *inputs,
     return outcome;
 }
 
+static bool reads_core_counters(const struct plan *plan)
+{
+    PSC_EACH (counter, &plan->counters) {
+        if (counter->event.encodings.count && counter->event.encodings.items[0].pmu->kind == PMU_CORE)
+            return true;
+    }
+    return false;
+}
+
+/* NULL, or why there is no use in asking for a precise event. */
+static const char *obstacle_to_precision(const struct plan *plan, const struct group_request *group)
+{
+    if (group->delivery.obstacle ||
+        !(group->encoding->pmu->kind == PMU_CORE && group->encoding->pmu->core & CORES_AMD))
+        return group->delivery.obstacle;
+    if (reads_core_counters(plan))
+        return "AMD samples precisely only through IBS, which cannot share a group with the core's counters; "
+               "leave those out";
+    if (group->values & PSC_BRANCH_STACK)
+        return "AMD samples precisely only through IBS, which records no branch stacks; leave those out";
+    return NULL;
+}
+
+/* Says how `trigger` differs from what `group` asked for. `reason` is why it is not precise, or "". */
+static int warn_of_changes(struct plan *plan, const struct group_request *group,
+                           struct planned_event *trigger, const char *reason)
+{
+    const struct encoding *wanted = group->encoding;
+    const int precision = trigger->attr.precise_ip;
+    int error = 0;
+    if (trigger->source.period != wanted->period)
+        error =
+            psc_warn(&plan->warnings, "the period of '%s' is %" PRIu64 " instead of %" PRIu64 ": %s",
+                     group->name, trigger->source.period, wanted->period,
+                     wanted->pmu->kind == PMU_SOFTWARE ? "a clock's period is in nanoseconds, and no shorter"
+                                                       : "IBS takes multiples of 16, for ops from 144 on");
+    if (!error && precision != wanted->precise_ip && !wanted->highest_precision)
+        error = psc_warn(&plan->warnings, "'%s' has precision %d instead of %d: %s", group->name, precision,
+                         wanted->precise_ip, *reason ? reason : "its PMU gives it no more");
+    if (error || precision)
+        return error;
+    trigger->explained_values = trigger->source.missing_values & group->delivery.if_precise;
+    return psc_warn_of_values(
+        &plan->warnings, group->name, trigger->explained_values,
+        *reason ? reason
+                : "only precise samples have that; ask for more precision, or for none in particular");
+}
+
+/* Precisely if that is wanted and possible, and else not. */
 int psc_plan_add_group(struct plan *plan, const struct plan_inputs *inputs, const struct group_request *group)
 {
-    return try_somewhere(plan, inputs, group, try_group);
+    const size_t first = plan->events.count;
+    const char *obstacle = obstacle_to_precision(plan, group);
+    char reason[PSC_MESSAGE_SIZE];
+    snprintf(reason, sizeof reason, "%s", obstacle ? obstacle : "");
+
+    int outcome = -EOPNOTSUPP;
+    if (group->encoding->precise_ip && !obstacle &&
+        (outcome = try_somewhere(plan, inputs, group, try_group)) < 0)
+        snprintf(reason, sizeof reason, "%s", psc_last_error());
+    if (outcome < 0 && !psc_refusal_is_fatal(outcome)) {
+        struct encoding encoding = *group->encoding;
+        struct group_request imprecise = *group;
+        encoding.precise_ip = 0;
+        imprecise.encoding = &encoding;
+        outcome = try_somewhere(plan, inputs, &imprecise, try_group);
+    }
+    if (outcome)
+        return outcome;
+    struct planned_event *leader = &plan->events.items[first];
+    return warn_of_changes(plan, group, leader + (leader->role == ROLE_AUXILIARY), reason);
 }
 
 int psc_plan_add_tracker(struct plan *plan, const struct plan_inputs *inputs)

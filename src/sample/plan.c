@@ -84,20 +84,51 @@ static int add_counters(struct plan *plan, const psc_catalog *catalog, const str
     return error;
 }
 
+int psc_plan_skip_core_type(struct plan *plan, const struct event *event, const struct pmu *core)
+{
+    return psc_warn(&plan->warnings,
+                    "the cores of %s do not have '%s', so it covers only the time on the others; "
+                    "`taskset` keeps a program on those",
+                    core->name, event->name);
+}
+
+/* Where nobody named a level. Precision that adds no value is not asked for: on AMD it means IBS. */
+static void choose_precision(struct encoding *encoding, const psc_trigger *options,
+                             const struct group_request *group)
+{
+    const bool is_needed = group->delivery.needs_precision || strstr(group->name, "mem-stores") ||
+                           group->values & group->delivery.if_precise & ~PSC_RAW;
+    if (is_needed && !options->precision && !encoding->precise_ip) {
+        encoding->precise_ip = 2;
+        encoding->highest_precision = true; /* so that lowering it gives no warning of its own */
+    }
+}
+
+static int add_encoding(struct plan *plan, const struct plan_inputs *inputs, const psc_trigger *options,
+                        struct encoding *encoding, struct group_request group)
+{
+    const psc_catalog *catalog = inputs->config->catalog;
+    if (psc_core_type_lacks(group.event, encoding))
+        return psc_plan_skip_core_type(plan, group.event, encoding->pmu);
+    int error = psc_trigger_tune(encoding, group.name, options, psc_catalog_host(catalog));
+    if (error || (error = psc_delivery_find(catalog, encoding, &group.delivery)))
+        return error;
+    choose_precision(encoding, options, &group);
+    group.encoding = encoding;
+    return psc_plan_add_group(plan, inputs, &group);
+}
+
 static int add_encodings(struct plan *plan, const struct plan_inputs *inputs, const psc_trigger *options,
                          struct event *event, struct group_request group)
 {
-    const psc_host *host = psc_catalog_host(inputs->config->catalog);
     const size_t event_count = plan->events.count;
     if (event->encodings.count == 0)
         return psc_fail(ENOENT, "cannot sample '%s': %s", event->name, event->unavailable);
 
+    group.event = event;
     group.name = event->name;
     PSC_EACH (encoding, &event->encodings) {
-        group.encoding = encoding;
-        int error = psc_trigger_tune(encoding, event->name, options, group.values, host, &plan->warnings);
-        if (!error)
-            error = psc_plan_add_group(plan, inputs, &group);
+        const int error = add_encoding(plan, inputs, options, encoding, group);
         if (error < 0)
             return error;
     }
@@ -120,7 +151,7 @@ static int add_event(struct plan *plan, const struct plan_inputs *inputs, const 
     const struct group_request group = {
         .trigger = trigger->name,
         .values = inputs->values | more_values,
-        .has_all_registers = (more_values & PSC_USER_REGISTERS) != 0,
+        .finds_addresses = (more_values & PSC_USER_REGISTERS) != 0,
     };
     error = add_encodings(plan, inputs, &trigger->options, &event, group);
     psc_event_release(&event);
@@ -169,54 +200,124 @@ static bool any_core_has(const psc_host *host, const char *file)
     return false;
 }
 
-/* 1 if the machine has none. Each way takes from the options what applies to it. */
-static int add_memory_hardware(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger,
-                               uint64_t *values)
+/* The options of 'memory' are for any machine, so one that does not apply here is no error. */
+static int warn_of_unused_option(struct plan *plan, bool is_unused, const char *option, const char *needs)
+{
+    return is_unused
+               ? psc_warn(&plan->warnings, "'memory' does not apply %s here: that takes %s", option, needs)
+               : 0;
+}
+
+/* Keeps in `options` what `ibs` supports, or for NULL what does not need IBS. */
+static int fit_ibs_options(struct plan *plan, const psc_host *host, const struct pmu *ibs,
+                           psc_trigger *options)
+{
+    const bool filters_l3 = psc_pmu_has(host, ibs, "format/l3missonly");
+    const int error =
+        warn_of_unused_option(plan, options->ibs_exclude_random, "ibs_exclude_random", "'ibs_fetch'") ||
+        warn_of_unused_option(plan, options->ibs_count_uops && !ibs, "ibs_count_uops", "AMD's IBS") ||
+        warn_of_unused_option(plan, options->ibs_l3_miss_only && !filters_l3, "ibs_l3_miss_only",
+                              "IBS on Zen 4 or later");
+    options->ibs_exclude_random = false;
+    options->ibs_count_uops &= ibs != NULL;
+    options->ibs_l3_miss_only &= filters_l3;
+    return error ? -ENOMEM : 0;
+}
+
+static int add_ibs_ops(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger,
+                       const struct pmu *ibs)
+{
+    const psc_host *host = psc_catalog_host(inputs->config->catalog);
+    const uint32_t wanted = trigger.options.min_latency;
+    const bool is_filtered = wanted >= PSC_MIN_IBS_LATENCY && psc_pmu_has(host, ibs, "format/ldlat");
+    trigger.options.min_latency = !is_filtered                   ? 0
+                                  : wanted < PSC_MAX_IBS_LATENCY ? wanted
+                                                                 : PSC_MAX_IBS_LATENCY;
+    const int error = add_event(plan, inputs, &trigger, "ibs_op", IBS_VALUES);
+    if (error || trigger.options.min_latency == wanted)
+        return error;
+    return psc_warn(
+        &plan->warnings,
+        "'memory' has a min_latency of %u instead of %u: IBS filters from %d to %d cycles, and only "
+        "on Zen 5 with Linux 6.15 or later",
+        trigger.options.min_latency, wanted, PSC_MIN_IBS_LATENCY, PSC_MAX_IBS_LATENCY);
+}
+
+static int add_memory_hardware(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
 {
     const psc_host *host = psc_catalog_host(inputs->config->catalog);
     const struct pmu *ibs = psc_host_pmu_named(host, "ibs_op");
-    psc_trigger *options = &trigger.options;
-    options->ibs_exclude_random = false;
-    if (ibs) {
-        options->ibs_l3_miss_only &= psc_pmu_has(host, ibs, "format/l3missonly");
-        if (!psc_pmu_has(host, ibs, "format/ldlat"))
-            options->min_latency = 0;
-        *values = IBS_VALUES;
-        return add_event(plan, inputs, &trigger, "ibs_op", IBS_VALUES);
-    }
-    options->ibs_count_uops = options->ibs_l3_miss_only = false;
-    *values = PEBS_VALUES;
-    return any_core_has(host, "events/mem-loads") ? add_loads_and_stores(plan, inputs, trigger) : 1;
+    int error = fit_ibs_options(plan, host, ibs, &trigger.options);
+    if (error)
+        return error;
+    if (!ibs && !(psc_host_describe(host)->has_pebs && any_core_has(host, "events/mem-loads")))
+        return psc_fail(ENOENT, "%s", psc_why_no_pebs_or_ibs(host));
+    error = ibs ? add_ibs_ops(plan, inputs, trigger, ibs) : add_loads_and_stores(plan, inputs, trigger);
+    if (!error)
+        plan->values |= ibs ? IBS_VALUES : PEBS_VALUES;
+    return error;
 }
 
-static int add_memory(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
+/* The latest failure is why the hardware is not used. */
+static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
 {
-    uint64_t values;
-    int error = add_memory_hardware(plan, inputs, trigger, &values);
-    if (error < 0 && psc_refusal_is_fatal(error))
-        return error;
-    if (error < 0 && psc_warn(&plan->warnings, "'memory' uses a timer: %s", psc_last_error()) < 0)
+    const psc_host *host = psc_catalog_host(inputs->config->catalog);
+    const psc_host_facts *facts = psc_host_describe(host);
+    psc_trigger *options = &trigger.options;
+    char reason[PSC_MESSAGE_SIZE];
+    snprintf(reason, sizeof reason, "%s", psc_last_error());
+    if ((facts->has_core_pmu &&
+         psc_warn(&plan->warnings, "'memory' uses a timer, without cache levels or latencies: %s", reason) <
+             0) ||
+        warn_of_unused_option(plan, options->min_latency, "min_latency", "PEBS or IBS") ||
+        warn_of_unused_option(plan, options->precision > PSC_PRECISION_ARBITRARY_SKID, "a precision",
+                              "PEBS or IBS"))
         return -ENOMEM;
-    if (error) {
-        psc_trigger *options = &trigger.options;
-        *options = (psc_trigger){.period = options->period, .frequency = options->frequency};
-        if (!options->period && !options->frequency)
-            options->frequency =
-                psc_allowed_frequency(psc_catalog_host(inputs->config->catalog), MEMORY_TIMER_FREQUENCY);
-        values = TIMER_VALUES;
-        error = add_event(plan, inputs, &trigger, "cpu-clock", values);
+
+    *options = (psc_trigger){.period = options->period, .frequency = options->frequency};
+    if (!options->period && !options->frequency)
+        options->frequency = psc_allowed_frequency(host, MEMORY_TIMER_FREQUENCY);
+    const size_t first = plan->events.count;
+    const int error = add_event(plan, inputs, &trigger, "cpu-clock", TIMER_VALUES);
+    if (error)
+        return error;
+    plan->values |= TIMER_VALUES;
+    if (!facts->has_pebs && !facts->has_ibs_op)
+        return 0;
+    struct planned_event *timer = &plan->events.items[first];
+    timer->explained_values = timer->source.missing_values & (facts->has_ibs_op ? IBS_VALUES : PEBS_VALUES);
+    return psc_warn_of_values(&plan->warnings, trigger.name, timer->explained_values, reason);
+}
+
+static int add_memory(struct plan *plan, const struct plan_inputs *inputs, const struct trigger *trigger)
+{
+    const int error = add_memory_hardware(plan, inputs, *trigger);
+    return !error || psc_refusal_is_fatal(error) ? error : add_memory_timer(plan, inputs, *trigger);
+}
+
+/* Also warns of the values that none of its events has. */
+static int add_trigger(struct plan *plan, const struct plan_inputs *inputs, const struct trigger *trigger)
+{
+    const size_t first = plan->events.count;
+    const int error = strcmp(trigger->name, PSC_MEMORY_TRIGGER) == 0
+                          ? add_memory(plan, inputs, trigger)
+                          : add_event(plan, inputs, trigger, trigger->name, 0);
+    if (error)
+        return error;
+    uint64_t missing = inputs->values;
+    for (size_t i = first; i < plan->events.count; i++) {
+        const struct planned_event *event = &plan->events.items[i];
+        if (event->role == ROLE_TRIGGER)
+            missing &= event->source.missing_values & ~event->explained_values;
     }
-    if (!error)
-        plan->values |= values;
-    return error;
+    return psc_warn_of_missing_values(&plan->warnings, trigger->name, missing,
+                                      psc_catalog_host(inputs->config->catalog));
 }
 
 static int add_triggers(struct plan *plan, const struct plan_inputs *inputs)
 {
     PSC_EACH (trigger, inputs->triggers) {
-        int error = strcmp(trigger->name, PSC_MEMORY_TRIGGER) == 0
-                        ? add_memory(plan, inputs, *trigger)
-                        : add_event(plan, inputs, trigger, trigger->name, 0);
+        int error = add_trigger(plan, inputs, trigger);
         const bool is_last_chance =
             plan->events.count == 0 && trigger == &inputs->triggers->items[inputs->triggers->count - 1];
         if (!is_last_chance)

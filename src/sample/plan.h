@@ -6,6 +6,7 @@
 #define PSC_SAMPLE_PLAN_H
 
 #include "recording/builder.h"
+#include "sample/delivery.h"
 #include "sample/settings.h"
 #include "sample/trigger.h"
 #include "target/open.h"
@@ -28,7 +29,8 @@ struct planned_event {
     char *name;
     struct encoding encoding;
     struct perf_event_attr attr;
-    psc_source source; /* of a trigger */
+    psc_source source;         /* of a trigger */
+    uint64_t explained_values; /* those of its missing values that already have a warning */
 };
 
 struct planned_counter {
@@ -69,9 +71,11 @@ static inline bool psc_encoding_runs_on(const struct encoding *encoding, int cpu
 /* Between plan.c and group.c: one trigger's event on one PMU. */
 struct group_request {
     const char *trigger, *name;
-    const struct encoding *encoding; /* tuned */
+    const struct event *event;
+    const struct encoding *encoding; /* one of the event's, tuned */
+    struct psc_delivery delivery;
     uint64_t values;
-    bool has_all_registers;
+    bool finds_addresses; /* the memory analyzer will work them out from the registers and the stack */
 };
 
 /* Adds the event with its auxiliary leader and counters, or nothing. 1 if it runs at none of the places. */
@@ -79,6 +83,9 @@ int psc_plan_add_group(struct plan *plan, const struct plan_inputs *inputs,
                        const struct group_request *group);
 int psc_plan_add_tracker(struct plan *plan, const struct plan_inputs *inputs);
 void psc_plan_truncate(struct plan *plan, size_t event_count);
+
+/* Warns that the cores of `core` do not have `event`, and go without it. */
+int psc_plan_skip_core_type(struct plan *plan, const struct event *event, const struct pmu *core);
 
 /* With `keep_going`, turns the latest failure into a warning. */
 int psc_plan_pass_over(struct plan *plan, const psc_config *config, int error);

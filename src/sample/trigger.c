@@ -19,18 +19,11 @@ enum {
 
     IBS_PERIOD_STEP = 16,
     MIN_IBS_OP_PERIOD = 144,
-    IBS_LATENCY_STEP = 128,
-    MAX_IBS_LATENCY = 2048,
     IBS_OP_L3_MISS_BIT = 16,
     IBS_OP_COUNT_UOPS_BIT = 19,
     IBS_FETCH_RANDOM_BIT = 57,
     IBS_FETCH_L3_MISS_BIT = 59,
 };
-
-/* A plain counter overflow has none of these. */
-#define PRECISE_VALUES \
-    (PSC_LOGICAL_MEMORY_ADDRESS | PSC_PHYSICAL_MEMORY_ADDRESS | PSC_DATA_SOURCE | PSC_DATA_ACCESS_LATENCY | \
-     PSC_DATA_PAGE_SIZE | PSC_HARDWARE_TRANSACTION_ABORT | PSC_INSTRUCTION_LATENCY | PSC_WEIGHT)
 
 int psc_trigger_resolve(const psc_catalog *catalog, const char *name, struct event *event)
 {
@@ -53,12 +46,6 @@ int psc_trigger_resolve(const psc_catalog *catalog, const char *name, struct eve
                         "the trigger 'memory' picks the best way that it has",
                         name);
     return error;
-}
-
-bool psc_pmu_has(const psc_host *host, const struct pmu *pmu, const char *file)
-{
-    char text[128];
-    return psc_pmu_read(host, pmu, file, text, sizeof text);
 }
 
 uint64_t psc_allowed_frequency(const psc_host *host, uint64_t wanted)
@@ -101,18 +88,13 @@ bool psc_encoding_needs_auxiliary(const struct encoding *encoding, const psc_hos
     return has_code(encoding, LOAD_LATENCY) && psc_pmu_has(host, encoding->pmu, "events/mem-loads-aux");
 }
 
-static void set_precision(struct encoding *encoding, const char *name, const psc_trigger *options,
-                          uint64_t values, const psc_host *host)
+static void set_precision(struct encoding *encoding, const psc_trigger *options)
 {
     if (options->precision) {
         encoding->precise_ip = (int)options->precision - PSC_PRECISION_ARBITRARY_SKID;
         encoding->highest_precision = false;
     } else if (encoding->highest_precision) {
         encoding->precise_ip = 3;
-    } else if (!encoding->precise_ip && encoding->pmu->kind == PMU_CORE &&
-               (values & PRECISE_VALUES || is_pebs_load(encoding, host) || strstr(name, "mem-stores"))) {
-        encoding->precise_ip = 2;
-        encoding->highest_precision = true; /* nobody named a level, so lowering it is no news */
     }
 }
 
@@ -123,14 +105,14 @@ static int set_latency(struct encoding *encoding, const char *name, uint32_t cyc
             return psc_fail(EINVAL, "the latency threshold of '%s' is at most %d cycles", name, UINT16_MAX);
         encoding->config1 = cycles < MIN_PEBS_LATENCY ? MIN_PEBS_LATENCY : cycles;
     } else if (encoding->pmu->kind == PMU_IBS && psc_pmu_has(host, encoding->pmu, "format/ldlat")) {
-        if (cycles % IBS_LATENCY_STEP || cycles > MAX_IBS_LATENCY)
-            return psc_fail(EINVAL, "the latency threshold of '%s' is a multiple of %d, up to %d cycles",
-                            name, IBS_LATENCY_STEP, MAX_IBS_LATENCY);
+        if (cycles < PSC_MIN_IBS_LATENCY || cycles > PSC_MAX_IBS_LATENCY)
+            return psc_fail(EINVAL, "the latency threshold of '%s' is from %d to %d cycles", name,
+                            PSC_MIN_IBS_LATENCY, PSC_MAX_IBS_LATENCY);
         encoding->config1 = cycles;
     } else {
         return psc_fail(EINVAL,
-                        "'%s' has no latency threshold; only Intel's mem-loads and, from Zen 5 on, "
-                        "ibs_op have one",
+                        "'%s' has no latency threshold; only Intel's mem-loads and, from Zen 5 and Linux "
+                        "6.15 on, ibs_op have one",
                         name);
     }
     return 0;
@@ -160,7 +142,7 @@ static int set_ibs_options(struct encoding *encoding, const char *name, const ps
     return 0;
 }
 
-static uint64_t possible_period(uint64_t period, psc_mechanism mechanism)
+uint64_t psc_possible_period(uint64_t period, psc_mechanism mechanism)
 {
     uint64_t least = 1;
     if (mechanism == PSC_MECHANISM_TIMER)
@@ -174,7 +156,7 @@ static uint64_t possible_period(uint64_t period, psc_mechanism mechanism)
 
 /* A rate in the event's name wins over the options, as in perf. */
 static int set_rate(struct encoding *encoding, const char *name, const psc_trigger *options,
-                    const psc_host *host, struct warnings *warnings)
+                    const psc_host *host)
 {
     const psc_mechanism mechanism = psc_encoding_mechanism(encoding, host);
     if (!encoding->period && !encoding->frequency) {
@@ -192,28 +174,20 @@ static int set_rate(struct encoding *encoding, const char *name, const psc_trigg
     if (encoding->period > INT64_MAX - IBS_PERIOD_STEP)
         return psc_fail(EINVAL, "the period of '%s' is too long; it must be below 2^63", name);
 
-    const uint64_t wanted = encoding->period;
-    if (wanted)
-        encoding->period = possible_period(wanted, mechanism);
-    if (encoding->period == wanted)
-        return 0;
-    return psc_warn(warnings, "the period of '%s' is %" PRIu64 " instead of %" PRIu64 ": %s", name,
-                    encoding->period, wanted,
-                    mechanism == PSC_MECHANISM_TIMER ? "a clock's period is in nanoseconds, and no shorter"
-                                                     : "IBS takes multiples of 16, for ops from 144 on");
+    return 0;
 }
 
-int psc_trigger_tune(struct encoding *encoding, const char *name, const psc_trigger *options, uint64_t values,
-                     const psc_host *host, struct warnings *warnings)
+int psc_trigger_tune(struct encoding *encoding, const char *name, const psc_trigger *options,
+                     const psc_host *host)
 {
     if (encoding->pmu->kind == PMU_PACKAGE)
         return psc_fail(EOPNOTSUPP, "'%s' belongs to a whole package and cannot be sampled; count it instead",
                         name);
-    set_precision(encoding, name, options, values, host);
+    set_precision(encoding, options);
     int error = set_ibs_options(encoding, name, options, host);
     if (!error && options->min_latency)
         error = set_latency(encoding, name, options->min_latency, host);
-    return error ? error : set_rate(encoding, name, options, host, warnings);
+    return error ? error : set_rate(encoding, name, options, host);
 }
 
 /* perf's users list it. It takes no samples, and is added anyway wherever loads need it. */
@@ -240,11 +214,8 @@ static int check_trigger(const psc_catalog *catalog, const char *name, const psc
     if (event.per_nanosecond != 0)
         error = psc_fail(EINVAL, "'%s' is a time, which takes no samples; sample cpu-clock instead", name);
 
-    struct warnings unused = {0};
     for (size_t i = 0; !error && i < event.encodings.count; i++)
-        error =
-            psc_trigger_tune(&event.encodings.items[i], name, options, 0, psc_catalog_host(catalog), &unused);
-    psc_warnings_release(&unused);
+        error = psc_trigger_tune(&event.encodings.items[i], name, options, psc_catalog_host(catalog));
     psc_event_release(&event);
     return error;
 }

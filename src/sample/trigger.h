@@ -9,6 +9,8 @@
 
 #define PSC_MEMORY_TRIGGER "memory"
 
+enum { PSC_MIN_IBS_LATENCY = 128, PSC_MAX_IBS_LATENCY = 2048 };
+
 struct trigger {
     char *name;
     psc_trigger options;
@@ -28,15 +30,16 @@ void psc_triggers_release(struct trigger_list *triggers);
 int psc_trigger_resolve(const psc_catalog *catalog, const char *name, struct event *event);
 
 /* Puts `options` into the encoding, which then has either a period or a frequency. */
-int psc_trigger_tune(struct encoding *encoding, const char *name, const psc_trigger *options, uint64_t values,
-                     const psc_host *host, struct warnings *warnings);
+int psc_trigger_tune(struct encoding *encoding, const char *name, const psc_trigger *options,
+                     const psc_host *host);
+
+/* The period nearest to `period` that the mechanism can keep. */
+uint64_t psc_possible_period(uint64_t period, psc_mechanism mechanism);
 
 psc_mechanism psc_encoding_mechanism(const struct encoding *encoding, const psc_host *host);
 
 /* Whether its samples have a data source only with mem-loads-aux at the head of its group. */
 bool psc_encoding_needs_auxiliary(const struct encoding *encoding, const psc_host *host);
-
-bool psc_pmu_has(const psc_host *host, const struct pmu *pmu, const char *file);
 
 /* `wanted` samples a second, or as many as the kernel allows. */
 uint64_t psc_allowed_frequency(const psc_host *host, uint64_t wanted);

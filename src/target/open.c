@@ -49,14 +49,12 @@ void psc_request_prepare(struct open_request *request)
         set_exclusions(&request->attr, config, encoding);
 }
 
-/* IBS cannot filter by privilege, but newer kernels do it for it on request. */
+/* IBS cannot filter by privilege, but newer kernels do it in software on request. */
 static void ask_for_software_filter(struct open_request *request)
 {
     struct perf_event_attr *attr = &request->attr;
-    const struct pmu *pmu = request->encoding->pmu;
-    char format[32];
-    if (pmu->kind == PMU_IBS && (attr->exclude_user || attr->exclude_kernel || attr->exclude_hv) &&
-        psc_pmu_read(psc_catalog_host(request->config->catalog), pmu, "format/swfilt", format, sizeof format))
+    if ((attr->exclude_user || attr->exclude_kernel || attr->exclude_hv) &&
+        psc_pmu_has(psc_catalog_host(request->config->catalog), psc_request_ibs(request), "format/swfilt"))
         attr->config2 |= 1;
 }
 
@@ -105,9 +103,28 @@ static bool drop_newer_feature(struct perf_event_attr *attr)
     return false;
 }
 
-static bool lower_precision(struct perf_event_attr *attr)
+static bool drop_newer_fields(struct perf_event_attr *attr)
 {
-    if (attr->precise_ip == 0)
+    static const struct {
+        uint64_t fields, older;
+    } newer[] = {
+        {PERF_SAMPLE_WEIGHT_STRUCT, PERF_SAMPLE_WEIGHT},              /* Linux 5.12 */
+        {PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE, 0}, /* 5.11 */
+    };
+    for (size_t i = 0; i < PSC_COUNT_OF(newer); i++) {
+        if (attr->sample_type & newer[i].fields &&
+            psc_try_dummy((struct perf_event_attr){.sample_type = newer[i].fields}) == -EINVAL) {
+            attr->sample_type = (attr->sample_type & ~newer[i].fields) | newer[i].older;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool lower_precision(struct open_request *request)
+{
+    struct perf_event_attr *attr = &request->attr;
+    if (attr->precise_ip <= request->stays_precise)
         return false;
     attr->precise_ip = (attr->precise_ip - 1U) & 3U;
     return true;
@@ -142,17 +159,17 @@ static bool drop_exclusions(struct open_request *request)
 static bool adapt(struct open_request *request, int error, bool *has_changed_levels)
 {
     struct perf_event_attr *attr = &request->attr;
+    const struct pmu *pmu = request->encoding->pmu;
     switch (-error) {
     case EACCES:
         return !*has_changed_levels && (*has_changed_levels = go_user_only(request));
     case EINVAL:
-        if (drop_newer_feature(attr) || lower_precision(attr))
+        if (drop_newer_feature(attr) || drop_newer_fields(attr) || lower_precision(request))
             return true;
         return !*has_changed_levels && (*has_changed_levels = drop_exclusions(request));
     case EOPNOTSUPP:
-        return lower_precision(attr) || (request->encoding->pmu->kind == PMU_CORE && follow_core_quirk(attr));
-    case ENOENT: /* AMD's answer for a precise event other than cycles */
-        return lower_precision(attr);
+        return lower_precision(request) ||
+               (pmu->kind == PMU_CORE && !(pmu->core & CORES_X86) && follow_core_quirk(attr));
     default:
         return false;
     }
@@ -170,9 +187,7 @@ int psc_request_open(struct open_request *request)
     if (fd >= 0)
         return fd;
 
-    const enum pmu_kind kind = request->encoding->pmu->kind;
-    const bool cannot_exclude = kind == PMU_OTHER || (kind == PMU_IBS && !(request->attr.config2 & 1));
-    if (fd == -EINVAL && request->kernel_refused && cannot_exclude) {
+    if (fd == -EINVAL && request->kernel_refused && request->encoding->pmu->kind == PMU_OTHER) {
         request->attr = wanted; /* the first refusal was the real one */
         fd = -EACCES;
     }
@@ -180,6 +195,26 @@ int psc_request_open(struct open_request *request)
     request->attr = wanted;
     request->kernel_refused = false;
     return fd;
+}
+
+static bool is_missing_generic(const struct encoding *encoding)
+{
+    if (encoding->type != PERF_TYPE_HARDWARE && encoding->type != PERF_TYPE_HW_CACHE)
+        return false;
+    const int error =
+        psc_try_event((struct perf_event_attr){.type = encoding->type, .config = encoding->config});
+    return error == -ENOENT || error == -EINVAL;
+}
+
+bool psc_core_type_lacks(const struct event *event, const struct encoding *encoding)
+{
+    if (event->encodings.count < 2 || !is_missing_generic(encoding))
+        return false;
+    PSC_EACH (other, &event->encodings) {
+        if (other != encoding && !is_missing_generic(other))
+            return true;
+    }
+    return false;
 }
 
 /* System calls and user-space probes are traced with the user's registers. */

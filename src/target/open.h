@@ -12,6 +12,7 @@ struct open_request {
     struct place place;
     int group_fd;                /* -1 for a leader */
     struct perf_event_attr attr; /* after a successful open: what the kernel took */
+    bool stays_precise;          /* `precise_ip` is not lowered to 0 */
     bool omits_name;             /* the message of a refusal is its cause alone */
     bool kernel_refused;         /* set by a successful open that had to leave the kernel out */
 };
@@ -25,9 +26,12 @@ void psc_request_prepare(struct open_request *request);
 /*
  * Returns a descriptor, or a negative errno with a message that names the cause and the remedy.
  * Unless the config is strict, it goes user-only where the kernel is out of bounds. It also lowers
- * `precise_ip` as far as needed, and drops PERF_FORMAT_LOST and `build_id` on kernels without them.
+ * `precise_ip` as far as needed, and does without the newer settings on kernels that lack them.
  */
 int psc_request_open(struct open_request *request);
+
+/* Whether one of a hybrid CPU's core types lacks a generic event that another has. */
+bool psc_core_type_lacks(const struct event *event, const struct encoding *encoding);
 
 /* Whether an opened event fires only in the kernel, which it excludes: it would always read 0. */
 bool psc_request_cannot_fire(const struct open_request *request);

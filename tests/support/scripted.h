@@ -102,6 +102,9 @@ struct scripted_machine {
 /* Forgets the last machine, and returns a catalog of this one for the config. Skips without the tree. */
 psc_catalog *scripted_boot(const struct scripted_machine *machine);
 
+/* The catalog of the latest boot. */
+psc_catalog *scripted_catalog(void);
+
 /* A host that describes the running machine, for psc_host_free(). */
 psc_host *scripted_host(void);
 

@@ -81,6 +81,11 @@ psc_catalog *scripted_boot(const struct scripted_machine *machine)
     return catalog;
 }
 
+psc_catalog *scripted_catalog(void)
+{
+    return catalog;
+}
+
 void scripted_shutdown(void)
 {
     const size_t open_events = scripted.event_count, mapped_bytes = scripted.mapped_bytes;
