@@ -60,9 +60,13 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
     return (ssize_t)done;
 }
 
+/* stdio has no call that gives a FILE's cookie, but ftello() passes it to seek(). */
+static _Thread_local int latest_sought_fd;
+
 static int seek(void *cookie, off64_t *offset, int whence)
 {
     const struct psc_stream *stream = cookie;
+    latest_sought_fd = stream->fd;
     if (is_in_forked_child(stream) || !psc_descriptor_is_ours(stream->fd)) {
         errno = EBADF;
         return -1;
@@ -82,4 +86,12 @@ FILE *psc_stream_open(struct psc_stream *stream)
         return NULL;
     stream->is_pipe = !S_ISREG(status.st_mode);
     return fopencookie(stream, "w", (cookie_io_functions_t){.write = write_all, .seek = seek});
+}
+
+bool psc_stream_can_rewind(FILE *out)
+{
+    latest_sought_fd = fileno(out);
+    struct stat status;
+    return ftello(out) == 0 && fstat(latest_sought_fd, &status) == 0 && S_ISREG(status.st_mode) &&
+           !(fcntl(latest_sought_fd, F_GETFL) & O_APPEND);
 }

@@ -18,4 +18,8 @@ struct psc_stream {
 /* Its writes raise no signal and are no cancellation points. It has no fileno(). NULL without a message. */
 FILE *psc_stream_open(struct psc_stream *stream);
 
+/* Whether `out`, one of these streams or any other, is at the start of a regular file and can go back there.
+ */
+bool psc_stream_can_rewind(FILE *out);
+
 #endif

@@ -1,10 +1,8 @@
 #include "perfdata/writer.h"
 
+#include "base/stream.h"
 #include "perfdata/description_out.h"
 #include "recording/record.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 enum { MAX_RECORD_SIZE = UINT16_MAX & ~7 };
 
@@ -27,15 +25,6 @@ static int put_buffer(struct psc_perfdata_writer *writer, struct psc_buffer *buf
         error = psc_writer_put(writer, buffer->items, buffer->count);
     psc_array_release(buffer);
     return error;
-}
-
-/* The file form has to go back to its header. */
-static bool can_rewind(FILE *out)
-{
-    struct stat status;
-    const int fd = fileno(out);
-    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && ftello(out) == 0 &&
-           !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
 static void put_file_head(struct psc_buffer *out, struct psc_perfdata_header *header,
@@ -124,8 +113,8 @@ static int put_pipe_head(struct psc_buffer *out, const psc_recording *recording)
 
 int psc_writer_begin(struct psc_perfdata_writer *writer, FILE *out, const psc_recording *recording)
 {
-    *writer =
-        (struct psc_perfdata_writer){.out = out, .is_pipe_form = writer->is_pipe_form || !can_rewind(out)};
+    *writer = (struct psc_perfdata_writer){
+        .out = out, .is_pipe_form = writer->is_pipe_form || !psc_stream_can_rewind(out)};
     struct psc_buffer head = {0};
     if (!writer->is_pipe_form) {
         put_file_head(&head, &writer->header, recording);
