@@ -92,6 +92,7 @@ static int complete_note(const struct psc_event_list_entry *entry, const struct 
     const char *const notes[][2] = {
         {from, counts->stand_in},
         {"counted only on the cores of ", only_on ? only_on->name : NULL},
+        {"", only_on ? "`taskset` keeps a program on those" : NULL},
         {"", counts->caveat},
         {"", entry->event.note},
         {"", has_sampling_settings(&entry->event) ? "a period or precision changes only samples, not a count"

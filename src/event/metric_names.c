@@ -30,7 +30,9 @@ static const struct built_in_metric metrics[] = {
     {"watts-pkg", "W", "Power of all CPU packages", NULL, RAPL("energy-pkg")},
     {"watts-cores", "W", "Power of all cores", NULL, RAPL("energy-cores")},
     {"watts-ram", "W", "Power of the memory", NULL, RAPL("energy-ram")},
-#define SLOT_EVENTS "events that count issue slots, and none are known for this machine"
+#define SLOT_EVENTS \
+    "events that count issue slots, which this CPU lacks or its hypervisor hides; instructions-per-cycle " \
+    "and the miss ratios come nearest"
     {"retiring", NULL, "Top-down: share of issue slots that did useful work", NULL, SLOT_EVENTS},
     {"bad-speculation", NULL, "Top-down: share of issue slots lost to wrong paths", NULL, SLOT_EVENTS},
     {"frontend-bound", NULL, "Top-down: share of issue slots that the front end left empty", NULL,

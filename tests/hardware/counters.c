@@ -16,6 +16,15 @@ TEST(alder_lake_without_e_cores_counts_on_its_p_cores)
     finish(counter, result);
 }
 
+TEST(a_ratio_takes_only_the_core_types_that_count_all_its_inputs)
+{
+    psc_counter *counter = counter_on(MACHINE(.cpu = "adl"), "L1-dcache-loads,L1-data-miss-ratio", defaults);
+    psc_result *result = run(counter, 10, 10);
+    assert_near(exact(result, "L1-dcache-loads"), 20 * MILLION, 0);
+    assert_near(value_of(result, "L1-data-miss-ratio")->value, 1, 0);
+    finish(counter, result);
+}
+
 TEST(an_event_that_one_core_type_has_opens)
 {
     psc_catalog *catalog = scripted_boot(MACHINE(.cpu = "adl"));
@@ -144,6 +153,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(alder_lake_without_e_cores_counts_on_its_p_cores),
+        cmocka_unit_test(a_ratio_takes_only_the_core_types_that_count_all_its_inputs),
         cmocka_unit_test(an_event_that_one_core_type_has_opens),
         cmocka_unit_test(big_little_counts_generic_events_on_both_core_types),
         cmocka_unit_test(events_that_need_the_same_counters_or_registers_take_turns),

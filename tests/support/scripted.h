@@ -92,6 +92,10 @@ struct scripted_machine {
      */
     unsigned child_milliseconds;
 
+    /* For programs that know nothing of scripted_run(): each call finds that their CPU time has passed here
+     * too. */
+    bool follows_cpu_time;
+
     /* More rules, asked after the built-in ones: 0, or the negative errno to refuse the event with. */
     int (*rule)(const struct scripted_event *event);
 

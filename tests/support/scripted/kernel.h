@@ -102,7 +102,7 @@ bool scripted_is_hardware(const struct scripted_event *event);
 const struct scripted_pmu *scripted_pmu_of_group(const struct scripted_event *leader);
 bool scripted_group_fits(const struct scripted_event *joining);
 void scripted_pass_time(uint64_t nanoseconds);
-void scripted_notice_children(void);
+void scripted_catch_up(void);
 
 /* records.c */
 size_t scripted_read_values(const struct scripted_event *event, uint64_t *words);

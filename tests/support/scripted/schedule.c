@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 /* What is to be on one PMU of one CPU at once. */
@@ -244,8 +245,23 @@ static bool runs_another_program(pid_t pid)
            (readlink(link, other, sizeof other - 1) < 0 || strcmp(own, other) != 0);
 }
 
-void scripted_notice_children(void)
+static void follow_cpu_time(void)
 {
+    enum { LONGEST_RUN = 12 };
+    static _Thread_local uint64_t last;
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    const uint64_t now = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec,
+                   milliseconds = (now - last) / MILLISECOND;
+    if (milliseconds)
+        run_on_each_core_type(milliseconds < LONGEST_RUN ? (unsigned)milliseconds : LONGEST_RUN);
+    last = now;
+}
+
+void scripted_catch_up(void)
+{
+    if (scripted.machine.follows_cpu_time)
+        follow_cpu_time();
     EACH_EVENT (event) {
         if (scripted.machine.child_milliseconds && event->attr.enable_on_exec &&
             runs_another_program(event->pid)) {

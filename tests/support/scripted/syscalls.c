@@ -133,7 +133,7 @@ static int control(struct scripted_event *event, unsigned long request, unsigned
 int psc_kernel_ioctl(int fd, unsigned long request, unsigned long argument)
 {
     pthread_mutex_lock(&scripted_lock);
-    scripted_notice_children();
+    scripted_catch_up();
     struct scripted_event *event = event_of(fd);
     const int result = event ? control(event, request, argument) : -EBADF;
     pthread_mutex_unlock(&scripted_lock);
@@ -155,7 +155,7 @@ static ssize_t read_event(const struct scripted_event *event, void *buffer, size
 ssize_t psc_kernel_read(int fd, void *buffer, size_t size)
 {
     pthread_mutex_lock(&scripted_lock);
-    scripted_notice_children();
+    scripted_catch_up();
     const struct scripted_event *event = event_of(fd);
     const ssize_t result = event ? read_event(event, buffer, size) : -EBADF;
     scripted.read_count++;
