@@ -11,6 +11,15 @@
 
 PSC_BEGIN_API
 
+/** What the parts of a counter's result are. */
+typedef enum psc_split {
+    PSC_SPLIT_DEFAULT, /**< They follow from the target, and only the total is written. */
+    PSC_SPLIT_CPU,     /**< This and the next two need `all_processes` or a cgroup. */
+    PSC_SPLIT_CORE,
+    PSC_SPLIT_SOCKET,
+    PSC_SPLIT_THREAD, /**< It needs `pids`, `tids` or `existing_threads`. */
+} psc_split;
+
 /**
  * Without a target, a counter observes the calling thread. A sampler observes the whole process: the
  * threads that it has at open, later ones, and child processes that start after open. Both do so on
@@ -50,7 +59,8 @@ typedef struct psc_config {
     bool pause_at_stop;      /**< Counter: give the hardware counters back at every stop. */
     bool exclude_user_reads; /**< Counter: always read through the kernel, never from the registers. */
     bool calling_thread;     /**< Observe only the thread that opens it, as a counter does by default. */
-    uint8_t reserved[7];
+    uint8_t split;           /**< Counter: a #psc_split. Results are then written part by part. */
+    uint8_t reserved[6];
 } psc_config;
 
 PSC_END_API

@@ -51,7 +51,8 @@ typedef struct psc_output {
     bool details;        /**< Give everything that is known, such as the standing of each JSON value. */
     bool all_columns;    /**< Sample CSV: every fixed column, recorded or not. */
     bool samples_only;   /**< Sample CSV: no switch, throttle, cgroup or loss rows. */
-    uint8_t reserved[2];
+    bool groups_digits;  /**< A counter's table: commas between the thousands. */
+    uint8_t reserved[1];
 } psc_output;
 
 /** A file that replaces its path only once it is complete, so a failed write destroys nothing. */

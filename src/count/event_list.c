@@ -130,6 +130,8 @@ int psc_event_list_add(struct psc_event_list *evlist, const psc_catalog *catalog
 {
     struct name_list list = {0};
     int error = psc_name_list_parse(&list, names);
+    if (!error)
+        error = psc_name_list_expand(&list, catalog);
     for (size_t i = 0; !error && i < list.count; i++) {
         const unsigned braces = schedule == PSC_SCHEDULE_GROUP ? 1 : list.items[i].group;
         struct wish wish = {.catalog = catalog, .is_alone = !braces && schedule == PSC_SCHEDULE_SEPARATE};

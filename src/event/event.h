@@ -77,6 +77,9 @@ struct name_list {
 };
 
 int psc_name_list_parse(struct name_list *list, const char *text);
+
+/* Replaces each pattern of tracepoints, such as "sched:*", with its matches. -ENOENT if it has none. */
+int psc_name_list_expand(struct name_list *list, const psc_catalog *catalog);
 void psc_name_list_release(struct name_list *list);
 
 /* Another reference to `catalog`, or for NULL a catalog of this machine. For psc_catalog_free(). */

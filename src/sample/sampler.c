@@ -62,6 +62,8 @@ static int check_config(const psc_config *config)
     if (config->accumulate)
         return psc_fail(EINVAL, "a sampler cannot `accumulate`: each start begins a new recording; keep it "
                                 "running, and tell the parts apart by psc_label_set()");
+    if (config->split)
+        return psc_fail(EINVAL, "`split` is for counters: each sample names its thread and CPU; leave it 0");
     if (config->max_groups || config->max_group_size)
         return psc_fail(EINVAL, "`max_groups` and `max_group_size` are for counters: a sampler has one group "
                                 "for each trigger; leave them 0");
