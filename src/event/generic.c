@@ -1,8 +1,8 @@
 /* The names that are the same on every machine: the kernel's generic events, and the times. */
 #include "event/lookup.h"
 #include "event/names.h"
+#include "kernel/abi.h"
 
-#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,7 +38,8 @@ static const struct generic {
     {"emulation-faults", NULL, SOFTWARE(EMULATION_FAULTS), "Instructions that the kernel emulated"},
     {"dummy", NULL, SOFTWARE(DUMMY), "Nothing; it carries records other than samples"},
     {"bpf-output", NULL, SOFTWARE(BPF_OUTPUT), "Output of BPF programs"},
-    {"cgroup-switches", NULL, SOFTWARE(CGROUP_SWITCHES), "Switches to a task of another cgroup"},
+    {"cgroup-switches", NULL, PERF_TYPE_SOFTWARE, PSC_PERF_COUNT_SW_CGROUP_SWITCHES,
+     "Switches to a task of another cgroup"},
 };
 
 static const struct time_name {

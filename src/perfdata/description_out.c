@@ -84,9 +84,9 @@ static bool put_cpu_count(struct psc_buffer *out, const psc_host *host)
 static bool put_events(struct psc_buffer *out, const psc_recording *recording)
 {
     psc_buffer_u32(out, (uint32_t)recording->events.count);
-    psc_buffer_u32(out, PERF_ATTR_SIZE_VER7);
+    psc_buffer_u32(out, PSC_PERF_ATTR_SIZE);
     PSC_EACH (event, &recording->events) {
-        psc_buffer_put(out, &event->attr, PERF_ATTR_SIZE_VER7);
+        psc_buffer_put(out, &event->attr, PSC_PERF_ATTR_SIZE);
         psc_buffer_u32(out, (uint32_t)event->ids.count);
         put_sized_string(out, event->name);
         psc_buffer_put(out, event->ids.items, event->ids.count * sizeof(uint64_t));

@@ -32,7 +32,7 @@ static void put_file_head(struct psc_buffer *out, struct psc_perfdata_header *he
 {
     struct psc_perfdata_section ids = {sizeof *header, 0};
     *header = (struct psc_perfdata_header){.magic = PERFDATA_MAGIC, .size = sizeof *header};
-    header->attr_size = PERF_ATTR_SIZE_VER7 + sizeof ids;
+    header->attr_size = PSC_PERF_ATTR_SIZE + sizeof ids;
     header->attrs.offset = ids.offset + recording->ids.count * sizeof(uint64_t);
     header->attrs.size = recording->events.count * header->attr_size;
     header->data.offset = header->attrs.offset + header->attrs.size;
@@ -42,7 +42,7 @@ static void put_file_head(struct psc_buffer *out, struct psc_perfdata_header *he
         psc_buffer_put(out, event->ids.items, event->ids.count * sizeof(uint64_t));
     PSC_EACH (event, &recording->events) {
         ids = (struct psc_perfdata_section){ids.offset + ids.size, event->ids.count * sizeof(uint64_t)};
-        psc_buffer_put(out, &event->attr, PERF_ATTR_SIZE_VER7);
+        psc_buffer_put(out, &event->attr, PSC_PERF_ATTR_SIZE);
         psc_buffer_put(out, &ids, sizeof ids);
     }
 }
@@ -96,13 +96,13 @@ static int put_pipe_head(struct psc_buffer *out, const psc_recording *recording)
     psc_buffer_u64(out, PIPE_HEADER_SIZE);
     PSC_EACH (event, &recording->events) {
         const size_t size = event->ids.count * sizeof(uint64_t);
-        if (RECORD_HEADER_SIZE + PERF_ATTR_SIZE_VER7 + size > MAX_RECORD_SIZE)
+        if (RECORD_HEADER_SIZE + PSC_PERF_ATTR_SIZE + size > MAX_RECORD_SIZE)
             return psc_fail(E2BIG,
                             "'%s' was opened %zu times, which is more than perf's pipe form can say; "
                             "write to a regular file",
                             event->name, event->ids.count);
         const size_t start = psc_buffer_begin_record(out, RECORD_ATTR, 0);
-        psc_buffer_put(out, &event->attr, PERF_ATTR_SIZE_VER7);
+        psc_buffer_put(out, &event->attr, PSC_PERF_ATTR_SIZE);
         psc_buffer_put(out, event->ids.items, size);
         psc_buffer_end_record(out, start);
     }

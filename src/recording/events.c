@@ -53,8 +53,8 @@ struct psc_evsel *psc_recording_add_event(psc_recording *recording, const void *
 
     /* Later versions add nothing that decoding needs, and an older perf refuses them. */
     struct psc_evsel event = {.index = (uint32_t)recording->events.count, .counter = PSC_MAP_NONE};
-    memcpy(&event.attr, attr, attr_size < PERF_ATTR_SIZE_VER7 ? attr_size : PERF_ATTR_SIZE_VER7);
-    event.attr.size = PERF_ATTR_SIZE_VER7;
+    memcpy(&event.attr, attr, attr_size < PSC_PERF_ATTR_SIZE ? attr_size : PSC_PERF_ATTR_SIZE);
+    event.attr.size = PSC_PERF_ATTR_SIZE;
     lay_out(&event);
     if (psc_array_push(&recording->events, event) < 0)
         return NULL;

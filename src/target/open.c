@@ -237,5 +237,5 @@ bool psc_request_cannot_fire(const struct open_request *request)
         return !is_user_tracepoint(request->name);
     return attr->type == PERF_TYPE_SOFTWARE &&
            (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-            attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+            attr->config == PSC_PERF_COUNT_SW_CGROUP_SWITCHES);
 }

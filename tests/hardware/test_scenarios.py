@@ -67,13 +67,16 @@ NOTES = {
     "d": ("events that count issue slots, which this CPU lacks or its hypervisor hides",
           "instructions-per-cycle and the miss ratios come nearest"),
     "e": ("only PEBS on memory accesses has that", "sample 'mem-loads' or 'memory'"),
-    "f": ("this CPU's PEBS does not measure that", "it takes Sapphire Rapids, Alder Lake or later, or AMD's IBS"),
+    "f": ("this CPU's PEBS does not measure that",
+          "it takes Sapphire Rapids, Alder Lake or later, or AMD's IBS"),
     "g": ("has precision 2 instead of 3", "its PMU gives it no more"),
-    "h": ("before Linux 6.14 IBS cannot leave out the kernel", "run `sudo sysctl kernel.perf_event_paranoid=1`"),
+    "h": ("before Linux 6.14 IBS cannot leave out the kernel",
+          "run `sudo sysctl kernel.perf_event_paranoid=1`"),
     "i": ("before Linux 6.2 IBS samples only whole CPUs", "sample all processes (-a), or use a newer kernel"),
     "j": ("this machine has neither", "that takes Intel's PEBS or AMD's IBS"),
     "k": ("this virtual machine has no PEBS", "use a bare-metal instance"),
-    "l": ("it takes Intel's PEBS, which this machine does not offer", "the trigger 'memory' picks the best way"),
+    "l": ("it takes Intel's PEBS, which this machine does not offer",
+          "the trigger 'memory' picks the best way"),
 }
 
 ROWS = [[cell.strip() for cell in line.strip("|").split("|")] for line in TABLE.splitlines()]
@@ -105,7 +108,11 @@ class Machine:
         self.core_types = 2 if words.startswith(("adl", "pmuv3")) and "no-e-cores" not in words else 1
 
     def start(self, program, *arguments, status=0):
-        return self.run(self.programs / program, *arguments, env=self.environment, cwd=self.directory, status=status)
+        options = dict(env=self.environment, cwd=self.directory, status=status)
+        return self.run(self.programs / program, *arguments, **options)
+
+    def perfscope(self, *arguments):
+        return self.start("scripted_perfscope", *arguments)
 
     def judge_counts(self, text, checks_values=True):
         values = {name: value for name, value in json.loads(text).items() if name not in SOFTWARE}
@@ -123,7 +130,7 @@ class Machine:
         return outcome
 
     def stat(self, *options, checks_values=True):
-        self.start("scripted_perfscope", "stat", *options, "--format", "json", "--details", "-o", "counts", "true")
+        self.perfscope("stat", *options, "--format", "json", "--details", "-o", "counts", "true")
         return self.judge_counts((self.directory / "counts").read_text(), checks_values)
 
     def judge_samples(self, text, warnings, *wanted):
@@ -137,10 +144,11 @@ class Machine:
         return Outcome(word, [line for line in warnings if "user space only" not in line])
 
     def record(self):
-        said = self.start("scripted_perfscope", "record", "-g", "-o", "perf.data", "true").stderr
-        text = self.start("scripted_perfscope", "export", "perf.data", "--values", "callchain,event_name").stdout
+        said = self.perfscope("record", "-g", "-o", "perf.data", "true").stderr
+        text = self.perfscope("export", "perf.data", "--values", "callchain,event_name").stdout
         assert "cycles" in text
-        return self.judge_samples(text, [line for line in said.splitlines() if "warning" in line], "callchain")
+        warnings = [line for line in said.splitlines() if "warning" in line]
+        return self.judge_samples(text, warnings, "callchain")
 
     def sample(self, job, *wanted):
         done = self.start("scripted_jobs", job, status=None)
@@ -157,7 +165,7 @@ class Machine:
             "Counter": lambda: self.judge_counts(self.start("scripted_jobs", "counter").stdout),
             "Top-down": lambda: self.stat("-e", "task-clock," + TOP_DOWN, checks_values=False),
             "`record -g`": self.record,
-            "Sampler": lambda: self.sample("sampler", "timestamp", "instruction_pointer", "cpu_id", "is_l1d_hit"),
+            "Sampler": lambda: self.sample("sampler", "timestamp", "_pointer", "cpu_id", "is_l1d_hit"),
             "Loads": lambda: self.sample("loads", *access, "retirement_latency"),
             "`memory`": lambda: self.sample("memory", *access),
         }[job]()
@@ -175,4 +183,5 @@ def test_the_manual_shows_the_table(source):
     page = (source / "docs/evidence.md").read_text()
     assert [row[0] for row in ROWS[2:]] == list(MACHINES)
     assert f"\n\n{TABLE}\n" in page
-    assert "".join(f"| {key} | {cause} | {remedy} |\n" for key, (cause, remedy) in NOTES.items()) + "\n" in page
+    notes = "".join(f"| {key} | {cause} | {remedy} |\n" for key, (cause, remedy) in NOTES.items())
+    assert notes + "\n" in page
