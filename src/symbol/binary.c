@@ -1,42 +1,61 @@
 #include "symbol/binary.h"
 
+#include "symbol/process.h"
+#include "symbol/source.h"
+
 #include <link.h>
 #include <string.h>
 
-static int read_segments(struct psc_binary *binary)
+/* The kernel loads what there is of a segment that reaches past the end of the file. */
+static int add_segment(struct psc_binary *binary, struct psc_segment segment)
 {
-    GElf_Ehdr header;
-    GElf_Phdr segment;
-    if (gelf_getehdr(binary->image.elf, &header)) {
-        binary->machine = header.e_machine;
-        binary->entry_point = header.e_entry;
-    }
-
-    /* The kernel loads no file with more. */
-    for (int i = 0; i < PN_XNUM && gelf_getphdr(binary->image.elf, i, &segment); i++) {
-        const bool is_in_file = segment.p_offset <= binary->image.size &&
-                                segment.p_filesz <= binary->image.size - segment.p_offset;
-        if (segment.p_type == PT_LOAD && is_in_file &&
-            psc_array_push(&binary->segments,
-                           (struct psc_segment){segment.p_offset, segment.p_filesz, segment.p_vaddr}) < 0)
-            return -ENOMEM;
-    }
-    return 0;
+    if (segment.offset >= binary->image.size)
+        return 0;
+    if (segment.size > binary->image.size - segment.offset)
+        segment.size = binary->image.size - segment.offset;
+    return psc_array_push(&binary->segments, segment);
 }
 
-/* Takes `image`, whatever happens. */
-static struct psc_binary *binary_new(struct psc_image *image, const char *path,
-                                     const struct psc_search_paths *search)
+static int read_segments(struct psc_binary *binary)
+{
+    GElf_Phdr segment;
+    /* The kernel loads no file with more. */
+    for (int i = 0; i < PN_XNUM && gelf_getphdr(binary->image.elf, i, &segment); i++) {
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            binary->eh_frame_header = segment.p_vaddr;
+        if (segment.p_type == PT_LOAD &&
+            add_segment(binary, (struct psc_segment){segment.p_offset, segment.p_filesz, segment.p_vaddr,
+                                                     segment.p_flags & PF_X}) < 0)
+            return -ENOMEM;
+    }
+
+    /* The files that `perf inject --jit` makes may have sections only. */
+    GElf_Shdr text;
+    if (binary->segments.count || !psc_image_section(&binary->image, ".text", &text))
+        return 0;
+    return add_segment(binary, (struct psc_segment){text.sh_offset, text.sh_size, text.sh_addr, true});
+}
+
+struct psc_binary *psc_binary_new(struct psc_image *image, const char *path,
+                                  const struct psc_search_paths *search)
 {
     struct psc_binary *binary = psc_calloc(1, sizeof *binary);
     if (!binary) {
         psc_image_close(image);
         return NULL;
     }
-    binary->image = *image;
+    GElf_Ehdr header = {0};
+    GElf_Shdr section;
+    gelf_getehdr(image->elf, &header);
+    *binary = (struct psc_binary){.image = *image,
+                                  .entry_point = header.e_entry,
+                                  .machine = header.e_machine,
+                                  .word_size = header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8,
+                                  .is_go = psc_image_section(image, ".note.go.buildid", &section) ||
+                                           psc_image_section(image, ".go.buildinfo", &section)};
     if (search)
         binary->search = *search;
-    binary->path = psc_strdup(path);
+    binary->path = psc_strndup(path, (size_t)psc_undeleted_length(path));
     if (!binary->path || read_segments(binary) < 0) {
         psc_binary_free(binary);
         errno = ENOMEM;
@@ -49,7 +68,7 @@ struct psc_binary *psc_binary_open(const char *path, const struct psc_search_pat
 {
     struct psc_image image = {0};
     if (strcmp(path, "[vdso]") == 0)
-        return psc_image_open_vdso(&image) < 0 ? NULL : binary_new(&image, path, search);
+        return psc_image_open_vdso(&image) < 0 ? NULL : psc_binary_new(&image, path, search);
 
     char *rooted = psc_strprintf("%s%s", search && search->root ? search->root : "", path);
     if (!rooted)
@@ -57,35 +76,47 @@ struct psc_binary *psc_binary_open(const char *path, const struct psc_search_pat
     const int error = psc_image_open(&image, rooted);
     free(rooted);
     errno = -error;
-    return error ? NULL : binary_new(&image, path, search);
+    return error ? NULL : psc_binary_new(&image, path, search);
 }
 
-struct psc_binary *psc_binary_open_by_id(const struct psc_build_id *id, const struct psc_search_paths *search)
+bool psc_binary_place_code(struct psc_binary *binary, uint64_t file_offset, uint64_t length)
 {
-    struct psc_image image = {0};
-    /* The layouts of distributions' packages and of perf's cache. */
-    static const char *const suffixes[] = {"", "/elf", "/vdso"};
-    for (size_t i = 0; i < PSC_COUNT_OF(suffixes); i++) {
-        if (psc_open_by_build_id(&image, id, suffixes[i], search) < 0)
-            return NULL;
+    GElf_Phdr segment;
+    for (int i = 0; binary->segments.count && i < PN_XNUM && gelf_getphdr(binary->image.elf, i, &segment);
+         i++) {
+        for (uint64_t page = 4096; segment.p_type == PT_LOAD && segment.p_flags & PF_X && page <= 65536;
+             page *= 4) {
+            const uint64_t start = segment.p_vaddr & -page;
+            if (((segment.p_vaddr + segment.p_memsz + page - 1) & -page) - start != length)
+                continue;
+            binary->segments.items[0] = (struct psc_segment){file_offset, length, start, true};
+            binary->segments.count = 1;
+            binary->has_no_code = true;
+            return true;
+        }
     }
-    if (!image.elf)
-        return psc_fail_null(ENOENT, "no file has the build id %s", psc_build_id_text(id).digits);
-    return binary_new(&image, "", search);
+    return false;
 }
 
 void psc_binary_free(struct psc_binary *binary)
 {
     if (!binary)
         return;
-    dwarf_cfi_end(binary->unwind_tables);
+    psc_source_index_free(binary->source);
     dwarf_end(binary->dwarf);
     dwarf_end(binary->shared_dwarf);
+    elf_end(binary->split_elf);
+    psc_image_close(&binary->mini_debug);
     psc_image_close(&binary->shared);
     psc_image_close(&binary->debug);
     psc_image_close(&binary->image);
+    psc_array_release(&binary->eh_frame.index);
+    psc_array_release(&binary->debug_frame.index);
+    psc_array_release(&binary->plt.sections);
+    psc_array_release(&binary->plt.slots);
     psc_array_release(&binary->segments);
     psc_array_release(&binary->functions.entries);
+    free(binary->missing_dwarf);
     free(binary->path);
     free(binary);
 }
@@ -124,107 +155,36 @@ int psc_each_own_module(int (*visit)(const char *path, void *context), void *con
     return result;
 }
 
-const uint8_t *psc_binary_bytes(const struct psc_binary *binary, uint64_t address, uint64_t size)
+const uint8_t *psc_binary_bytes_from(const struct psc_binary *binary, uint64_t address, uint64_t *size)
 {
     PSC_EACH (segment, &binary->segments) {
         const uint64_t distance = address - segment->address;
-        if (distance < segment->size && size <= segment->size - distance)
+        if (distance < segment->size && !binary->has_no_code) {
+            *size = segment->size - distance;
             return binary->image.bytes + segment->offset + distance;
+        }
     }
+    *size = 0;
     return NULL;
 }
 
+const uint8_t *psc_binary_bytes(const struct psc_binary *binary, uint64_t address, uint64_t size)
+{
+    uint64_t available;
+    const uint8_t *bytes = psc_binary_bytes_from(binary, address, &available);
+    return size <= available ? bytes : NULL;
+}
+
+/* Segments may share bytes of the file. It is code that is asked about. */
 bool psc_binary_address(const struct psc_binary *binary, uint64_t file_offset, uint64_t *address)
 {
+    const struct psc_segment *found = NULL;
     PSC_EACH (segment, &binary->segments) {
-        if (file_offset - segment->offset < segment->size) {
-            *address = segment->address + (file_offset - segment->offset);
-            return true;
-        }
+        if (file_offset - segment->offset < segment->size &&
+            (!found || (segment->is_code && !found->is_code)))
+            found = segment;
     }
-    return false;
-}
-
-/* The address that the signed 32-bit distance stored at `where` leads to from `base`, or 0. */
-static uint64_t follow(const struct psc_binary *binary, uint64_t where, uint64_t base)
-{
-    int32_t distance;
-    const uint8_t *bytes = psc_binary_bytes(binary, where, sizeof distance);
-    if (!bytes)
-        return 0;
-    memcpy(&distance, bytes, sizeof distance);
-    return base + (uint64_t)distance;
-}
-
-/*
- * Stripping leaves .eh_frame_hdr, a sorted table of (function, unwind entry), and each entry gives its
- * function's size. Every linker writes the same encoding; any other is not read.
- */
-static bool find_in_unwind_table(const struct psc_binary *binary, uint64_t address,
-                                 struct psc_symbol *function)
-{
-    enum { COUNT = 8, ROWS = 12, ROW_SIZE = 8, ENTRY_START = 8, ENTRY_SIZE = 12 };
-    GElf_Shdr section;
-    if (!psc_image_section(&binary->image, ".eh_frame_hdr", &section))
-        return false;
-    const uint64_t table = section.sh_addr;
-    const uint8_t *encoding = psc_binary_bytes(binary, table, ROWS);
-    if (!encoding || memcmp(encoding, "\x01\x1b\x03\x3b", 4) != 0)
-        return false;
-
-    uint64_t low = 0, high = (uint32_t)follow(binary, table + COUNT, 0);
-    while (low < high) {
-        const uint64_t middle = low + (high - low) / 2;
-        if (follow(binary, table + ROWS + middle * ROW_SIZE, table) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
-        return false;
-    const uint64_t row = table + ROWS + (low - 1) * ROW_SIZE, entry = follow(binary, row + 4, table);
-    *function = (struct psc_symbol){.start = follow(binary, row, table),
-                                    .size = (uint32_t)follow(binary, entry + ENTRY_SIZE, 0)};
-    return follow(binary, entry + ENTRY_START, entry + ENTRY_START) == function->start &&
-           address - function->start < function->size;
-}
-
-static int read_functions(struct psc_binary *binary)
-{
-    GElf_Shdr header;
-    const bool is_stripped = !psc_image_section(&binary->image, ".symtab", &header);
-    const int error = is_stripped ? psc_binary_seek_debug_file(binary) : 0;
-    if (error)
-        return error;
-
-    binary->functions.entries.count = 0;
-    errno = 0; /* for libelf, a section that it has no memory for is simply not there */
-    if (psc_function_table_add_image(&binary->functions, &binary->image) < 0 ||
-        (is_stripped && psc_function_table_add_image(&binary->functions, &binary->debug) < 0))
-        return -ENOMEM;
-    if (errno == ENOMEM)
-        return psc_fail_memory();
-    psc_function_table_finish(&binary->functions);
-    binary->has_read_functions = true;
-    return 0;
-}
-
-int psc_binary_function(struct psc_binary *binary, uint64_t address, struct psc_symbol *function)
-{
-    const int error = binary->has_read_functions ? 0 : read_functions(binary);
-    if (error)
-        return error;
-    const struct psc_symbol *named = psc_function_table_find(&binary->functions, address);
-    if (named) {
-        *function = *named;
-        return 1;
-    }
-    if (!find_in_unwind_table(binary, address, function))
-        return 0;
-
-    /* A signal handler returns to a function that nobody called, whose entry begins a byte early. */
-    named = function->size > 1 ? psc_function_table_find(&binary->functions, function->start + 1) : NULL;
-    if (named && address == function->start)
-        function->name = named->name;
-    return 1;
+    if (found)
+        *address = found->address + (file_offset - found->offset);
+    return found;
 }

@@ -1,6 +1,6 @@
 /* What a site is: its function, its code and its frames. */
 #include "symbol/demangle.h"
-#include "symbol/resolver.h"
+#include "symbol/unwind.h"
 
 struct name_key {
     const struct psc_resolver *resolver;
@@ -56,10 +56,11 @@ static int display(struct psc_resolver *resolver, struct psc_display_name name, 
 static int find_function(struct psc_resolver *resolver, const struct psc_site *site,
                          struct psc_symbol *function, const char **name)
 {
-    const int error = psc_module_open(&resolver->modules, site->module);
-    if (error)
-        return error;
     const int found = psc_module_function(&resolver->modules, site->module, site->offset, function);
+    if (found > 0 && psc_module_is_generated(site->module)) { /* a runtime's own text, not a linker's name */
+        *name = function->name;
+        return 0;
+    }
     if (found > 0)
         return display(resolver,
                        (struct psc_display_name){.original = function->name, .is_stub = function->is_stub},
@@ -89,24 +90,29 @@ int psc_resolver_code(struct psc_resolver *resolver, pid_t process, uint64_t add
     return 0;
 }
 
-static int find_places(const struct psc_resolver *resolver, const struct psc_site *site,
+static int find_places(struct psc_resolver *resolver, const struct psc_site *site, bool needs_lines,
                        struct psc_source_places *places)
 {
-    struct psc_module *module = site->module;
-    const bool needs_dwarf = resolver->options.inlined_frames || !resolver->options.exclude_lines;
+    const struct psc_module *module = site->module;
+    struct psc_binary *binary = module->binary;
     uint64_t address;
     places->items[0] = (struct psc_source_place){0};
     places->count = 1;
     places->directory = NULL;
-    if (!needs_dwarf || !module->binary || !psc_binary_address(module->binary, site->offset, &address))
+    if (needs_lines && module->kind == PSC_MODULE_JITDUMP && module->jit)
+        psc_jit_line(module->jit, site->offset, &places->items[0].file, &places->items[0].line);
+    if (!(needs_lines || resolver->options.inlined_frames) || !binary ||
+        !psc_binary_address(binary, site->offset, &address))
         return 0;
 
-    const int error = psc_source_find(&module->source, module->binary, address, places);
-    if (!resolver->options.inlined_frames) {
-        places->items[0] = places->items[places->count - 1];
-        places->count = 1;
-    }
-    return error;
+    const int error = resolver->options.inlined_frames ? psc_source_find(binary, address, places)
+                                                       : psc_source_find_line(binary, address, places);
+    if (error || !binary->missing_dwarf)
+        return error;
+    return psc_modules_warn(
+        &resolver->modules,
+        "the debug information of %s lacks its part %s: put that back, or beside the binary", module->path,
+        binary->missing_dwarf);
 }
 
 /* libdw leaves a file relative to where the compiler ran. Reproducible builds hide where that was. */
@@ -149,21 +155,48 @@ static int make_frames(struct psc_resolver *resolver, struct psc_site *site, con
     return 0;
 }
 
-int psc_resolver_describe(struct psc_resolver *resolver, uint32_t index)
+/* The C library's start-up code is under every stack, and nobody misses its name. */
+static int explain_missing_name(struct psc_resolver *resolver, struct psc_site *site)
 {
-    struct psc_site *site = &resolver->sites.items[index];
-    if (site->frames)
+    if (site->module->has_been_warned_of)
         return 0;
+    const int error = psc_site_find_origin(resolver, site);
+    if (error || site->origin == PSC_SITE_THREAD_START)
+        return error;
+    return psc_module_warn_of_missing_name(&resolver->modules, site->module);
+}
+
+static int describe(struct psc_resolver *resolver, struct psc_site *site, bool needs_lines)
+{
     psc_frame frame = {.module = site->module->path,
                        .module_offset = site->offset,
                        .is_kernel = psc_module_is_kernel(site->module)};
     struct psc_symbol function;
     struct psc_source_places places;
     int error = find_function(resolver, site, &function, &frame.function);
+    if (!error && !frame.function)
+        error = explain_missing_name(resolver, site);
     if (!error)
-        error = find_places(resolver, site, &places);
+        error = find_places(resolver, site, needs_lines, &places);
     if (error)
         return error;
     frame.function_offset = site->offset - function.start;
-    return make_frames(resolver, site, &frame, &places);
+    error = site->frames ? set_line(resolver, site->frames, places.items, places.directory)
+                         : make_frames(resolver, site, &frame, &places);
+    site->is_fully_described = !error && (needs_lines || resolver->options.exclude_lines);
+    return error;
+}
+
+int psc_resolver_describe(struct psc_resolver *resolver, uint32_t index)
+{
+    struct psc_site *site = &resolver->sites.items[index];
+    return site->is_fully_described ? 0 : describe(resolver, site, !resolver->options.exclude_lines);
+}
+
+int psc_resolver_describe_caller(struct psc_resolver *resolver, uint32_t index)
+{
+    if (resolver->options.inlined_frames)
+        return psc_resolver_describe(resolver, index);
+    struct psc_site *site = &resolver->sites.items[index];
+    return site->frames ? 0 : describe(resolver, site, false);
 }

@@ -3,97 +3,42 @@
 #include <limits.h>
 #include <string.h>
 
-struct symbol_section {
-    Elf *elf;
-    Elf_Data *data;
-    size_t names;
-};
-
-static bool open_symbols(struct symbol_section *symbols, const struct psc_image *image, const char *name)
-{
-    GElf_Shdr header;
-    Elf_Scn *section = psc_image_section(image, name, &header);
-    if (!section)
-        return false;
-    *symbols = (struct symbol_section){image->elf, elf_getdata(section, NULL), header.sh_link};
-    return symbols->data != NULL;
-}
-
 /* Hand-written assembly often gives no type or size. Such a symbol reaches at most to its section's end. */
-static bool describe(Elf *elf, const GElf_Sym *symbol, bool is_complete, struct psc_function_entry *entry)
+static bool describe(Elf *elf, const GElf_Sym *symbol, struct psc_function_entry *entry)
 {
     const int type = GELF_ST_TYPE(symbol->st_info);
-    if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+    const bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    if (symbol->st_shndx == SHN_UNDEF || !(is_function || type == STT_NOTYPE || type == STT_OBJECT))
         return false;
+    *entry = (struct psc_function_entry){.function = {.start = symbol->st_value, .size = symbol->st_size},
+                                         .binding = GELF_ST_BIND(symbol->st_info),
+                                         .is_unsized = symbol->st_size == 0,
+                                         .is_ifunc = type == STT_GNU_IFUNC};
+    if (is_function && !entry->is_unsized)
+        return true;
+
     GElf_Shdr section;
     if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) || !(section.sh_flags & SHF_EXECINSTR) ||
         symbol->st_value - section.sh_addr >= section.sh_size)
         return false;
-
-    *entry = (struct psc_function_entry){.function = {.start = symbol->st_value, .size = symbol->st_size},
-                                         .binding = GELF_ST_BIND(symbol->st_info),
-                                         .is_unsized = symbol->st_size == 0};
     if (entry->is_unsized)
         entry->function.size = section.sh_addr + section.sh_size - symbol->st_value;
-    return is_complete || !entry->is_unsized;
+    return true;
 }
 
-static int add_symbols(struct psc_function_table *table, const struct psc_image *image, const char *section,
-                       bool is_complete)
+int psc_function_table_add_symbols(struct psc_function_table *table, Elf *elf, Elf_Data *symbols,
+                                   psc_bytes names)
 {
-    struct symbol_section symbols;
-    if (!open_symbols(&symbols, image, section))
-        return 0;
+    while (names.size && names.data[names.size - 1])
+        names.size--;
     GElf_Sym symbol;
-    for (int i = 0; i < INT_MAX && gelf_getsym(symbols.data, i, &symbol); i++) {
+    for (int i = 0; i < INT_MAX && gelf_getsym(symbols, i, &symbol); i++) {
         struct psc_function_entry entry;
-        if (!describe(image->elf, &symbol, is_complete, &entry))
+        if (symbol.st_name >= names.size || !describe(elf, &symbol, &entry))
             continue;
-        const char *name = entry.function.name = elf_strptr(image->elf, symbols.names, symbol.st_name);
-        const bool is_marker = !name || !*name || (entry.is_unsized && strchr("$.", *name));
+        const char *name = entry.function.name = (const char *)names.data + symbol.st_name;
+        const bool is_marker = !*name || (entry.is_unsized && strchr("$.", *name));
         if (!is_marker && psc_array_push(&table->entries, entry) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-/* The name that the dynamic linker binds to a slot of the global offset table. Slots are in order. */
-static const char *slot_name(const struct symbol_section *symbols, Elf_Data *relocations, uint64_t slot)
-{
-    GElf_Rela first, wanted;
-    GElf_Sym symbol;
-    if (!gelf_getrela(relocations, 0, &first))
-        return NULL;
-    const int index = (int)((slot - first.r_offset) / sizeof slot & INT_MAX);
-    if (!gelf_getrela(relocations, index, &wanted) || wanted.r_offset != slot ||
-        !gelf_getsym(symbols->data, (int)(GELF_R_SYM(wanted.r_info) & INT_MAX), &symbol))
-        return NULL;
-    return elf_strptr(symbols->elf, symbols->names, symbol.st_name);
-}
-
-/* An x86-64 PLT entry is 16 bytes around `jmp *slot(%rip)`. */
-static int add_stubs(struct psc_function_table *table, const struct psc_image *image, const char *section)
-{
-    enum { ENTRY_SIZE = 16, JUMP_SIZE = 6 };
-    GElf_Shdr header;
-    struct symbol_section symbols;
-    Elf_Data *relocations = elf_getdata(psc_image_section(image, ".rela.plt", &header), NULL);
-    const Elf_Data *code = elf_getdata(psc_image_section(image, section, &header), NULL);
-    if (!relocations || !code || !open_symbols(&symbols, image, ".dynsym"))
-        return 0;
-
-    for (size_t at = 0; at + ENTRY_SIZE <= code->d_size; at += ENTRY_SIZE) {
-        const char *stub = (const char *)code->d_buf + at;
-        const char *jump = memmem(stub, ENTRY_SIZE - sizeof(int32_t), "\xff\x25", 2);
-        if (!jump)
-            continue;
-        int32_t distance;
-        memcpy(&distance, jump + 2, sizeof distance);
-        const uint64_t start = header.sh_addr + at;
-        const char *name =
-            slot_name(&symbols, relocations, start + (uint64_t)(jump - stub + JUMP_SIZE + distance));
-        const struct psc_function_entry entry = {.function = {start, ENTRY_SIZE, name, .is_stub = true}};
-        if (name && *name && psc_array_push(&table->entries, entry) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -101,14 +46,19 @@ static int add_stubs(struct psc_function_table *table, const struct psc_image *i
 
 int psc_function_table_add_image(struct psc_function_table *table, const struct psc_image *image)
 {
-    GElf_Ehdr header;
-    if (!image->elf || !gelf_getehdr(image->elf, &header))
-        return 0;
-    if (add_symbols(table, image, ".symtab", true) < 0 || add_symbols(table, image, ".dynsym", false) < 0)
-        return -ENOMEM;
-    if (header.e_machine == EM_X86_64 &&
-        (add_stubs(table, image, ".plt") < 0 || add_stubs(table, image, ".plt.sec") < 0))
-        return -ENOMEM;
+    GElf_Shdr header;
+    uint32_t seen = 0; /* a file has one table of each type */
+    for (Elf_Scn *section = NULL; image->elf && (section = elf_nextscn(image->elf, section));) {
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM) || seen >> header.sh_type & 1)
+            continue;
+        seen |= 1U << header.sh_type;
+        const Elf_Data *names = elf_getdata(elf_getscn(image->elf, header.sh_link), NULL);
+        if (names && names->d_buf &&
+            psc_function_table_add_symbols(table, image->elf, elf_getdata(section, NULL),
+                                           (psc_bytes){names->d_buf, names->d_size}) < 0)
+            return -ENOMEM;
+    }
     return 0;
 }
 
@@ -127,6 +77,7 @@ static int compare_entries(const void *left, const void *right)
     const char *a_name = a->function.name, *b_name = b->function.name;
     const int preferences[] = {
         a->is_unsized - b->is_unsized,
+        b->is_ifunc - a->is_ifunc, /* its PLT stub is named after it */
         (a->binding == STB_WEAK) - (b->binding == STB_WEAK),
         (b->binding == STB_GLOBAL) - (a->binding == STB_GLOBAL),
         compare_numbers(strspn(a_name, "_"), strspn(b_name, "_")),
@@ -139,27 +90,54 @@ static int compare_entries(const void *left, const void *right)
     return strcmp(a_name, b_name);
 }
 
+/* The kernel's list comes in order. */
+static bool is_sorted(const struct psc_function_table *table)
+{
+    for (size_t i = 1; i < table->entries.count; i++) {
+        if (table->entries.items[i - 1].function.start >= table->entries.items[i].function.start)
+            return false;
+    }
+    return true;
+}
+
+/* `entry`, or the nearest function around it, that holds `address`. */
+static const struct psc_function_entry *holder_of(const struct psc_function_entry *entry, uint64_t address)
+{
+    enum { MAX_NESTING = 16 };
+    for (int i = 0; i < MAX_NESTING; i++, entry -= entry->to_enclosing) {
+        if (address - entry->function.start < entry->function.size)
+            return entry;
+        if (!entry->to_enclosing)
+            break;
+    }
+    return NULL;
+}
+
 void psc_function_table_finish(struct psc_function_table *table)
 {
     if (!table->entries.count)
         return;
-    qsort(table->entries.items, table->entries.count, sizeof *table->entries.items, compare_entries);
+    if (!is_sorted(table))
+        qsort(table->entries.items, table->entries.count, sizeof *table->entries.items, compare_entries);
 
     struct psc_function_entry *last = table->entries.items;
     PSC_EACH (entry, &table->entries) {
         const uint64_t distance = entry->function.start - last->function.start;
-        const bool is_inside = distance < last->function.size;
-        const bool is_inner_label = is_inside && entry->is_unsized && !last->is_unsized;
-        if (distance == 0 || is_inner_label)
+        if (distance == 0)
             continue;
-        if (is_inside && last->is_unsized)
+        if (last->is_unsized && distance < last->function.size)
             last->function.size = distance;
+        const struct psc_function_entry *holder = holder_of(last, entry->function.start);
+        if (holder && entry->is_unsized) /* a label within a function */
+            continue;
         *++last = *entry;
+        last->to_enclosing = holder ? (uint32_t)(last - holder) : 0;
     }
     table->entries.count = (size_t)(last + 1 - table->entries.items);
 }
 
-const struct psc_symbol *psc_function_table_find(const struct psc_function_table *table, uint64_t address)
+const struct psc_function_entry *psc_function_table_find(const struct psc_function_table *table,
+                                                         uint64_t address)
 {
     size_t low = 0, high = table->entries.count;
     while (low < high) {
@@ -169,6 +147,5 @@ const struct psc_symbol *psc_function_table_find(const struct psc_function_table
         else
             high = middle;
     }
-    const struct psc_symbol *function = low ? &table->entries.items[low - 1].function : NULL;
-    return function && address - function->start < function->size ? function : NULL;
+    return low ? holder_of(&table->entries.items[low - 1], address) : NULL;
 }

@@ -14,8 +14,10 @@ struct psc_symbol {
 
 struct psc_function_entry {
     struct psc_symbol function;
-    uint8_t binding; /* STB_* */
-    bool is_unsized; /* `size` is a bound, and the function ends where the next one starts */
+    uint32_t to_enclosing; /* how many entries back the function is that this one lies inside; or 0 */
+    uint8_t binding;       /* STB_* */
+    bool is_unsized;       /* `size` is a bound, and the function ends where the next one starts */
+    bool is_ifunc;
 };
 
 /* Zero is an empty one. The names belong to whoever added them. */
@@ -26,9 +28,14 @@ struct psc_function_table {
 /* Adds the functions of an image's symbol tables. A closed image has none. */
 int psc_function_table_add_image(struct psc_function_table *table, const struct psc_image *image);
 
+/* The same for one table, which need not be a section. */
+int psc_function_table_add_symbols(struct psc_function_table *table, Elf *elf, Elf_Data *symbols,
+                                   psc_bytes names);
+
 /* After the last addition: sorts, and keeps the best known of several names for one address. */
 void psc_function_table_finish(struct psc_function_table *table);
 
-const struct psc_symbol *psc_function_table_find(const struct psc_function_table *table, uint64_t address);
+const struct psc_function_entry *psc_function_table_find(const struct psc_function_table *table,
+                                                         uint64_t address);
 
 #endif

@@ -2,9 +2,10 @@
 
 #include "symbol/spaces.h"
 
+#include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 enum { MAX_WARNINGS = 100 };
 
@@ -15,263 +16,211 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* A memfd may hold a whole program, which then has a build id. */
+bool psc_is_anonymous(const psc_mapping *mapping)
+{
+    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
+                                           "[anon",  "[heap]",         "[stack",    "/memfd:"};
+    if (mapping->build_id && mapping->build_id_size)
+        return false;
+    for (size_t i = 0; i < PSC_COUNT_OF(prefixes); i++) {
+        if (starts_with(mapping->path, prefixes[i]))
+            return true;
+    }
+    return !*mapping->path || strstr(mapping->path, "/libhugetlbfs.tmp.");
+}
+
+/* A runtime maps its jitdump file as code for no other reason than to show it to profilers. */
+static bool is_jitdump(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return name && starts_with(name, "/jit-") &&
+           starts_with(name + strlen("/jit-") + strspn(name + strlen("/jit-"), "0123456789"), ".dump");
+}
+
 /* Fills in what identifies the module of a mapping, and returns its path. */
 static const char *identify(struct psc_module *module, const psc_mapping *mapping)
 {
     const char *path = mapping->path;
+    struct psc_module_identity *identity = &module->identity;
     module->build_id = psc_build_id(mapping->build_id, mapping->build_id ? mapping->build_id_size : 0);
     if (mapping->process_id == PSC_KERNEL_PROCESS && starts_with(path, kernel_prefix)) {
         module->kind = PSC_MODULE_KERNEL;
-        module->anchor = mapping->file_offset;
-        module->is_anchor_stext = strcmp(path + strlen(kernel_prefix), "_stext") == 0;
+        identity->anchor = mapping->file_offset;
+        identity->is_anchor_stext = strcmp(path + strlen(kernel_prefix), "_stext") == 0;
         return "[kernel]";
     }
     if (mapping->process_id == PSC_KERNEL_PROCESS) {
         module->kind = PSC_MODULE_LOADABLE;
-        module->anchor = mapping->address;
+        identity->anchor = mapping->address;
     } else if (strcmp(path, "[vdso]") == 0 && mapping->address > UINT32_MAX) { /* else a 32-bit task's */
         module->kind = PSC_MODULE_VDSO;
-    } else if (*path != '/' || starts_with(path, "//anon")) {
+    } else if (psc_is_anonymous(mapping) || is_jitdump(path)) {
+        module->kind = is_jitdump(path) ? PSC_MODULE_JITDUMP : PSC_MODULE_ANONYMOUS;
+        identity->process = mapping->process_id;
+        return starts_with(path, "//anon") || !*path ? "[anonymous]" : path;
+    } else if (*path != '/') {
         module->kind = PSC_MODULE_NAMELESS;
-        return *path == '/' || !*path ? "[anonymous]" : path;
     } else if (!module->build_id.size) {
-        module->inode = mapping->inode;
-        module->generation = (uint32_t)mapping->inode_generation;
+        identity->inode = mapping->inode;
+        identity->generation = (uint32_t)mapping->inode_generation;
     }
     return path;
 }
 
-struct identity {
+struct module_key {
     const struct psc_modules *modules;
     struct psc_module module;
     const char *path;
 };
 
-static bool has_identity(const void *key, uint32_t index)
+static bool is_module(const void *key, uint32_t index)
 {
-    const struct identity *wanted = key;
+    const struct module_key *wanted = key;
     const struct psc_module *a = wanted->modules->all.items[index], *b = &wanted->module;
-    return a->kind == b->kind && a->inode == b->inode && a->generation == b->generation &&
-           a->anchor == b->anchor && psc_build_id_equal(&a->build_id, &b->build_id) &&
-           strcmp(a->path, wanted->path) == 0;
+    return a->kind == b->kind && a->identity.inode == b->identity.inode &&
+           a->identity.generation == b->identity.generation && a->identity.anchor == b->identity.anchor &&
+           a->identity.process == b->identity.process && a->inherited == b->inherited &&
+           psc_build_id_equal(&a->build_id, &b->build_id) && strcmp(a->path, wanted->path) == 0;
 }
 
-static struct psc_module *find_or_add(struct identity key, struct psc_modules *modules)
+static struct psc_module *find_or_add(struct psc_modules *modules, const struct module_key *key)
 {
-    const uint32_t hash =
-        psc_hash_u64(key.module.inode ^ key.module.anchor, psc_hash_bytes(key.path, strlen(key.path))) ^
-        psc_hash_bytes(key.module.build_id.bytes, sizeof key.module.build_id.bytes);
-    const uint32_t index = psc_map_find(&modules->by_identity, hash, has_identity, &key);
+    const struct psc_module_identity *identity = &key->module.identity;
+    const uint32_t hash = psc_hash_u64(identity->inode ^ identity->anchor ^ (uint32_t)identity->process,
+                                       psc_hash_bytes(key->path, strlen(key->path))) ^
+                          psc_hash_bytes(key->module.build_id.bytes, sizeof key->module.build_id.bytes);
+    const uint32_t index = psc_map_find(&modules->by_identity, hash, is_module, key);
     if (index != PSC_MAP_NONE)
         return modules->all.items[index];
 
     struct psc_module *module = psc_calloc(1, sizeof *module);
     if (!module)
         return NULL;
-    *module = key.module;
-    module->path = psc_strdup(key.path);
+    *module = key->module;
+    module->path = psc_strdup(key->path);
     if (!module->path || psc_array_reserve(&modules->all, 1) < 0 ||
         psc_map_add(&modules->by_identity, hash, modules->all.count) < 0) {
         free(module->path);
         free(module);
         return NULL;
     }
+    if (module->kind == PSC_MODULE_KERNEL && identity->anchor)
+        modules->kernel = module;
     return modules->all.items[modules->all.count++] = module;
 }
 
 struct psc_module *psc_modules_add(struct psc_modules *modules, const psc_mapping *mapping)
 {
-    struct identity key = {.modules = modules};
+    struct module_key key = {.modules = modules};
     key.path = identify(&key.module, mapping);
-    return find_or_add(key, modules);
+    struct psc_module *module = find_or_add(modules, &key);
+    if (module) {
+        module->last_mapping.process = mapping->process_id;
+        module->last_mapping.address = mapping->address;
+        module->last_mapping.length = mapping->length;
+        module->last_mapping.file_offset = mapping->file_offset;
+    }
+    return module;
 }
 
 struct psc_module *psc_modules_import(struct psc_modules *modules, const struct psc_module *other)
 {
-    const struct psc_module module = {.kind = other->kind,
-                                      .build_id = other->build_id,
-                                      .inode = other->inode,
-                                      .generation = other->generation,
-                                      .anchor = other->anchor,
-                                      .is_anchor_stext = other->is_anchor_stext};
-    return find_or_add((struct identity){modules, module, other->path}, modules);
+    struct module_key key = {modules,
+                             {.kind = other->kind,
+                              .build_id = other->build_id,
+                              .identity = other->identity,
+                              .last_mapping = other->last_mapping},
+                             other->path};
+    if (other->inherited && !(key.module.inherited = psc_modules_import(modules, other->inherited)))
+        return NULL;
+    return find_or_add(modules, &key);
+}
+
+struct psc_module *psc_modules_inherit(struct psc_modules *modules, struct psc_module *parent, pid_t child)
+{
+    const struct module_key key = {
+        modules, {.kind = parent->kind, .identity.process = child, .inherited = parent}, parent->path};
+    return find_or_add(modules, &key);
 }
 
 void psc_modules_release(struct psc_modules *modules)
 {
-    PSC_EACH (module, &modules->all) {
-        psc_source_index_release(&(*module)->source);
-        psc_binary_free((*module)->binary);
-        free((*module)->path);
-        free(*module);
+    PSC_EACH (each, &modules->all) {
+        struct psc_module *module = *each;
+        psc_binary_free(module->binary);
+        if (module->jit)
+            psc_jit_release(module->jit);
+        free(module->jit);
+        free(module->jit_path);
+        free(module->path);
+        free(module);
     }
     psc_array_release(&modules->all);
     psc_map_release(&modules->by_identity);
-    psc_kernel_symbols_release(&modules->kernel);
+    psc_kernel_symbols_release(&modules->kernel_text);
+    psc_kernel_symbols_release(&modules->kernel_rest);
+    free(modules->kallsyms_found);
     psc_warnings_release(&modules->warnings);
 }
 
-/* A file that is linked anew often gets its old inode, but with another generation. */
-static int check_inode(struct psc_modules *modules, const struct psc_module *module,
-                       const struct psc_image *image)
+int psc_modules_warn(struct psc_modules *modules, const char *format, ...)
 {
-    const bool has_generations = module->generation && image->generation;
-    if (module->inode && !modules->search.root &&
-        (module->inode != image->inode || (has_generations && module->generation != image->generation)))
-        return psc_fail(ESTALE, "it is not the file that ran, and there is no build id to compare; "
-                                "if it is a true copy, give / as the symfs");
-    if (modules->has_unchecked_files)
-        return 0;
-    modules->has_unchecked_files = true;
-    return psc_warn(&modules->warnings,
-                    "no build id was recorded for %s, and perhaps other files: their names are right only if "
-                    "they have not changed since",
-                    module->path);
+    char text[PSC_MESSAGE_SIZE] = "no names for further modules";
+    va_list arguments;
+    va_start(arguments, format);
+    if (modules->warnings.count < MAX_WARNINGS)
+        vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return psc_warn(&modules->warnings, "%s", text);
 }
 
-static int check_kernel_release(const struct psc_modules *modules)
+void psc_module_cache_folder(const struct psc_modules *modules, const struct psc_module *module,
+                             char folder[PATH_MAX])
 {
-    struct utsname system = {0};
-    if (uname(&system) == 0 && strcmp(system.release, modules->kernel_release) == 0)
-        return 0;
-    if (!*modules->kernel_release)
-        return psc_fail(ESTALE, "it may have been recorded on another kernel: the recording does not say");
-    return psc_fail(ESTALE, "it was recorded on another kernel (%s)", modules->kernel_release);
-}
-
-/* Whether `binary` is what ran. */
-static int check_binary(struct psc_modules *modules, const struct psc_module *module,
-                        const struct psc_binary *binary)
-{
-    if (module->build_id.size) {
-        if (psc_build_id_equal(&module->build_id, &binary->image.build_id))
-            return 0;
-        return psc_fail(ESTALE, "it has changed: the build id that ran was %s",
-                        psc_build_id_text(&module->build_id).digits);
+    if (module->kind != PSC_MODULE_VDSO) {
+        psc_format_path(folder, "[jit]/%d-%" PRIu64, module->identity.process, modules->recording_time);
+        return;
     }
-    return module->kind == PSC_MODULE_VDSO ? check_kernel_release(modules)
-                                           : check_inode(modules, module, &binary->image);
-}
-
-static int open_binary(struct psc_modules *modules, struct psc_module *module)
-{
-    struct psc_binary *binary = psc_binary_open(module->path, &modules->search);
-    const int error = binary ? check_binary(modules, module, binary) : psc_negative_errno();
-    if (!error) {
-        module->binary = binary;
-        return 0;
-    }
-    psc_binary_free(binary);
-    if (psc_is_out_of_resources(error))
-        return error;
-
-    char cause[PSC_MESSAGE_SIZE];
-    snprintf(cause, sizeof cause, "%s", psc_last_error());
-    module->binary = psc_binary_open_by_id(&module->build_id, &modules->search);
-    if (module->binary)
-        return 0;
-    return errno == ENOENT ? psc_fail(-error, "%s", cause) : psc_negative_errno();
-}
-
-static int check_running_kernel(struct psc_modules *modules, const struct psc_module *module)
-{
-    const struct psc_build_id *recorded = module->kind == PSC_MODULE_KERNEL && module->build_id.size
-                                              ? &module->build_id
-                                              : &modules->kernel_build_id;
-    struct psc_build_id running;
-    if (!recorded->size || !psc_build_id_of_kernel(&running))
-        return check_kernel_release(modules);
-    if (psc_build_id_equal(recorded, &running))
-        return 0;
-    return psc_fail(ESTALE, "it was recorded on another kernel (build id %s)",
-                    psc_build_id_text(recorded).digits);
-}
-
-/* Whether the owner "[nf_nat]" is the module at a path such as "/lib/modules/6.1/nf-nat.ko.xz". */
-static bool is_owned_by(const struct psc_symbol *function, const struct psc_module *module)
-{
-    const char *owner = psc_kernel_function_owner(function);
-    if (module->kind == PSC_MODULE_KERNEL || !*owner)
-        return module->kind == PSC_MODULE_KERNEL && !*owner;
-
-    const char *slash = strrchr(module->path, '/');
-    const char *name = slash ? slash + 1 : module->path + (*module->path == '[');
-    for (owner++; *owner && *owner != ']'; owner++, name++) {
-        if (*owner != (*name == '-' ? '_' : *name))
-            return false;
-    }
-    return *name == '.' || *name == ']';
-}
-
-/* The kernel moves as a whole from one boot to the next. Its modules move one by one. */
-static int anchor_kernel(const struct psc_kernel_symbols *kernel, struct psc_module *module)
-{
-    if (module->kind == PSC_MODULE_LOADABLE) {
-        const struct psc_symbol *first = psc_function_table_find(&kernel->functions, module->anchor);
-        if (!first || first->start != module->anchor || !is_owned_by(first, module))
-            return psc_fail(ESTALE, "it is no longer loaded at the same address");
-    } else {
-        const uint64_t now = module->is_anchor_stext ? kernel->stext_address : kernel->text_address;
-        if (!now)
-            return psc_fail(ENOENT, "the list of kernel symbols lacks _text or _stext");
-        module->kernel_shift = now - module->anchor;
-    }
-    module->has_kernel_symbols = true;
-    return 0;
-}
-
-/* One warning stands for the kernel and all its modules. 0 or a shortage. */
-static int read_kernel_symbols(struct psc_modules *modules, const struct psc_module *module)
-{
-    if (!modules->kallsyms && check_running_kernel(modules, module) < 0)
-        return psc_warn(&modules->warnings, "no names for [kernel]: %s; give a copy of its /proc/kallsyms",
-                        psc_last_error());
-    const int error =
-        psc_kernel_symbols_read(&modules->kernel, modules->kallsyms ? modules->kallsyms : "/proc/kallsyms");
-    if (!error || psc_is_out_of_resources(error))
-        return error;
-    return psc_warn(&modules->warnings, "no names for [kernel]: %s", psc_last_error());
-}
-
-static int open_kernel(struct psc_modules *modules, struct psc_module *module)
-{
-    if (!module->anchor)
-        return psc_fail(EACCES, "the recording does not say where this kernel code was loaded");
-    if (!modules->has_sought_kernel) {
-        const int error = read_kernel_symbols(modules, module);
-        if (error)
-            return error;
-        modules->has_sought_kernel = true;
-    }
-    return modules->kernel.functions.entries.count ? anchor_kernel(&modules->kernel, module) : 0;
+    psc_format_path(folder, "[vdso]/linux-%.64s", modules->kernel_release);
+    for (char *slash; (slash = strchr(folder + strlen("[vdso]/"), '/'));)
+        *slash = '_';
 }
 
 int psc_module_open(struct psc_modules *modules, struct psc_module *module)
 {
-    if (module->has_been_opened || module->kind == PSC_MODULE_NAMELESS)
+    if (module->has_been_opened)
         return 0;
-    int error = psc_module_is_kernel(module) ? open_kernel(modules, module) : open_binary(modules, module);
-    if (error && !psc_is_out_of_resources(error)) {
-        error = modules->warnings.count < MAX_WARNINGS
-                    ? psc_warn(&modules->warnings, "no names for %s: %s", module->path, psc_last_error())
-                    : psc_warn(&modules->warnings, "no names for further modules");
-    }
+    const int error = psc_module_has_binary(module)     ? psc_module_open_binary(modules, module)
+                      : psc_module_is_generated(module) ? psc_module_open_jit(modules, module)
+                                                        : 0;
     module->has_been_opened = !error;
     return error;
 }
 
-int psc_module_function(const struct psc_modules *modules, const struct psc_module *module, uint64_t offset,
+static bool find_generated(const struct psc_module *module, uint64_t offset, struct psc_symbol *function)
+{
+    const bool is_dump = module->kind == PSC_MODULE_JITDUMP;
+    const struct psc_jit_function *found = is_dump ? psc_jit_at_file_offset(module->jit, offset)
+                                                   : psc_jit_at_address(module->jit, offset, UINT64_MAX);
+    if (found)
+        *function =
+            (struct psc_symbol){is_dump ? found->file_offset : found->start, found->size, found->name, false};
+    return found;
+}
+
+int psc_module_function(struct psc_modules *modules, struct psc_module *module, uint64_t offset,
                         struct psc_symbol *function)
 {
-    if (module->has_kernel_symbols) {
-        const struct psc_symbol *found =
-            psc_function_table_find(&modules->kernel.functions, offset + module->kernel_shift);
-        if (!found || !is_owned_by(found, module))
-            return 0;
-        *function = *found;
-        function->start -= module->kernel_shift;
+    if (psc_module_is_kernel(module))
+        return psc_kernel_function(modules, module, offset, function);
+    const int error = psc_module_open(modules, module);
+    if (error)
+        return error;
+    if (module->jit && find_generated(module, offset, function))
         return 1;
-    }
+    if (module->inherited)
+        return psc_module_function(modules, module->inherited, offset, function);
 
     uint64_t address;
     if (!module->binary || !psc_binary_address(module->binary, offset, &address))

@@ -3,6 +3,7 @@
 #define PSC_SYMBOL_MODULE_H
 
 #include "base/map.h"
+#include "symbol/jit.h"
 #include "symbol/kernel_symbols.h"
 #include "symbol/source.h"
 
@@ -11,9 +12,20 @@
 enum psc_module_kind {
     PSC_MODULE_FILE,
     PSC_MODULE_VDSO,
-    PSC_MODULE_NAMELESS, /* anonymous memory, or an address in no mapping */
+    PSC_MODULE_ANONYMOUS, /* one process's generated code, which its perf map may name */
+    PSC_MODULE_JITDUMP,
+    PSC_MODULE_NAMELESS, /* such as [vsyscall], or an address in no mapping */
     PSC_MODULE_KERNEL,
     PSC_MODULE_LOADABLE, /* of the kernel */
+};
+
+/* What tells modules of the same path apart. */
+struct psc_module_identity {
+    uint64_t inode;
+    uint64_t anchor; /* the kernel's reference symbol, or a loadable module's start, when it ran */
+    uint32_t generation;
+    pid_t process;        /* of generated code */
+    bool is_anchor_stext; /* and not _text */
 };
 
 /* A place in a module is its offset in the file; for the kernel and anonymous memory, its address. */
@@ -21,30 +33,34 @@ struct psc_module {
     enum psc_module_kind kind;
     char *path;
     struct psc_build_id build_id;
-    uint64_t inode;
-    uint32_t generation;
-    uint64_t anchor;      /* the kernel's reference symbol, or a loadable module's start, when it ran */
-    bool is_anchor_stext; /* and not _text */
-    bool has_been_opened;
+    struct psc_module_identity identity;
+    struct psc_module *inherited; /* generated code that the process got from its parent */
+    struct {
+        pid_t process;
+        uint64_t address, length, file_offset;
+    } last_mapping;
+    bool has_been_opened, has_been_warned_of;
 
     /* Set by opening, and only if what was found is what ran. */
     struct psc_binary *binary;
-    struct psc_source_index source;
-    bool has_kernel_symbols;
-    uint64_t kernel_shift; /* from its addresses then to those now */
+    struct psc_jit *jit;
+    char *jit_path;
 };
 
-/* Fill in the first four members and leave the rest zero. */
+/* Fill in the first group of members and leave the rest zero. */
 struct psc_modules {
     struct psc_search_paths search;
-    const char *kallsyms; /* NULL for the running kernel's */
+    const char *kallsyms; /* NULL for the recording kernel's, wherever it is found */
     const char *kernel_release;
     struct psc_build_id kernel_build_id;
+    uint64_t recording_time; /* tells the cached perf maps of one process id apart */
 
     PSC_ARRAY(struct psc_module *) all;
     struct map by_identity;
-    struct psc_kernel_symbols kernel;
-    bool has_sought_kernel, has_unchecked_files;
+    const struct psc_module *kernel;
+    struct psc_kernel_symbols kernel_text, kernel_rest;
+    char *kallsyms_found; /* where `kernel_text` is from */
+    bool has_unchecked_files;
     struct warnings warnings;
 };
 
@@ -53,18 +69,56 @@ struct psc_module *psc_modules_add(struct psc_modules *modules, const psc_mappin
 
 /* The same for a module of another set. */
 struct psc_module *psc_modules_import(struct psc_modules *modules, const struct psc_module *other);
+
+/* A child's view of its parent's generated code, to which it may add. */
+struct psc_module *psc_modules_inherit(struct psc_modules *modules, struct psc_module *parent, pid_t child);
 void psc_modules_release(struct psc_modules *modules);
+
+/* Adds a warning, unless there are very many. 0 or -ENOMEM. */
+int psc_modules_warn(struct psc_modules *modules, const char *format, ...) PSC_PRINTF(2);
+
+/* Whether a mapping has no file, or one that only stands for memory. */
+bool psc_is_anonymous(const psc_mapping *mapping);
 
 static inline bool psc_module_is_kernel(const struct psc_module *module)
 {
     return module->kind == PSC_MODULE_KERNEL || module->kind == PSC_MODULE_LOADABLE;
 }
 
-/* Looks for its file, once. What is missing or different leaves a warning. 0 or a shortage. */
+static inline bool psc_module_has_binary(const struct psc_module *module)
+{
+    return module->kind == PSC_MODULE_FILE || module->kind == PSC_MODULE_VDSO;
+}
+
+static inline bool psc_module_is_generated(const struct psc_module *module)
+{
+    return module->kind == PSC_MODULE_ANONYMOUS || module->kind == PSC_MODULE_JITDUMP;
+}
+
+/* Looks for its file, once. What is missing or different leaves a warning. 0 or a lack of resources. */
 int psc_module_open(struct psc_modules *modules, struct psc_module *module);
 
-/* As psc_binary_function(), but for a place in an opened module, and with `start` as such a place. */
-int psc_module_function(const struct psc_modules *modules, const struct psc_module *module, uint64_t offset,
+/* As psc_binary_function(), but for a place in a module, and with `start` as such a place. */
+int psc_module_function(struct psc_modules *modules, struct psc_module *module, uint64_t offset,
                         struct psc_symbol *function);
+
+/* The parts of those two for each kind of module. */
+int psc_module_open_binary(struct psc_modules *modules, struct psc_module *module);
+int psc_module_open_jit(struct psc_modules *modules, struct psc_module *module);
+int psc_kernel_function(struct psc_modules *modules, struct psc_module *module, uint64_t address,
+                        struct psc_symbol *function);
+
+/* Fails unless the recording was made on the kernel that is running. */
+int psc_check_running_kernel(const struct psc_modules *modules);
+
+/* The build id of the kernel that recorded. Its size is 0 if the recording does not say. */
+const struct psc_build_id *psc_recorded_kernel_id(const struct psc_modules *modules);
+
+/* The folder, within a cache, for a module that has no build id: the vDSO's, or generated code's. */
+void psc_module_cache_folder(const struct psc_modules *modules, const struct psc_module *module,
+                             char folder[PATH_MAX]);
+
+/* Says what would give a name to the nameless code of a module, once. 0 or -ENOMEM. */
+int psc_module_warn_of_missing_name(struct psc_modules *modules, struct psc_module *module);
 
 #endif

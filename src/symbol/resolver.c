@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 /* A place that was asked for by name must be there: else every name would be missing for a typing error. */
 static int check_path(const char *what, const char *path, bool is_directory)
@@ -38,11 +39,13 @@ static int take_options(struct psc_resolver *resolver, const psc_recording *reco
 
     size_t size = 0;
     const uint8_t *kernel_id = psc_recording_build_id(recording, "[kernel.kallsyms]", &size);
-    resolver->modules =
-        (struct psc_modules){.search = {options->symfs, options->debug_directory},
-                             .kallsyms = options->kallsyms,
-                             .kernel_release = release,
-                             .kernel_build_id = psc_build_id(kernel_id, kernel_id ? size : 0)};
+    const psc_recording_facts *facts = psc_recording_describe(recording);
+    resolver->has_monotonic_time = facts->clock == CLOCK_MONOTONIC;
+    resolver->modules = (struct psc_modules){.search = {options->symfs, options->debug_directory, false},
+                                             .kallsyms = options->kallsyms,
+                                             .kernel_release = release,
+                                             .kernel_build_id = psc_build_id(kernel_id, kernel_id ? size : 0),
+                                             .recording_time = facts->first_time};
     return 0;
 }
 
@@ -88,6 +91,19 @@ struct psc_resolver *psc_resolver_new(const psc_recording *recording, const psc_
     return NULL;
 }
 
+struct psc_resolver *psc_resolver_new_live(void)
+{
+    struct psc_resolver *resolver = psc_calloc(1, sizeof *resolver);
+    if (!resolver)
+        return NULL;
+    resolver->is_live = resolver->modules.search.is_offline = true;
+    if (add_unknown_modules(resolver) == 0)
+        return resolver;
+    psc_resolver_free(resolver);
+    errno = ENOMEM;
+    return NULL;
+}
+
 void psc_resolver_free(struct psc_resolver *resolver)
 {
     if (!resolver)
@@ -122,6 +138,7 @@ static int read_mapping(struct psc_resolver *resolver, const psc_mapping *mappin
         range->end = UINT64_MAX;
     if (range->start == range->end)
         return 0;
+    change->is_anonymous = psc_is_anonymous(mapping);
     if (!(mapping->protection & PROT_EXEC) && mapping->process_id != PSC_KERNEL_PROCESS)
         return 1;
 
@@ -185,9 +202,32 @@ static int64_t add_site(struct psc_resolver *resolver, struct psc_module *module
     return (int64_t)resolver->sites.count++;
 }
 
+/* The jitdump knows when code came, and its lines. Else the place is the address, for the perf map to name.
+ */
+static int64_t add_generated_site(struct psc_resolver *resolver, const struct psc_space *space,
+                                  struct psc_module *memory, uint64_t address)
+{
+    struct psc_module *dump = resolver->is_live ? NULL : space->jitdump;
+    const int error = dump ? psc_module_open(&resolver->modules, dump) : 0;
+    if (error)
+        return error;
+    if (dump && dump->jit) {
+        const bool is_timed = resolver->has_monotonic_time && dump->jit->has_monotonic_times;
+        const struct psc_jit_function *function =
+            psc_jit_at_address(dump->jit, address, is_timed ? resolver->time : UINT64_MAX);
+        if (function)
+            return add_site(resolver, dump, function->file_offset + (address - function->start));
+    }
+    if (memory->identity.process != space->process && !resolver->is_live)
+        memory = psc_modules_inherit(&resolver->modules, memory, space->process);
+    return memory ? add_site(resolver, memory, address) : -ENOMEM;
+}
+
 int64_t psc_resolver_find_site(struct psc_resolver *resolver, const struct psc_space *space, uint64_t address)
 {
     const struct psc_code_range *range = psc_space_range(space, address);
+    if (range && range->module->kind == PSC_MODULE_ANONYMOUS)
+        return add_generated_site(resolver, space, range->module, address);
     if (range)
         return add_site(resolver, range->module, range->offset + (address - range->start));
     if (space->process == PSC_KERNEL_PROCESS)

@@ -16,14 +16,23 @@
     (PSC_THREAD_ID | PSC_TIMESTAMP | PSC_LOGICAL_INSTRUCTION_POINTER | PSC_CALLCHAIN | PSC_USER_REGISTERS | \
      PSC_USER_STACK)
 
+/* Whether a stack may end at a site. */
+enum psc_site_origin {
+    PSC_SITE_NOT_EXAMINED,
+    PSC_SITE_THREAD_START,
+    PSC_SITE_CALLED,
+    PSC_SITE_UNKNOWN, /* its binary is missing */
+};
+
 /* One instruction of one module, wherever and by whomever it was mapped. */
 struct psc_site {
     struct psc_module *module;
     uint64_t offset;
     psc_frame *frames; /* once psc_resolver_describe() has been called; the innermost first */
     uint32_t frame_count;
-    bool has_sought_rules;
-    Dwarf_Frame *rules; /* how to unwind from here, or NULL */
+    bool is_fully_described;
+    uint8_t origin;                 /* enum psc_site_origin */
+    struct psc_unwind_rules *rules; /* how to unwind from here, once that has been needed */
 };
 
 enum { PSC_SITE_CACHE_SIZE = 1 << 13 };
@@ -50,16 +59,22 @@ struct psc_resolver {
     struct map site_index;
     PSC_ARRAY(struct psc_display_name) names;
     struct map name_index;
+    uint64_t time;           /* of the last sample, to choose among functions generated at one address */
+    bool has_monotonic_time; /* as jitdump files do */
+    bool is_live;
 
     /* What psc_resolver_stack() found: indexes into `sites`, the innermost first. */
     PSC_ARRAY(uint32_t) stack;
-    bool is_stack_truncated;
+    bool is_stack_truncated;              /* it does not reach its thread's start */
     PSC_ARRAY(uint32_t) callchain_limits; /* for each event, where the kernel stopped walking */
 
     struct psc_cached_site cache[PSC_SITE_CACHE_SIZE];
 };
 
 struct psc_resolver *psc_resolver_new(const psc_recording *recording, const psc_symbols_options *options);
+
+/* For unwinding on this machine while it records: it reads no generated code's files, and asks no server. */
+struct psc_resolver *psc_resolver_new_live(void);
 void psc_resolver_free(struct psc_resolver *resolver);
 
 /* Takes any record, and ignores those that change no mapping. */
@@ -92,14 +107,17 @@ struct psc_code {
     struct psc_binary *binary; /* NULL unless the very file that ran was found */
 };
 
-/* 0 or a shortage: what is not known is no failure. */
+/* 0 or a lack of resources: what is not known is no failure. */
 int psc_resolver_code(struct psc_resolver *resolver, pid_t process, uint64_t address, struct psc_code *code);
 
-/* The index of an address's site, or -ENOMEM. Cheap: it opens no file. */
+/* The index of an address's site, or a lack of resources. Cheap: it opens no binary. */
 int64_t psc_resolver_site(struct psc_resolver *resolver, pid_t process, uint64_t address);
 
-/* Fills in the frames of a site. 0 or a shortage. */
+/* Fills in the frames of a site. 0 or a lack of resources. */
 int psc_resolver_describe(struct psc_resolver *resolver, uint32_t index);
+
+/* The same, but without file and line unless inlined frames were asked for. The call above adds them. */
+int psc_resolver_describe_caller(struct psc_resolver *resolver, uint32_t index);
 
 /* Sets `resolver->stack` to the sampled instruction and its callers: at least one site. */
 int psc_resolver_stack(struct psc_resolver *resolver, const psc_sample *sample);
@@ -124,7 +142,7 @@ static inline int64_t psc_resolver_site_in(struct psc_resolver *resolver, const 
         &resolver->cache[psc_hash_u64(address, (uint32_t)space->version) % PSC_SITE_CACHE_SIZE];
     if (cached->address != address || cached->version != space->version || !cached->site_plus_one) {
         const int64_t site = psc_resolver_find_site(resolver, space, address);
-        if (site < 0)
+        if (site < 0 || (space->jitdump && psc_module_is_generated(resolver->sites.items[site].module)))
             return site;
         *cached = (struct psc_cached_site){address, space->version, (uint32_t)site + 1};
     }

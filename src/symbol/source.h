@@ -6,27 +6,9 @@
 
 enum { PSC_MAX_INLINE_DEPTH = 63 };
 
-struct psc_scope {
-    uint64_t start, end;
-    Dwarf_Die entry;
-    struct psc_scopes *functions; /* of a compilation unit, once they have been needed */
-};
-
-/* Sorted by address. Zero is an index that has not been built. */
-struct psc_scopes {
-    struct psc_scope *items;
-    size_t count, capacity;
-    bool is_built;
-};
-
-struct psc_source_index {
-    struct psc_scopes units;
-    PSC_ARRAY(struct psc_scopes *) function_lists;
-};
-
 /* The strings belong to the binary, and are NULL where they are not known. */
 struct psc_source_place {
-    const char *function; /* of an inlined call only, as the linker knows it */
+    const char *function; /* of an inlined call only: as the linker knows it, or else with its scopes */
     const char *file;
     uint32_t line;
 };
@@ -38,9 +20,18 @@ struct psc_source_places {
     const char *directory; /* where the compiler ran, which relative files start from; or NULL */
 };
 
-/* Always gives at least one place. 0 or a shortage. */
-int psc_source_find(struct psc_source_index *index, struct psc_binary *binary, uint64_t address,
-                    struct psc_source_places *places);
-void psc_source_index_release(struct psc_source_index *index);
+/* These always give at least one place, and return 0 or a lack of resources. */
+int psc_source_find(struct psc_binary *binary, uint64_t address, struct psc_source_places *places);
+
+/* Only the innermost file and line, which is much cheaper. */
+int psc_source_find_line(struct psc_binary *binary, uint64_t address, struct psc_source_places *places);
+
+/*
+ * The unit and the DW_TAG_subprogram that hold `address`; under split DWARF, those of the .dwo file. 1, or 0
+ * if there are none, or a lack of resources.
+ */
+int psc_binary_scope(struct psc_binary *binary, uint64_t address, Dwarf_Die *unit, Dwarf_Die *function);
+
+void psc_source_index_free(struct psc_source_index *index);
 
 #endif

@@ -1,6 +1,8 @@
 #include "symbol/spaces.h"
 
-#include <string.h>
+#include "symbol/module.h"
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 struct process_key {
     const struct psc_spaces *spaces;
@@ -38,68 +40,40 @@ static struct psc_space *find_or_add(struct psc_spaces *spaces, pid_t process)
         psc_map_add(&spaces->by_process, psc_hash_u64((uint32_t)process, 0), spaces->all.count) < 0)
         return NULL;
     struct psc_space *space = &spaces->all.items[spaces->all.count++];
-    *space = (struct psc_space){.process = process};
+    *space = (struct psc_space){.process = process, .version = ++spaces->last_version};
     return space;
 }
 
-static size_t first_ending_after(const struct psc_space *space, uint64_t address)
+/*
+ * Databases and runtimes copy their code onto huge pages, at the same address. Memory that merely takes the
+ * place of an unloaded library is not so aligned, and the program itself is never unloaded.
+ */
+static bool is_moved_code(const struct psc_space *space, const struct psc_space_change *change,
+                          const struct psc_code_range *old)
 {
-    size_t low = 0, high = space->ranges.count;
-    while (low < high) {
-        const size_t middle = low + (high - low) / 2;
-        if (space->ranges.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-const struct psc_code_range *psc_space_range(const struct psc_space *space, uint64_t address)
-{
-    const size_t at = first_ending_after(space, address);
-    return at < space->ranges.count && space->ranges.items[at].start <= address ? &space->ranges.items[at]
-                                                                                : NULL;
+    const struct psc_code_range *range = &change->range;
+    if (!change->is_anonymous || old->module->kind != PSC_MODULE_FILE)
+        return false;
+    return old->module == space->program ||
+           ((range->start | range->end) % HUGE_PAGE_SIZE == 0 && range->start + HUGE_PAGE_SIZE > old->start &&
+            range->end < old->end + HUGE_PAGE_SIZE);
 }
 
 /* The kernel reports no unmapping: a range ends when another takes its place, in whole or in part. */
-static int map_range(struct psc_space *space, const struct psc_code_range *range)
+static int map_range(struct psc_spaces *spaces, struct psc_space *space,
+                     const struct psc_space_change *change)
 {
-    if (psc_array_reserve(&space->ranges, 2) < 0)
-        return -ENOMEM;
-    struct psc_code_range *ranges = space->ranges.items;
-    const size_t first = first_ending_after(space, range->start);
-    size_t past = first;
-    while (past < space->ranges.count && ranges[past].start < range->end)
-        past++;
-
-    struct psc_code_range pieces[3];
-    size_t count = 0;
-    if (first < past && ranges[first].start < range->start) {
-        pieces[count] = ranges[first];
-        pieces[count++].end = range->start;
-    }
-    if (range->module)
-        pieces[count++] = *range;
-    if (first < past && ranges[past - 1].end > range->end) {
-        pieces[count] = ranges[past - 1];
-        pieces[count].offset += range->end - pieces[count].start;
-        pieces[count++].start = range->end;
-    }
-    memmove(ranges + first + count, ranges + past, (space->ranges.count - past) * sizeof *ranges);
-    memcpy(ranges + first, pieces, count * sizeof *ranges);
-    space->ranges.count += count - (past - first);
-    return 0;
-}
-
-static int inherit(struct psc_space *space, const struct psc_space *parent)
-{
-    space->ranges.count = 0;
-    if (psc_array_reserve(&space->ranges, parent->ranges.count) < 0)
-        return -ENOMEM;
-    PSC_EACH (range, &parent->ranges)
-        space->ranges.items[space->ranges.count++] = *range;
-    return 0;
+    struct psc_module *module = change->range.module;
+    const struct psc_code_range *old = psc_range_tree_next(space->ranges, change->range.start);
+    const bool overlaps = old && old->start < change->range.end;
+    if (overlaps ? is_moved_code(space, change, old) : !module)
+        return 0;
+    if (module && module->kind == PSC_MODULE_FILE && !space->program)
+        space->program = module;
+    if (module && module->kind == PSC_MODULE_JITDUMP)
+        space->jitdump = module;
+    space->version = ++spaces->last_version;
+    return psc_range_tree_put(&space->ranges, &change->range);
 }
 
 int psc_spaces_apply(struct psc_spaces *spaces, const struct psc_space_change *change)
@@ -107,20 +81,24 @@ int psc_spaces_apply(struct psc_spaces *spaces, const struct psc_space_change *c
     struct psc_space *space = find_or_add(spaces, change->process);
     if (!space)
         return -ENOMEM;
-    space->version = ++spaces->last_version;
-
     if (change->kind == PSC_SPACE_MAP)
-        return map_range(space, &change->range);
+        return map_range(spaces, space, change);
+
+    struct psc_space fresh = {0};
     if (change->kind == PSC_SPACE_FORK)
-        return inherit(space, psc_spaces_find(spaces, change->parent));
-    psc_array_release(&space->ranges);
+        fresh = *psc_spaces_find(spaces, change->parent);
+    fresh.process = change->process;
+    fresh.version = ++spaces->last_version;
+    fresh.ranges = psc_range_tree_copy(fresh.ranges);
+    psc_range_tree_free(space->ranges);
+    *space = fresh;
     return 0;
 }
 
 void psc_spaces_release(struct psc_spaces *spaces)
 {
     PSC_EACH (space, &spaces->all)
-        psc_array_release(&space->ranges);
+        psc_range_tree_free(space->ranges);
     psc_array_release(&spaces->all);
     psc_map_release(&spaces->by_process);
 }

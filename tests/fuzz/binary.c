@@ -1,24 +1,25 @@
 /* Any bytes as a binary that a recording names: its functions, code, lines and unwind tables. */
 #include "symbol/demangle.h"
 #include "symbol/source.h"
-#include "symbol/unwind.h"
+#include "symbol/unwind_step.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static int unwind_once(void *rules)
+static void unwind_once(struct psc_binary *binary, uint64_t offset)
 {
     static const uint64_t values[64], stack[32] = {1, 2, 3, 4};
-    const psc_sample sample = {.values = PSC_USER_REGISTERS | PSC_USER_STACK,
-                               .user_registers =
-                                   &(psc_registers){values, UINT64_MAX, .architecture = PSC_ARCHITECTURE_X86},
-                               .user_stack = &(psc_bytes){(const uint8_t *)stack, sizeof stack}};
-    struct unwinder unwinder;
-    return psc_unwind_begin(&unwinder, &sample) && psc_unwind_step(&unwinder, rules) == UNWIND_MOVED;
+    const psc_registers registers = {values, UINT64_MAX, .architecture = PSC_ARCHITECTURE_X86};
+    struct psc_unwind_frame frame;
+    struct psc_unwind_rules *rules = NULL;
+    if (psc_unwind_rules_new(binary, offset, &rules) == 0 &&
+        psc_unwind_begin(&frame, &registers, (psc_bytes){(const uint8_t *)stack, sizeof stack}))
+        psc_unwind_step(&frame, rules);
+    free(rules);
 }
 
-static void look_at(struct psc_binary *binary, struct psc_source_index *index, uint64_t address)
+static void look_at(struct psc_binary *binary, uint64_t address)
 {
     struct psc_symbol function;
     if (psc_binary_function(binary, address, &function) > 0) {
@@ -29,12 +30,7 @@ static void look_at(struct psc_binary *binary, struct psc_source_index *index, u
     }
 
     struct psc_source_places places;
-    psc_source_find(index, binary, address, &places);
-
-    Dwarf_Frame *rules = NULL;
-    if (psc_unwind_rules(binary, address, &rules) == 0 && rules)
-        psc_with_dwarf(unwind_once, rules);
-    free(rules);
+    psc_source_find(binary, address, &places);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -49,12 +45,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct psc_binary *binary = psc_binary_open(path, NULL);
     close(file);
 
-    struct psc_source_index index = {0};
     for (uint64_t offset = 0, address; binary && offset < 2048; offset += 13) {
         if (psc_binary_address(binary, offset, &address))
-            look_at(binary, &index, address);
+            look_at(binary, address);
+        unwind_once(binary, offset);
     }
-    psc_source_index_release(&index);
     psc_binary_free(binary);
     return 0;
 }

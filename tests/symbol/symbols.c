@@ -118,7 +118,7 @@ TEST(an_address_has_a_function_a_file_and_a_line)
     assert_int_equal(frame->function_offset, address - (uintptr_t)outer);
     assert_contains(frame->module, "test_symbol_symbols");
     assert_contains(frame->file, "symbols.c");
-    assert_int_equal(frame->line, outer_line);
+    assert_int_equal(frame->line, inner_line);
     psc_symbols_free(symbols);
 }
 
@@ -306,7 +306,7 @@ TEST(only_regular_elf_files_are_read)
     assert_ok(mkfifo("fifo", 0600));
     assert_local_file_is_nameless("fifo", "not a regular file");
     assert_local_file_is_nameless(".", "not a regular file");
-    assert_nameless((psc_mapping){.path = "/dev/zero"}, "not a regular file");
+    assert_nameless((psc_mapping){.path = "/dev/null"}, "not a regular file");
     assert_nameless((psc_mapping){.path = "/proc/self/status"}, "too short");
 
     write_file("sparse", "text");
@@ -428,7 +428,7 @@ TEST(csv_has_the_columns_that_were_asked_for)
     assert_contains(text, ",module,module_offset,function,function_offset,source_file,source_line\n");
     snprintf(expected, sizeof expected, ",outer,%d,", (int)(outer() - (uintptr_t)outer));
     assert_contains(text, expected);
-    snprintf(expected, sizeof expected, "symbols.c,%d\nuser,,,,,,\n", outer_line);
+    snprintf(expected, sizeof expected, "symbols.c,%d\nuser,,,,,,\n", inner_line);
     assert_contains(text, expected);
     free(text);
 

@@ -1,0 +1,68 @@
+#include "symbol/unwinder.h"
+
+#include "symbol/unwind.h"
+
+struct psc_unwinder {
+    struct psc_resolver *resolver;
+};
+
+bool psc_can_unwind(void)
+{
+    return true;
+}
+
+uint64_t psc_unwinder_register_mask(void)
+{
+    const struct psc_unwind_abi *abi = psc_unwind_abi(psc_own_machine());
+    uint64_t mask = UINT64_C(1) << abi->kernel_pc;
+    for (size_t i = 0; i < abi->register_count; i++)
+        mask |= UINT64_C(1) << abi->kernel_numbers[i];
+    return mask;
+}
+
+struct psc_unwinder *psc_unwinder_new(void)
+{
+    struct psc_unwinder *unwinder = psc_calloc(1, sizeof *unwinder);
+    if (unwinder && (unwinder->resolver = psc_resolver_new_live()))
+        return unwinder;
+    free(unwinder);
+    return NULL;
+}
+
+void psc_unwinder_free(struct psc_unwinder *unwinder)
+{
+    if (unwinder)
+        psc_resolver_free(unwinder->resolver);
+    free(unwinder);
+}
+
+int psc_unwinder_add_mapping(struct psc_unwinder *unwinder, const psc_mapping *mapping)
+{
+    return psc_resolver_update(unwinder->resolver,
+                               &(psc_sample){.kind = PSC_RECORD_MAPPING, .mapping = mapping});
+}
+
+int psc_unwinder_add_task(struct psc_unwinder *unwinder, const psc_task *task)
+{
+    return psc_resolver_update(unwinder->resolver, &(psc_sample){.kind = PSC_RECORD_TASK, .task = task});
+}
+
+int psc_unwinder_unwind(struct psc_unwinder *unwinder, const struct psc_unwind_input *input,
+                        uint64_t *addresses, size_t capacity)
+{
+    struct psc_resolver *resolver = unwinder->resolver;
+    const struct psc_space *space =
+        psc_spaces_find(&resolver->spaces, input->process > 0 ? input->process : 0);
+    struct psc_unwind_frame frame;
+    resolver->stack.count = 0;
+
+    /* A thread that is exiting still has registers, but no memory. */
+    if ((input->stack.size || input->frame_pointer_count) &&
+        psc_unwind_begin(&frame, input->registers, input->stack))
+        return psc_unwind(resolver, space, &frame, input, addresses, capacity);
+
+    const size_t count = input->frame_pointer_count < capacity ? input->frame_pointer_count : capacity;
+    if (count)
+        memcpy(addresses, input->frame_pointers, count * sizeof *addresses);
+    return (int)count;
+}
