@@ -4,7 +4,8 @@
  * A sampler has one background thread, which empties the kernel's rings. It blocks all signals and
  * is not observed by the sampler, nor by any counter that is opened after psc_sampler_new().
  *
- * After `fork`, an open sampler belongs to the parent. The child can only free its copy.
+ * After `fork`, an open sampler belongs to the parent. The child can only free its copy. A file that is
+ * being recorded when the process exits is finished. No call is a cancellation point.
  */
 #ifndef PERFSCOPE_SAMPLER_H
 #define PERFSCOPE_SAMPLER_H
@@ -64,7 +65,7 @@ typedef struct psc_sampler_options {
     const char *user_registers;   /**< Such as "ax,r10". Default: all general registers. */
     const char *kernel_registers; /**< The same, as they were at the interrupt. */
     const char *branch_filter;    /**< Which branches to record, such as "any_call,u". Default: "any". */
-    const char *path;             /**< Record into this perf.data file, which appears at each stop. */
+    const char *path;             /**< Record into this perf.data file, which is whole after each stop. */
     FILE *stream;                 /**< Or into this stream, in perf's pipe form. Not copied or closed. */
     psc_sample_fn *callback;      /**< Consumes samples while the sampler runs. */
     void *callback_context;
@@ -73,9 +74,13 @@ typedef struct psc_sampler_options {
     uint32_t callchain_depth; /**< Default: the kernel's limit. */
     uint32_t user_stack_size; /**< Bytes of stack to copy, at most 65,528. Default: 8,192. */
     psc_clock clock;
-    bool callback_only;          /**< Keep no recording. */
-    bool exclude_user_callchain; /**< Callchains end at the kernel: a stack or branch stack has the rest. */
-    uint8_t reserved[6];
+    bool callback_only;           /**< Keep no recording. */
+    bool exclude_user_callchain;  /**< Callchains end at the kernel: a stack or branch stack has the rest. */
+    bool frame_pointer_callchain; /**< Follow frame pointers, which is cheaper, instead of unwinding. */
+    bool keep_old_file;           /**< A file that was at `path` stays as `PATH.old`. */
+    bool wait_for_reader;         /**< Wait for a pipe's reader however long it takes. Default: 2 seconds. */
+    uint8_t compression_level;    /**< Compress the file or stream with zstd, at a level from 1 to 22. */
+    uint8_t reserved[2];
 } psc_sampler_options;
 
 /** One event that takes samples, as the kernel accepted it. A trigger can have several. */
@@ -101,8 +106,9 @@ typedef struct psc_sampler_totals {
 } psc_sampler_totals;
 
 /**
- * A sampler of what `config` names. With `thread_slots`, it samples only the threads that call
- * psc_sampler_join(), and sizes their rings for that many.
+ * A sampler of what `config` names, by default the whole process. With `thread_slots`, it samples only the
+ * threads that call psc_sampler_join(), and sizes their rings for that many. It refuses `accumulate`,
+ * `max_groups` and `max_group_size`.
  */
 psc_sampler *psc_sampler_new(const psc_config *config);
 
@@ -132,6 +138,7 @@ int psc_sampler_open(psc_sampler *sampler);
 /**
  * Also sample the calling thread, until it ends or the sampler is closed. The sampler must be open,
  * and may be running. Any number of threads may call this at once, and during start or stop.
+ * It does nothing where the thread is sampled already, as in a sampler of the whole process.
  */
 int psc_sampler_join(psc_sampler *sampler);
 

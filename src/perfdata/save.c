@@ -13,7 +13,7 @@ static int end_round(struct psc_perfdata_writer *writer, struct psc_buffer *roun
     psc_buffer_end_record(round, psc_buffer_begin_record(round, RECORD_FINISHED_ROUND, 0));
     const size_t size = round->count;
     round->count = 0;
-    return psc_buffer_status(round) < 0 ? -ENOMEM : psc_writer_put(writer, round->items, size);
+    return psc_buffer_status(round) < 0 ? -ENOMEM : psc_writer_put_records(writer, round->items, size);
 }
 
 static int put_records(struct psc_perfdata_writer *writer, const psc_recording *recording,

@@ -2,19 +2,57 @@
 
 #include "base/stream.h"
 #include "perfdata/description_out.h"
+#include "perfdata/pack.h"
 #include "recording/record.h"
 
-enum { MAX_RECORD_SIZE = UINT16_MAX & ~7 };
+enum { MAX_RECORD_SIZE = UINT16_MAX & ~7, FEATURE_COMPRESSED = 27 };
 
 static int fail_to_write(void)
 {
-    return psc_fail(errno, "cannot write the recording: %m");
+    return errno == EBADF
+               ? psc_fail(EBADF, "cannot write the recording: its descriptor is closed, or only for reading")
+               : psc_fail(errno, "cannot write the recording: %m");
 }
 
-int psc_writer_put(struct psc_perfdata_writer *writer, const void *records, size_t size)
+static int put_bytes(struct psc_perfdata_writer *writer, const void *records, size_t size)
 {
     writer->size += size;
+    if (writer->queue) {
+        psc_buffer_put(writer->queue, records, size);
+        return psc_buffer_status(writer->queue);
+    }
     return !size || fwrite(records, 1, size, writer->out) == size ? 0 : fail_to_write();
+}
+
+int psc_writer_put_records(struct psc_perfdata_writer *writer, const void *records, size_t size)
+{
+    if (!writer->packer)
+        return put_bytes(writer, records, size);
+    writer->unpacked_size += size;
+    writer->packed.count = 0;
+    const int error = psc_packer_put(writer->packer, records, size, &writer->packed);
+    return error ? error : put_bytes(writer, writer->packed.items, writer->packed.count);
+}
+
+void psc_writer_release(struct psc_perfdata_writer *writer)
+{
+    psc_packer_free(writer->packer);
+    psc_array_release(&writer->packed);
+}
+
+/* psc_put_feature(), with the one section that depends on how the file is written. */
+static bool put_feature(struct psc_buffer *out, const struct psc_perfdata_writer *writer,
+                        const psc_recording *recording, unsigned feature)
+{
+    enum { VERSION = 0, ZSTD = 1 };
+    if (feature != FEATURE_COMPRESSED)
+        return psc_put_feature(out, recording, feature);
+    const uint32_t ratio = writer->size ? (uint32_t)(writer->unpacked_size / writer->size) : 0;
+    const uint32_t fields[] = {VERSION, ZSTD, (uint32_t)writer->compression_level, ratio,
+                               PSC_MAX_PACKED_INPUT};
+    if (writer->packer)
+        psc_buffer_put(out, fields, sizeof fields);
+    return writer->packer != NULL;
 }
 
 /* Writes the buffer and releases it. */
@@ -22,7 +60,7 @@ static int put_buffer(struct psc_perfdata_writer *writer, struct psc_buffer *buf
 {
     int error = psc_buffer_status(buffer);
     if (!error)
-        error = psc_writer_put(writer, buffer->items, buffer->count);
+        error = put_bytes(writer, buffer->items, buffer->count);
     psc_array_release(buffer);
     return error;
 }
@@ -72,10 +110,11 @@ static void put_build_id_records(struct psc_buffer *out, const struct psc_buffer
 }
 
 /* A section that no record can hold is left out. */
-static void put_feature_record(struct psc_buffer *out, const psc_recording *recording, unsigned feature)
+static void put_feature_record(struct psc_buffer *out, const struct psc_perfdata_writer *writer,
+                               const psc_recording *recording, unsigned feature)
 {
     struct psc_buffer section = {0};
-    const bool is_there = psc_put_feature(&section, recording, feature);
+    const bool is_there = put_feature(&section, writer, recording, feature);
     out->is_incomplete |= section.is_incomplete;
     if (is_there && feature == FEATURE_TRACING_DATA) {
         put_tracing_record(out, &section);
@@ -90,7 +129,8 @@ static void put_feature_record(struct psc_buffer *out, const psc_recording *reco
     free(section.items);
 }
 
-static int put_pipe_head(struct psc_buffer *out, const psc_recording *recording)
+static int put_pipe_head(struct psc_buffer *out, const struct psc_perfdata_writer *writer,
+                         const psc_recording *recording)
 {
     psc_buffer_u64(out, PERFDATA_MAGIC);
     psc_buffer_u64(out, PIPE_HEADER_SIZE);
@@ -107,18 +147,20 @@ static int put_pipe_head(struct psc_buffer *out, const psc_recording *recording)
         psc_buffer_end_record(out, start);
     }
     for (unsigned feature = 0; feature < PSC_FEATURE_COUNT; feature++)
-        put_feature_record(out, recording, feature);
+        put_feature_record(out, writer, recording, feature);
     return 0;
 }
 
 int psc_writer_begin(struct psc_perfdata_writer *writer, FILE *out, const psc_recording *recording)
 {
-    *writer = (struct psc_perfdata_writer){
-        .out = out, .is_pipe_form = writer->is_pipe_form || !psc_stream_can_rewind(out)};
+    writer->out = out;
+    writer->is_pipe_form = writer->queue || !psc_stream_can_rewind(out);
+    if (writer->compression_level && !(writer->packer = psc_packer_new(writer->compression_level)))
+        return psc_negative_errno();
     struct psc_buffer head = {0};
     if (!writer->is_pipe_form) {
         put_file_head(&head, &writer->header, recording);
-    } else if (put_pipe_head(&head, recording) < 0) {
+    } else if (put_pipe_head(&head, writer, recording) < 0) {
         free(head.items);
         return -E2BIG;
     }
@@ -133,14 +175,14 @@ static int put_sections(struct psc_perfdata_writer *writer, const psc_recording 
     struct psc_buffer bodies = {0};
     for (unsigned feature = 0; feature < PSC_FEATURE_COUNT; feature++) {
         const size_t start = bodies.count;
-        if (psc_put_feature(&bodies, recording, feature)) {
+        if (put_feature(&bodies, writer, recording, feature)) {
             sections[count++] = (struct psc_perfdata_section){start, bodies.count - start};
             writer->header.features[0] |= UINT64_C(1) << feature;
         }
     }
     for (size_t i = 0; i < count; i++)
         sections[i].offset += writer->size + count * sizeof *sections;
-    const int error = psc_writer_put(writer, sections, count * sizeof *sections);
+    const int error = put_bytes(writer, sections, count * sizeof *sections);
     if (!error)
         return put_buffer(writer, &bodies);
     free(bodies.items);
@@ -160,5 +202,5 @@ int psc_writer_end(struct psc_perfdata_writer *writer, const psc_recording *reco
                        fseeko(writer->out, (off_t)writer->size, SEEK_SET) != 0))
             error = fail_to_write();
     }
-    return error || fflush(writer->out) == 0 ? error : fail_to_write();
+    return error || writer->queue || fflush(writer->out) == 0 ? error : fail_to_write();
 }

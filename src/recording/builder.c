@@ -28,8 +28,7 @@ struct psc_builder *psc_builder_new(const struct psc_builder_options *options)
     if (!builder)
         return NULL;
     builder->options = *options;
-    if (!options->max_bytes)
-        builder->options.max_bytes = PSC_DEFAULT_MAX_BYTES;
+
     builder->recording = psc_recording_new();
     if (!builder->recording ||
         psc_recording_set_host(builder->recording, options->host ? psc_host_retain(options->host) : NULL) <
@@ -127,14 +126,21 @@ static int keep(struct psc_builder *builder, const struct psc_record *record)
     return error;
 }
 
+static uint64_t max_bytes(const struct psc_builder *builder)
+{
+    if (builder->options.max_bytes)
+        return builder->options.max_bytes;
+    return builder->sink ? PSC_DEFAULT_MAX_BACKLOG : PSC_DEFAULT_MAX_BYTES;
+}
+
 /* Samples stop a little early, which leaves room for the mappings and labels that explain them. */
 static bool has_room(const struct psc_builder *builder, const struct psc_record *record)
 {
-    if (builder->sink || builder->options.discard)
+    if (builder->options.discard || (builder->sink && !builder->sink->backlog))
         return true;
-    const uint64_t all = builder->options.max_bytes;
+    const uint64_t all = max_bytes(builder);
     const uint64_t room = record->type == PERF_RECORD_SAMPLE ? all - all / 32 : all;
-    return builder->recording->store.size + record->size <= room;
+    return (builder->sink ? builder->sink->backlog : builder->recording->store.size) + record->size <= room;
 }
 
 static void drop(struct psc_builder *builder, const struct psc_record *record)
@@ -241,8 +247,10 @@ int psc_builder_end_round(struct psc_builder *builder, uint64_t time)
     int error = begin(builder);
     if (!error && builder->live)
         error = psc_live_deliver(builder->live, time);
-    if (error || !builder->sink || !builder->has_news)
+    if (error || !builder->sink)
         return error;
+    if (!builder->has_news)
+        return builder->sink->backlog ? flush_to_sink(builder) : 0;
     builder->has_news = false;
     psc_buffer_end_record(&builder->outgoing,
                           psc_buffer_begin_record(&builder->outgoing, RECORD_FINISHED_ROUND, 0));
@@ -255,6 +263,11 @@ void psc_builder_cancel(struct psc_builder *builder)
         builder->sink->is_cancelled = true;
 }
 
+bool psc_builder_has_backlog(const struct psc_builder *builder)
+{
+    return builder->sink && builder->sink->backlog;
+}
+
 const psc_recording_facts *psc_builder_facts(const struct psc_builder *builder)
 {
     return &builder->recording->facts;
@@ -265,6 +278,21 @@ uint64_t psc_builder_event_samples(const struct psc_builder *builder, size_t eve
     return builder->recording->events.items[event].facts.samples;
 }
 
+static int warn_of_dropped(const struct psc_builder *builder)
+{
+    struct warnings *warnings = &builder->recording->warnings;
+    if (builder->sink)
+        return psc_warn(warnings,
+                        "the reader of the recording fell %lu bytes behind, and %lu samples were lost; "
+                        "read faster, sample less often, or record to a file",
+                        max_bytes(builder), builder->dropped);
+    return psc_warn(
+        warnings,
+        "the recording reached its limit of %lu bytes, and %lu later samples were lost; raise the "
+        "limit, sample less often, or record to a file",
+        max_bytes(builder), builder->dropped);
+}
+
 /* The totals have these losses already. The records get them as one loss at their end. */
 static int record_dropped(struct psc_builder *builder)
 {
@@ -272,11 +300,7 @@ static int record_dropped(struct psc_builder *builder)
     const struct psc_record_origin origin = {-1, -1, builder->record.time, UINT32_MAX, 0};
     psc_put_loss(&builder->scratch, recording->events.items, builder->dropped, &origin);
     recording->totals.ring_lost -= builder->dropped;
-    if (psc_buffer_status(&builder->scratch) < 0 ||
-        psc_warn(&recording->warnings,
-                 "the recording reached its limit of %lu bytes, and %lu later samples were lost; raise the "
-                 "limit, sample less often, or record to a file",
-                 builder->options.max_bytes, builder->dropped) < 0)
+    if (psc_buffer_status(&builder->scratch) < 0 || warn_of_dropped(builder) < 0)
         return -ENOMEM;
     psc_record_open(recording, builder->scratch.items, &builder->record);
     return keep(builder, &builder->record);
@@ -285,8 +309,8 @@ static int record_dropped(struct psc_builder *builder)
 psc_recording *psc_builder_finish(struct psc_builder *builder)
 {
     psc_recording *recording = builder->recording;
-    if (psc_builder_end_round(builder, PSC_END_OF_TIME) < 0 ||
-        (builder->dropped && record_dropped(builder) < 0) || psc_recording_seal(recording) < 0 ||
+    if ((builder->dropped && record_dropped(builder) < 0) ||
+        psc_builder_end_round(builder, PSC_END_OF_TIME) < 0 || psc_recording_seal(recording) < 0 ||
         (builder->sink && builder->sink->finish(builder->sink, recording) < 0))
         return NULL;
     return psc_recording_retain(recording);

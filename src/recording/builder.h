@@ -13,6 +13,7 @@
 #include <perfscope/recording.h>
 
 #define PSC_DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
+#define PSC_DEFAULT_MAX_BACKLOG (UINT64_C(32) << 20)
 
 enum { PSC_MAX_LABEL_LENGTH = 4095 };
 
@@ -21,7 +22,7 @@ struct psc_builder;
 struct psc_builder_options {
     const psc_host *host; /* retained; NULL for a machine of which nothing is known */
     uint64_t values;      /* as they were asked for: the default columns */
-    uint64_t max_bytes;   /* samples past it count as lost. 0 for PSC_DEFAULT_MAX_BYTES */
+    uint64_t max_bytes;   /* in memory or in a sink's backlog; samples past it are lost. 0 for the default */
     bool discard;         /* keep no records: they are only counted and given to `consume` */
 
     /* Called by psc_builder_end_round() and psc_builder_finish(), in time order. May be NULL. */
@@ -68,6 +69,7 @@ struct psc_record_sink {
                  size_t size);
     int (*finish)(struct psc_record_sink *sink, const psc_recording *recording);
     void (*free)(struct psc_record_sink *sink);
+    size_t backlog;    /* bytes that its reader has yet to take */
     bool is_cancelled; /* nobody wants what it has written */
 };
 
@@ -106,6 +108,9 @@ int psc_builder_end_round(struct psc_builder *builder, uint64_t time);
 
 /* Lets psc_builder_free() remove an unfinished file, which otherwise stays for the sake of its samples. */
 void psc_builder_cancel(struct psc_builder *builder);
+
+/* Whether the sink has more to write, and so needs another round soon. */
+bool psc_builder_has_backlog(const struct psc_builder *builder);
 
 /* The totals so far. `lost` includes what did not fit into `max_bytes`. */
 const psc_recording_facts *psc_builder_facts(const struct psc_builder *builder);

@@ -1,5 +1,8 @@
 #include "recording/store.h"
 
+#include "base/descriptor.h"
+#include "base/guard.h"
+
 #include <fcntl.h>
 #include <unistd.h>
 

@@ -1,19 +1,18 @@
 /* Attaching a sampler to its target and to threads that join, with rings of the right size. */
+#include "base/descriptor.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
 #include "target/refusal.h"
 
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MAX_ATTEMPTS = 4 };
 
+/* A quarter stays for the file, for counters and for other samplers. */
 static size_t spare_descriptors(void)
 {
-    struct rlimit files = {0};
-    getrlimit(RLIMIT_NOFILE, &files);
-    return files.rlim_cur / 2;
+    return psc_descriptors_left() / 4 * 3;
 }
 
 /* Linux 6.12 and later. */

@@ -1,5 +1,4 @@
 /* What a recording has to know before its first sample. */
-#include "perfdata/perfdata.h"
 #include "sample/rewrite.h"
 #include "sample/run.h"
 #include "sample/snapshot.h"
@@ -27,7 +26,7 @@ static int describe_event(const struct psc_run *run, size_t index, uint64_t *ids
         .ids = ids,
         .id_count = id_count,
     };
-    return psc_builder_add_event(run->builder, &description);
+    return psc_recorder_add_event(run->recorder, &description);
 }
 
 static int describe_plan(const struct psc_run *run)
@@ -102,21 +101,12 @@ static int describe_target(struct psc_run *run)
 
 int psc_run_describe(struct psc_run *run)
 {
-    const psc_sampler_options *options = &run->settings->options;
-    run->builder = psc_builder_new(&(struct psc_builder_options){
-        .host = psc_catalog_host(run->evlist->config->catalog),
-        .values = run->evlist->plan->values,
-        .max_bytes = options->memory_limit,
-        .discard = options->callback_only,
-        .consume = options->callback,
-        .context = options->callback_context,
-        .kinds = PSC_RECORD_SAMPLE | PSC_RECORD_LOSS,
-    });
-    int error = run->builder ? describe_plan(run) : psc_negative_errno();
-    if (!error && options->path)
-        error = psc_perfdata_stream(run->builder, options->path);
-    if (!error && options->stream)
-        error = psc_perfdata_pipe(run->builder, options->stream);
+    run->recorder = psc_recorder_new(psc_catalog_host(run->evlist->config->catalog), run->settings,
+                                     run->evlist->plan->values);
+    if (!run->recorder)
+        return psc_negative_errno();
+    run->builder = psc_recorder_builder(run->recorder);
+    const int error = describe_plan(run);
     return error ? error : describe_target(run);
 }
 

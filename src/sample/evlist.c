@@ -1,7 +1,9 @@
 #include "sample/evlist.h"
 
+#include "base/descriptor.h"
 #include "sample/budget.h"
 
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -9,6 +11,13 @@ enum {
     MAX_WATERMARK = 256 * 1024,
     NO_ROOM = 1, /* beside 0 and a negative errno: the ring has to be smaller */
 };
+
+static const char *cause_of(int error)
+{
+    return error == -EBADF    ? PSC_DESCRIPTOR_LOST
+           : error == -EMFILE ? PSC_DESCRIPTORS_SPENT
+                              : strerror(-error);
+}
 
 static void release_ring(struct psc_evlist *evlist, struct psc_shared_ring *shared)
 {
@@ -32,7 +41,7 @@ void psc_evlist_remove(struct psc_evlist *evlist, size_t index)
     evlist->open.items[index] = evlist->open.items[--evlist->open.count];
     for (size_t i = evlist->plan->events.count; i-- > 0;) {
         const struct psc_event_fd *descriptor = &opened->descriptors[i];
-        if (descriptor->shared)
+        if (descriptor->is_watched)
             psc_drainer_unwatch(evlist->drainer, descriptor->fd);
         if (descriptor->fd >= 0 && !(descriptor->shared && descriptor->shared->fd == descriptor->fd))
             psc_kernel_close(descriptor->fd);
@@ -104,7 +113,9 @@ static int connect_to_ring(struct psc_evlist *evlist, struct psc_event_fd *descr
     if (error)
         return error;
     descriptor->shared->users++;
-    return psc_drainer_watch(evlist->drainer, descriptor->fd, descriptor);
+    const int failure = psc_drainer_watch(evlist->drainer, descriptor->fd, descriptor);
+    descriptor->is_watched = !failure;
+    return failure;
 }
 
 static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descriptor,
@@ -173,7 +184,7 @@ static int open_guard(const struct psc_evlist *evlist, struct psc_place_events *
     };
     const int fd = psc_kernel_open(&attr, opened->place.pid, -1, -1, 0);
     if (fd < 0)
-        return psc_fail(-fd, "cannot follow the children of thread %d: %m", opened->place.pid);
+        return psc_fail(-fd, "cannot follow the children of thread %d: %s", opened->place.pid, cause_of(fd));
     opened->guard_fd = fd;
     return 0;
 }
@@ -247,8 +258,9 @@ int psc_evlist_control(const struct psc_evlist *evlist, size_t first, unsigned l
             const int fd = evlist->open.items[t]->descriptors[i].fd;
             const int error = event->is_leader && fd >= 0 ? psc_kernel_ioctl(fd, request, scope) : 0;
             if (error)
-                failure = psc_fail(-error, "cannot %s '%s': %m",
-                                   request == PERF_EVENT_IOC_DISABLE ? "stop" : "start", event->name);
+                failure = psc_fail(-error, "cannot %s '%s': %s",
+                                   request == PERF_EVENT_IOC_DISABLE ? "stop" : "start", event->name,
+                                   cause_of(error));
         }
     }
     return failure;
@@ -283,7 +295,8 @@ int psc_evlist_rearm(struct psc_evlist *evlist)
             const int error =
                 psc_kernel_ioctl(fd, PERF_EVENT_IOC_PERIOD, (unsigned long)&event->source.period);
             if (error)
-                return psc_fail(-error, "cannot restart the period of '%s': %m", event->name);
+                return psc_fail(-error, "cannot restart the period of '%s': %s", event->name,
+                                cause_of(error));
         }
     }
 
@@ -298,6 +311,7 @@ static void notice_end(void *context, void *tag, bool has_exited)
     struct psc_evlist *evlist = context;
     struct psc_event_fd *descriptor = tag;
     psc_drainer_unwatch(evlist->drainer, descriptor->fd);
+    descriptor->is_watched = false;
     descriptor->opened->has_ended |= has_exited;
 }
 

@@ -20,6 +20,7 @@ struct psc_shared_ring {
 
 struct psc_event_fd {
     int fd; /* -1 where the event does not run */
+    bool is_watched;
     uint64_t id;
     uint64_t count, lost, enabled, running; /* by the end of the latest run */
     struct psc_shared_ring *shared;         /* NULL unless it writes records */

@@ -4,6 +4,7 @@
 #include "sample/gaps.h"
 #include "sample/rewrite.h"
 #include "sample/ring_merge.h"
+#include "target/own_threads.h"
 
 #include <signal.h>
 #include <string.h>
@@ -11,9 +12,8 @@
 #include <unistd.h>
 
 enum {
-    LIVE_MILLISECONDS = 10,        /* between passes, for a callback and before label histories wrap */
-    RESCAN_MILLISECONDS = 100,     /* for code that an unsampled thread loads and unloads */
-    FILE_MILLISECONDS = 250,       /* and so that a killed recorder leaves its samples behind */
+    LIVE_MILLISECONDS = 10, /* between passes, for a callback or a backlog, and before label histories wrap */
+    PASS_MILLISECONDS = 100,       /* otherwise, so that a killed recorder leaves its samples behind */
     WRITING_NANOSECONDS = 1000000, /* a record shows in its ring a little after its timestamp */
 };
 
@@ -239,18 +239,30 @@ static void drain_rings(struct psc_run *run, bool is_last)
     run->round_time = now - WRITING_NANOSECONDS;
 }
 
+static void choose_interval(struct psc_run *run)
+{
+    if (!is_recording(run))
+        return;
+    const bool is_live =
+        run->labels.is_reading || run->settings->options.callback || psc_builder_has_backlog(run->builder);
+    run->evlist->drainer->interval = is_live ? LIVE_MILLISECONDS : PASS_MILLISECONDS;
+}
+
 void psc_run_drain(struct psc_run *run)
 {
     drain_rings(run, false);
     if (!is_recording(run))
         return;
     psc_run_note(run, psc_builder_end_round(run->builder, run->round_time));
+    psc_run_note(run, psc_drainer_check(run->evlist->drainer));
     take_totals(run, psc_builder_facts(run->builder));
+    choose_interval(run);
 }
 
 static void end_run(struct psc_run *run)
 {
-    psc_builder_free(run->builder);
+    psc_recorder_free(run->recorder);
+    run->recorder = NULL;
     run->builder = NULL;
     free(run->event_totals);
     run->event_totals = NULL;
@@ -280,12 +292,11 @@ int psc_run_begin(struct psc_run *run)
     }
     if (has_labels)
         psc_label_reader_begin(&run->labels);
-    if (has_labels || options->callback)
-        run->evlist->drainer->interval = LIVE_MILLISECONDS;
-    else if (psc_run_misses_mappings(run))
-        run->evlist->drainer->interval = RESCAN_MILLISECONDS;
-    else if (options->path || options->stream)
-        run->evlist->drainer->interval = FILE_MILLISECONDS;
+    choose_interval(run);
+
+    /* A stream without a descriptor may be gone by the end of exit(). */
+    run->holds_up_exit = options->path || (options->stream && fileno(options->stream) >= 0);
+    psc_own_thread_hold_up_exit(run->holds_up_exit);
     return 0;
 }
 
@@ -311,15 +322,14 @@ psc_recording *psc_run_finish(struct psc_run *run)
     else
         psc_run_note(run, psc_negative_errno());
     end_run(run);
+    psc_own_thread_hold_up_exit(false);
     return recording ? recording : psc_fail_null(-run->totals.error, "%s", run->message);
 }
 
 void psc_run_release(struct psc_run *run)
 {
-    psc_label_reader_end(&run->labels);
+    end_run(run); /* which only a forked child's copy still needs */
     psc_warnings_release(&run->warnings);
     psc_array_release(&run->foreign_drainers);
     psc_sampled_threads_release(&run->threads);
-    psc_rescan_release(&run->rescan);
-    free(run->event_totals);
 }

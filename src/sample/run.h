@@ -4,6 +4,7 @@
 
 #include "sample/evlist.h"
 #include "sample/label.h"
+#include "sample/recorder.h"
 #include "sample/rescan.h"
 #include "sample/threads.h"
 
@@ -11,10 +12,12 @@ struct psc_run {
     struct psc_evlist *evlist;
     const struct psc_sample_settings *settings;
 
-    struct psc_builder *builder; /* NULL between runs, when records are thrown away */
+    struct psc_recorder *recorder;
+    struct psc_builder *builder; /* the recorder's. NULL between runs, when records are thrown away */
     uint64_t round_time;         /* records up to then have been passed on */
     psc_sampler_totals totals;
     char message[PSC_MESSAGE_SIZE]; /* of `totals.error` */
+    bool holds_up_exit;             /* it has a file to finish */
     bool has_overflowed;
     bool knows_own_process;
     bool needs_aliases;

@@ -3,6 +3,8 @@
 
 #include "sample/run.h"
 
+#include <sys/stat.h>
+
 enum psc_sampler_state { SAMPLER_CLOSED, SAMPLER_OPEN, SAMPLER_RUNNING };
 
 /* The lock is the drainer's. `state` changes under it, because other threads may be joining. */
@@ -23,6 +25,7 @@ struct psc_sampler {
 
     psc_recording *recording; /* of the latest run; only its facts, unless `is_recording_whole` */
     bool is_recording_whole;
+    struct stat file; /* at the options' path, as the latest run left it */
     psc_sampler_totals status;
 };
 

@@ -1,8 +1,10 @@
 #include "sample/settings.h"
 
 #include "base/options.h"
+#include "base/path.h"
 #include "kernel/abi.h"
 #include "metric/metric.h"
+#include "perfdata/pack.h"
 #include "recording/access.h"
 
 #include <string.h>
@@ -167,7 +169,15 @@ static int check_options(const psc_sampler_options *options)
         return psc_fail(EINVAL, "the path to record into is empty; name a file");
     if (options->callback_only && !options->callback)
         return psc_fail(EINVAL, "callback_only would throw every sample away; set a callback");
-    return 0;
+    if ((options->keep_old_file && !options->path) ||
+        ((options->wait_for_reader || options->compression_level) && !options->path && !options->stream))
+        return psc_fail(
+            EINVAL,
+            "keep_old_file needs a path, and wait_for_reader and compression_level a path or a stream");
+    if (options->compression_level > PSC_MAX_COMPRESSION_LEVEL)
+        return psc_fail(EINVAL, "there is no compression level %d; choose from 1 to %d",
+                        options->compression_level, PSC_MAX_COMPRESSION_LEVEL);
+    return options->compression_level ? psc_packer_check() : 0;
 }
 
 static uint64_t implied_values(const psc_sampler_options *options)
@@ -196,8 +206,8 @@ int psc_settings_read(struct psc_sample_settings *settings, const psc_sampler_op
         error = read_lists(settings, &options, psc_catalog_host(catalog));
     if (!error && options.counters)
         error = read_counters(&settings->counters, options.counters, catalog);
-    if (!error && options.path && !(options.path = psc_strdup(options.path)))
-        error = -ENOMEM;
+    if (!error && options.path && !(options.path = psc_path_absolute(options.path)))
+        error = psc_negative_errno();
     if (error) {
         psc_settings_release(settings);
         return error;

@@ -7,7 +7,7 @@
 #include <perfscope/sampler.h>
 
 struct psc_sample_settings {
-    psc_sampler_options options; /* of its strings only `path` is kept, as a copy */
+    psc_sampler_options options; /* of its strings only `path` is kept, made absolute */
     uint64_t implied_values;
     uint64_t user_registers, kernel_registers, branch_filter;
     uint64_t general_registers; /* all that the host can sample */

@@ -1,11 +1,13 @@
 #include "sample/snapshot.h"
 
+#include "base/descriptor.h"
 #include "base/number.h"
 #include "base/sysfile.h"
 #include "symbol/build_id.h"
 #include "target/cgroup.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,19 +32,28 @@ static int failure_to_open(const char *path)
     return psc_fail(errno, "cannot read %s: %m", path);
 }
 
+/* It runs beside the host, which may close the descriptor and use its number at any time. */
+static ssize_t read_if_ours(void *fd, char *bytes, size_t size)
+{
+    return psc_descriptor_is_ours(*(int *)fd) ? read(*(int *)fd, bytes, size) : -1;
+}
+
 /* Until `visit` gives DONE or fails. */
 static int each_line(const char *path, int (*visit)(struct walk *, char *line), struct walk *walk)
 {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return failure_to_open(path);
+    int fd = psc_descriptor_adopt(open(path, O_RDONLY | O_CLOEXEC));
+    FILE *file = fd < 0 ? NULL : fopencookie(&fd, "r", (cookie_io_functions_t){.read = read_if_ours});
+    if (fd < 0)
+        errno = -fd;
+    int outcome = file ? 0 : failure_to_open(path);
     char line[LINE_SIZE];
-    int outcome = 0;
-    while (!outcome && fgets(line, sizeof line, file)) {
+    while (file && !outcome && fgets(line, sizeof line, file)) {
         line[strcspn(line, "\n")] = '\0';
         outcome = visit(walk, line);
     }
-    fclose(file);
+    if (file)
+        fclose(file);
+    psc_descriptor_close(fd);
     return outcome == DONE ? 0 : outcome;
 }
 

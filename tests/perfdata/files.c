@@ -386,7 +386,7 @@ static void begin_streaming(struct fake *fake, const char *path)
 {
     fake_begin(fake, &(struct fake_setup){.cpu_id = "AuthenticAMD,25,17,1",
                                           .options = {.values = PSC_LABEL, .max_bytes = 100}});
-    assert_ok(psc_perfdata_stream(fake->builder, path));
+    assert_ok(psc_perfdata_stream(fake->builder, path, &(struct psc_perfdata_options){0}));
     fake_event(fake, "memory", (struct perf_event_attr){.type = FAKE_IBS_OP_TYPE, .sample_period = 16});
     assert_ok(psc_builder_add_label(fake->builder, 1, 2, "late"));
     add_samples(fake, 1, 2);

@@ -1,0 +1,74 @@
+#include "sample/recorder.h"
+
+#include "base/file.h"
+#include "perfdata/perfdata.h"
+#include "target/own_threads.h"
+
+struct psc_recorder {
+    const struct psc_sample_settings *settings;
+    struct psc_builder *builder;
+};
+
+/* By the end of exit(), the program has destroyed what its callback uses. */
+static void call_back(void *context, const psc_sample *sample)
+{
+    const struct psc_recorder *recorder = context;
+    const psc_sampler_options *options = &recorder->settings->options;
+    if (!psc_process_is_exiting())
+        options->callback(options->callback_context, sample);
+}
+
+static int open_output(struct psc_builder *builder, const psc_sampler_options *options)
+{
+    const struct psc_perfdata_options output = {
+        .patience_ms = options->wait_for_reader ? 0 : PSC_PATIENCE_MS,
+        .compression_level = options->compression_level,
+        .keeps_old = options->keep_old_file,
+    };
+    if (options->path)
+        return psc_perfdata_stream(builder, options->path, &output);
+    return options->stream ? psc_perfdata_pipe(builder, options->stream, &output) : 0;
+}
+
+struct psc_recorder *psc_recorder_new(const psc_host *host, const struct psc_sample_settings *settings,
+                                      uint64_t values)
+{
+    const psc_sampler_options *options = &settings->options;
+    struct psc_recorder *recorder = psc_calloc(1, sizeof *recorder);
+    if (!recorder)
+        return NULL;
+    recorder->settings = settings;
+    recorder->builder = psc_builder_new(&(struct psc_builder_options){
+        .host = host,
+        .values = values,
+        .max_bytes = options->memory_limit,
+        .discard = options->callback_only,
+        .consume = options->callback ? call_back : NULL,
+        .context = recorder,
+        .kinds = PSC_RECORD_SAMPLE | PSC_RECORD_LOSS,
+    });
+    const int error = recorder->builder ? open_output(recorder->builder, options) : psc_negative_errno();
+    if (!error)
+        return recorder;
+    psc_recorder_free(recorder);
+    errno = -error;
+    return NULL;
+}
+
+void psc_recorder_free(struct psc_recorder *recorder)
+{
+    if (!recorder)
+        return;
+    psc_builder_free(recorder->builder);
+    free(recorder);
+}
+
+int psc_recorder_add_event(struct psc_recorder *recorder, const struct psc_builder_event *event)
+{
+    return psc_builder_add_event(recorder->builder, event);
+}
+
+struct psc_builder *psc_recorder_builder(const struct psc_recorder *recorder)
+{
+    return recorder->builder;
+}
