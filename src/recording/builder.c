@@ -161,6 +161,11 @@ static int take_record(struct psc_builder *builder, const uint8_t *bytes)
     struct psc_record *record = &builder->record;
     if (!psc_record_open(builder->recording, bytes, record))
         return refuse_ring();
+    const int error = builder->options.rewrite
+                          ? builder->options.rewrite(builder->options.context, builder->recording, record)
+                          : 0;
+    if (error)
+        return error;
     if (builder->live && psc_live_add(builder->live, record) < 0)
         return -ENOMEM;
     if (has_room(builder, record))

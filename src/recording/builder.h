@@ -18,6 +18,7 @@
 enum { PSC_MAX_LABEL_LENGTH = 4095 };
 
 struct psc_builder;
+struct psc_record;
 
 struct psc_builder_options {
     const psc_host *host; /* retained; NULL for a machine of which nothing is known */
@@ -29,6 +30,9 @@ struct psc_builder_options {
     void (*consume)(void *context, const psc_sample *sample);
     void *context;
     unsigned kinds; /* what `consume` gets; 0 for samples only */
+
+    /* Sees each record first, and may give a sample other bytes after its head. May be NULL. */
+    int (*rewrite)(void *context, const psc_recording *recording, struct psc_record *record);
 };
 
 /*
@@ -43,6 +47,7 @@ struct psc_builder_event {
     const char *counter; /* the counter that its readings add to, or NULL */
     const uint64_t *ids;
     size_t id_count;
+    uint64_t unwinding_registers; /* for a recorder: those of `attr` that nobody has asked for */
 };
 
 /* A `counter_NAME` column, or an input of one. Columns are in the order in which they are added. */

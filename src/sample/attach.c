@@ -2,6 +2,7 @@
 #include "base/descriptor.h"
 #include "sample/budget.h"
 #include "sample/sampler.h"
+#include "symbol/unwinder.h"
 #include "target/refusal.h"
 
 #include <sys/ioctl.h>
@@ -112,6 +113,20 @@ static int attach_to(psc_sampler *sampler, const struct target *target, size_t p
         obtained);
 }
 
+/* The size of the copy follows from each ring's, as its events are opened. */
+static void ask_for_stacks(struct plan *plan)
+{
+    PSC_EACH (event, &plan->events) {
+        struct perf_event_attr *attr = &event->attr;
+        if (!(attr->sample_type & PERF_SAMPLE_CALLCHAIN))
+            continue;
+        event->is_unwound = true;
+        event->unwinding_registers = psc_unwinder_register_mask() & ~attr->sample_regs_user;
+        attr->sample_regs_user |= event->unwinding_registers;
+        attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    }
+}
+
 static int make_plan(psc_sampler *sampler, const struct target *target)
 {
     const struct plan_inputs inputs = {
@@ -121,8 +136,14 @@ static int make_plan(psc_sampler *sampler, const struct target *target)
         .target = target,
         .values = sampler->values | sampler->settings.implied_values,
     };
+    if (sampler->settings.options.exclude_user_callchain && !(inputs.values & PSC_CALLCHAIN))
+        return psc_fail(EINVAL,
+                        "exclude_user_callchain has no callchain to shorten; add the value PSC_CALLCHAIN");
     psc_plan_release(&sampler->plan);
-    return psc_plan_make(&sampler->plan, &inputs);
+    const int error = psc_plan_make(&sampler->plan, &inputs);
+    if (!error && psc_settings_unwinds(&sampler->settings, sampler->plan.values))
+        ask_for_stacks(&sampler->plan);
+    return error;
 }
 
 static int open_target(psc_sampler *sampler, struct target *target)
@@ -135,7 +156,8 @@ static int open_target(psc_sampler *sampler, struct target *target)
     sampler->ring_pages = chosen_ring_pages(sampler);
     if (!sampler->ring_pages)
         sampler->ring_pages =
-            psc_budget_share(psc_catalog_host(sampler->config.catalog), count_rings(sampler, target));
+            psc_budget_share(psc_catalog_host(sampler->config.catalog), count_rings(sampler, target),
+                             psc_settings_unwinds(&sampler->settings, sampler->plan.values));
     sampler->run.drainer_cursor = psc_drainer_threads_started();
     if (!sampler->config.thread_slots)
         error = attach_to(sampler, target, sampler->ring_pages);
@@ -249,7 +271,10 @@ static int add_calling_thread(psc_sampler *sampler)
     const bool is_planned = sampler->settings.options.ring_pages || target.places.items[0].cpu >= 0 ||
                             sampler->evlist.open.count < config->thread_slots;
     error = attach_to(sampler, &target,
-                      is_planned ? sampler->ring_pages : psc_budget_next(psc_catalog_host(config->catalog)));
+                      is_planned
+                          ? sampler->ring_pages
+                          : psc_budget_next(psc_catalog_host(config->catalog),
+                                            psc_settings_unwinds(&sampler->settings, sampler->plan.values)));
     psc_target_release(&target);
     return error;
 }

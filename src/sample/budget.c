@@ -9,6 +9,15 @@
 /* What a sampler's rings take together by default: some 50 ms of samples at the highest rates. */
 enum { AMPLE_BYTES = 4 * 1024 * 1024 };
 
+/* A sample takes room for the whole copy of a stack, though the kernel fills only the part in use. */
+enum {
+    STACK_RING_BYTES = 8 * 1024 * 1024,
+    ALL_STACK_RINGS_BYTES = 128 * 1024 * 1024,
+    SMALLEST_STACK = 16 * 1024,
+    LARGEST_STACK = 63 * 1024,
+    RING_NANOSECONDS = 32000000, /* how long a ring should last while the draining thread waits for a CPU */
+};
+
 #define UNLIMITED (INT64_MAX / 8)
 
 static _Atomic int64_t charged_pages;
@@ -52,16 +61,27 @@ static int64_t latecomer_pages(int64_t total)
     return (total - total / 4 - charged_pages) / 4;
 }
 
-size_t psc_budget_share(const psc_host *host, size_t ring_count)
+size_t psc_budget_share(const psc_host *host, size_t ring_count, bool holds_stacks)
 {
     const int64_t rings = (int64_t)ring_count, total = total_pages(host);
-    const int64_t ample = AMPLE_BYTES / getpagesize() / rings, safe = PSC_SAFE_RING_BYTES / getpagesize();
+    const int64_t bytes =
+        holds_stacks ? smaller(STACK_RING_BYTES, ALL_STACK_RINGS_BYTES / rings) : AMPLE_BYTES / rings;
+    const int64_t ample = bytes / getpagesize(), safe = PSC_SAFE_RING_BYTES / getpagesize();
     const int64_t allowed = charged_pages > 0 ? latecomer_pages(total) / rings : total / rings - 1;
     return power_of_two_up_to(smaller(ample > safe ? ample : safe, allowed));
 }
 
-size_t psc_budget_next(const psc_host *host)
+size_t psc_budget_next(const psc_host *host, bool holds_stacks)
 {
-    return power_of_two_up_to(
-        smaller(PSC_SAFE_RING_BYTES / getpagesize(), latecomer_pages(total_pages(host))));
+    const int64_t bytes = holds_stacks ? STACK_RING_BYTES / 4 : PSC_SAFE_RING_BYTES;
+    return power_of_two_up_to(smaller(bytes / getpagesize(), latecomer_pages(total_pages(host))));
+}
+
+uint32_t psc_budget_stack(size_t ring_bytes, uint64_t period)
+{
+    const int64_t ring = (int64_t)ring_bytes;
+    const int64_t lasting = ring * smaller((int64_t)period, RING_NANOSECONDS) / RING_NANOSECONDS;
+    const int64_t size =
+        smaller(lasting > SMALLEST_STACK ? lasting : SMALLEST_STACK, smaller(LARGEST_STACK, ring / 16));
+    return (uint32_t)size & ~7U;
 }

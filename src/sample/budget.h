@@ -10,10 +10,13 @@
 enum { PSC_SAFE_RING_BYTES = 512 * 1024 };
 
 /* Pages for each of `ring_count` rings that are mapped together: a power of two. */
-size_t psc_budget_share(const psc_host *host, size_t ring_count);
+size_t psc_budget_share(const psc_host *host, size_t ring_count, bool holds_stacks);
 
 /* The same for one more ring, of a number that is not known. */
-size_t psc_budget_next(const psc_host *host);
+size_t psc_budget_next(const psc_host *host, bool holds_stacks);
+
+/* How much of the stack to copy for unwinding. `period` is in nanoseconds, or 0 if the rate is unknown. */
+uint32_t psc_budget_stack(size_t ring_bytes, uint64_t period);
 
 /* Rings have been mapped, or for a negative count unmapped. */
 void psc_budget_charge(ssize_t pages);

@@ -25,6 +25,7 @@ static int describe_event(const struct psc_run *run, size_t index, uint64_t *ids
         .counter = event->role == ROLE_COUNTER ? event->name : NULL,
         .ids = ids,
         .id_count = id_count,
+        .unwinding_registers = event->unwinding_registers,
     };
     return psc_recorder_add_event(run->recorder, &description);
 }

@@ -19,6 +19,18 @@ static const char *cause_of(int error)
                               : strerror(-error);
 }
 
+uint64_t psc_event_time_period(const struct planned_event *event)
+{
+    const struct perf_event_attr *attr = &event->attr;
+    const bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+    const enum pmu_kind kind = event->encoding.pmu->kind;
+    if (event->role != ROLE_TRIGGER)
+        return 0;
+    if (attr->freq)
+        return is_clock || kind == PMU_CORE || kind == PMU_IBS ? 1000000000 / attr->sample_freq : 0;
+    return is_clock ? attr->sample_period : 0;
+}
+
 static void release_ring(struct psc_evlist *evlist, struct psc_shared_ring *shared)
 {
     if (--shared->users)
@@ -134,9 +146,12 @@ static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descr
     request.attr.inherit &= request.place.cpu >= 0; /* which the kernel maps no ring for */
 
     /* Waking early leaves most of the ring for the time that it takes to be scheduled. */
-    const size_t quarter = pages * (size_t)getpagesize() / 4;
+    const size_t ring_bytes = pages * (size_t)getpagesize(), quarter = ring_bytes / 4;
     request.attr.watermark = true;
-    request.attr.wakeup_watermark = (uint32_t)(quarter < MAX_WATERMARK ? quarter : MAX_WATERMARK);
+    request.attr.wakeup_watermark =
+        (uint32_t)(quarter < MAX_WATERMARK || event->is_unwound ? quarter : MAX_WATERMARK);
+    if (event->is_unwound)
+        request.attr.sample_stack_user = psc_budget_stack(ring_bytes, psc_event_time_period(event));
 
     const int fd = psc_request_open(&request);
     if (fd < 0)

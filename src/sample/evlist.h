@@ -51,6 +51,9 @@ struct psc_event_total {
     uint64_t count, running;
 };
 
+/* In nanoseconds; 0 for an event that does not fire by the time. */
+uint64_t psc_event_time_period(const struct planned_event *event);
+
 /* Opens at all the places or at none, halving the rings from `pages` until they fit. */
 int psc_evlist_add(struct psc_evlist *evlist, const struct target *target, size_t pages);
 

@@ -5,19 +5,6 @@
 /* A smaller gap is a remark, and no warning. */
 enum { NOTABLE_PERCENT = 1, NOTABLE_PERIODS = 5 };
 
-/* In nanoseconds; 0 for an event that does not fire by the time. */
-static uint64_t time_period(const struct planned_event *event)
-{
-    const struct perf_event_attr *attr = &event->attr;
-    const bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-    const enum pmu_kind kind = event->encoding.pmu->kind;
-    if (event->role != ROLE_TRIGGER)
-        return 0;
-    if (attr->freq)
-        return is_clock || kind == PMU_CORE || kind == PMU_IBS ? 1000000000 / attr->sample_freq : 0;
-    return is_clock ? attr->sample_period : 0;
-}
-
 static uint64_t online_cpus(const struct psc_run *run)
 {
     return psc_host_online_cpus(psc_catalog_host(run->evlist->config->catalog))->count;
@@ -28,7 +15,8 @@ uint64_t psc_longest_remainder(const struct psc_run *run)
     /* A thread begins a period on each CPU. Without the kernel, a wide bound would take in system time. */
     uint64_t longest = 0;
     PSC_EACH (event, &run->evlist->plan->events) {
-        const uint64_t remainder = time_period(event) * (event->attr.exclude_kernel ? 1 : online_cpus(run));
+        const uint64_t remainder =
+            psc_event_time_period(event) * (event->attr.exclude_kernel ? 1 : online_cpus(run));
         longest = remainder > longest ? remainder : longest;
     }
     return longest;
@@ -43,9 +31,9 @@ static struct gap measure_gap(const struct psc_run *run, size_t index)
 {
     const struct planned_event *event = &run->evlist->plan->events.items[index];
     const struct psc_event_total *total = &run->event_totals[index];
-    const bool is_timed = time_period(event) != 0;
+    const bool is_timed = psc_event_time_period(event) != 0;
     struct gap gap = {.total = (double)(is_timed ? total->running : total->count),
-                      .period = (double)(is_timed ? time_period(event) : event->source.period)};
+                      .period = (double)(is_timed ? psc_event_time_period(event) : event->source.period)};
     if (gap.period <= 1)
         return (struct gap){0};
 
@@ -72,7 +60,7 @@ static int report_short_threads(struct psc_run *run, size_t index)
     if (!is_notable && !threads->ended_without_sample)
         return 0;
 
-    const bool is_timed = time_period(event) != 0;
+    const bool is_timed = psc_event_time_period(event) != 0;
     char message[PSC_MESSAGE_SIZE];
     snprintf(message, sizeof message,
              "short threads left about %.0f%% of '%s' unsampled (%.0f %s): %" PRIu64
@@ -99,9 +87,12 @@ static int report_losses(struct psc_run *run)
 {
     struct warnings *warnings = &run->warnings;
     const uint64_t throttled = psc_builder_facts(run->builder)->throttled;
-    if (run->has_overflowed &&
-        psc_warn(warnings, "samples were lost to a full ring; sample less often, put less into each sample, "
-                           "or raise ring_pages (perfscope record -m)") < 0)
+    if (run->has_overflowed && psc_warn(warnings,
+                                        "samples were lost to a full ring; sample less often, %s, or raise "
+                                        "ring_pages (perfscope record -m)",
+                                        psc_settings_unwinds(run->settings, run->evlist->plan->values)
+                                            ? "set frame_pointer_callchain (--call-graph fp)"
+                                            : "put less into each sample") < 0)
         return -ENOMEM;
     if (throttled && psc_warn(warnings,
                               "the kernel paused the sampling %" PRIu64 " times, so samples are missing; "

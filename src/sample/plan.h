@@ -29,8 +29,10 @@ struct planned_event {
     char *name;
     struct encoding encoding;
     struct perf_event_attr attr;
-    psc_source source;         /* of a trigger */
-    uint64_t explained_values; /* those of its missing values that already have a warning */
+    bool is_unwound;              /* its stack is copied only to become a callchain */
+    uint64_t unwinding_registers; /* sampled only for that */
+    psc_source source;            /* of a trigger */
+    uint64_t explained_values;    /* those of its missing values that already have a warning */
 };
 
 struct planned_counter {

@@ -2,11 +2,14 @@
 
 #include "base/file.h"
 #include "perfdata/perfdata.h"
+#include "sample/callchains.h"
 #include "target/own_threads.h"
 
 struct psc_recorder {
     const struct psc_sample_settings *settings;
     struct psc_builder *builder;
+    struct psc_callchains *callchains; /* NULL unless it unwinds */
+    uint64_t values;
 };
 
 /* By the end of exit(), the program has destroyed what its callback uses. */
@@ -16,6 +19,12 @@ static void call_back(void *context, const psc_sample *sample)
     const psc_sampler_options *options = &recorder->settings->options;
     if (!psc_process_is_exiting())
         options->callback(options->callback_context, sample);
+}
+
+static int rewrite(void *context, const psc_recording *recording, struct psc_record *record)
+{
+    const struct psc_recorder *recorder = context;
+    return psc_callchains_rewrite(recorder->callchains, recording, record);
 }
 
 static int open_output(struct psc_builder *builder, const psc_sampler_options *options)
@@ -38,12 +47,18 @@ struct psc_recorder *psc_recorder_new(const psc_host *host, const struct psc_sam
     if (!recorder)
         return NULL;
     recorder->settings = settings;
+    recorder->values = values;
+    if (psc_settings_unwinds(settings, values) && !(recorder->callchains = psc_callchains_new())) {
+        free(recorder);
+        return NULL;
+    }
     recorder->builder = psc_builder_new(&(struct psc_builder_options){
         .host = host,
         .values = values,
         .max_bytes = options->memory_limit,
         .discard = options->callback_only,
         .consume = options->callback ? call_back : NULL,
+        .rewrite = recorder->callchains ? rewrite : NULL,
         .context = recorder,
         .kinds = PSC_RECORD_SAMPLE | PSC_RECORD_LOSS,
     });
@@ -60,12 +75,19 @@ void psc_recorder_free(struct psc_recorder *recorder)
     if (!recorder)
         return;
     psc_builder_free(recorder->builder);
+    psc_callchains_free(recorder->callchains);
     free(recorder);
 }
 
 int psc_recorder_add_event(struct psc_recorder *recorder, const struct psc_builder_event *event)
 {
-    return psc_builder_add_event(recorder->builder, event);
+    struct perf_event_attr attr = *event->attr;
+    struct psc_builder_event stored = *event;
+    stored.attr = &attr;
+    const uint64_t kept =
+        recorder->values & PSC_USER_REGISTERS ? attr.sample_regs_user & ~event->unwinding_registers : 0;
+    const int error = recorder->callchains ? psc_callchains_add_event(recorder->callchains, &attr, kept) : 0;
+    return error ? error : psc_builder_add_event(recorder->builder, &stored);
 }
 
 struct psc_builder *psc_recorder_builder(const struct psc_recorder *recorder)

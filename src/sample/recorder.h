@@ -15,7 +15,10 @@ struct psc_recorder *psc_recorder_new(const psc_host *host, const struct psc_sam
                                       uint64_t values);
 void psc_recorder_free(struct psc_recorder *recorder);
 
-/* In place of psc_builder_add_event(). `event->attr` describes the samples as they are going to come. */
+/*
+ * In place of psc_builder_add_event(). `event->attr` describes the samples as they are going to come. Where
+ * psc_settings_unwinds(), those with a callchain, registers and a stack are stored with a plain callchain.
+ */
 int psc_recorder_add_event(struct psc_recorder *recorder, const struct psc_builder_event *event);
 
 /* Takes everything else, up to psc_builder_finish(). Records should come in the order of their times. */

@@ -6,6 +6,7 @@
 #include "metric/metric.h"
 #include "perfdata/pack.h"
 #include "recording/access.h"
+#include "symbol/unwinder.h"
 
 #include <string.h>
 #include <time.h>
@@ -174,6 +175,9 @@ static int check_options(const psc_sampler_options *options)
         return psc_fail(
             EINVAL,
             "keep_old_file needs a path, and wait_for_reader and compression_level a path or a stream");
+    if (options->frame_pointer_callchain && options->exclude_user_callchain)
+        return psc_fail(EINVAL,
+                        "frame_pointer_callchain asks for what exclude_user_callchain leaves out; set one");
     if (options->compression_level > PSC_MAX_COMPRESSION_LEVEL)
         return psc_fail(EINVAL, "there is no compression level %d; choose from 1 to %d",
                         options->compression_level, PSC_MAX_COMPRESSION_LEVEL);
@@ -184,7 +188,8 @@ static uint64_t implied_values(const psc_sampler_options *options)
 {
     return (options->counters ? PSC_COUNTER : 0) | (options->user_registers ? PSC_USER_REGISTERS : 0) |
            (options->kernel_registers ? PSC_KERNEL_REGISTERS : 0) |
-           (options->branch_filter ? PSC_BRANCH_STACK : 0) | (options->callchain_depth ? PSC_CALLCHAIN : 0) |
+           (options->branch_filter ? PSC_BRANCH_STACK : 0) |
+           (options->callchain_depth || options->frame_pointer_callchain ? PSC_CALLCHAIN : 0) |
            (options->user_stack_size ? PSC_USER_STACK : 0);
 }
 
@@ -227,4 +232,11 @@ void psc_settings_release(struct psc_sample_settings *settings)
     free((void *)(uintptr_t)settings->options.path);
     psc_name_list_release(&settings->counters);
     *settings = (struct psc_sample_settings){0};
+}
+
+bool psc_settings_unwinds(const struct psc_sample_settings *settings, uint64_t values)
+{
+    return (values & (PSC_CALLCHAIN | PSC_USER_STACK)) == PSC_CALLCHAIN &&
+           !settings->options.frame_pointer_callchain && !settings->options.exclude_user_callchain &&
+           psc_can_unwind();
 }

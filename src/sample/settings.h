@@ -19,4 +19,7 @@ int psc_settings_read(struct psc_sample_settings *settings, const psc_sampler_op
                       const psc_catalog *catalog);
 void psc_settings_release(struct psc_sample_settings *settings);
 
+/* Whether callchains are to come from a copy of the stack, which is unwound at once and not kept. */
+bool psc_settings_unwinds(const struct psc_sample_settings *settings, uint64_t values);
+
 #endif
