@@ -36,6 +36,7 @@ char parse_delimiter(const char *option, const char *text);
 
 /* `allowed` lists the names that this command takes, such as "table, csv, json". */
 psc_format parse_format(const char *text, const char *allowed);
+const char *format_name(psc_format format);
 
 /* Joins repeated options, such as -e, with commas. The list lasts as long as the program. */
 void append_to_list(const char **list, const char *text);
@@ -81,6 +82,9 @@ struct destination {
 
 /* `path` may be NULL or "-" for `fallback`. Returns the exit status. */
 int open_destination(struct destination *destination, const char *path, FILE *fallback);
+
+/* The same for a file that gets no more than the permissions `mode`. */
+int open_private_destination(struct destination *destination, const char *path, FILE *fallback, mode_t mode);
 
 /* Keeps the file if `status` is 0, and returns the exit status. */
 int close_destination(struct destination *destination, int status);

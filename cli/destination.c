@@ -4,10 +4,15 @@
 
 int open_destination(struct destination *destination, const char *path, FILE *fallback)
 {
+    return open_private_destination(destination, path, fallback, 0666);
+}
+
+int open_private_destination(struct destination *destination, const char *path, FILE *fallback, mode_t mode)
+{
     *destination = (struct destination){.stream = fallback};
     if (!path || strcmp(path, "-") == 0)
         return 0;
-    destination->file = psc_file_new(path, 0666);
+    destination->file = psc_file_new(path, mode);
     if (!destination->file)
         return fail_in_library();
     destination->stream = psc_file_stream(destination->file);

@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 static const char help[] =
-    "usage: perfscope export FILE [options]\n"
+    "usage: perfscope export [FILE] [options]\n"
     "\n"
-    "Write a perf.data recording as data. FILE may be - for standard input.\n"
+    "Write a perf.data recording as data. FILE is perf.data by default, and - is standard input.\n"
     "A recording that is cut or damaged gives what is whole, a warning and the exit status 1.\n"
     "\n"
-    "      --format FORMAT    csv (the default), folded, svg or pprof\n" INPUT_HELP "\n"
+    "      --format FORMAT    csv, folded, svg, pprof or html; default: by the -o file's extension, else "
+    "csv\n" INPUT_HELP "\n" FILTER_HELP "\n"
     "For CSV:\n"
     "      --values LIST      the values to write; default: those that were recorded\n"
     "      --all-columns      every standard column, recorded or not\n"
@@ -29,7 +30,9 @@ static const char help[] =
     "  context_switch throttle\n"
     "Only when asked for:\n"
     "  instruction_fetch weight event_name label symbol source_line address_origin\n"
-    "\n" PROFILE_HELP;
+    "\n" PROFILE_HELP "\n" SYMBOL_HELP;
+
+static const char formats[] = "csv, folded, svg, pprof, html";
 
 enum {
     OPTION_VALUES = OPTION_AFTER_INPUT,
@@ -39,6 +42,8 @@ enum {
     OPTION_LIST_DELIMITER,
 };
 
+#define WORKED_OUT_VALUES (PSC_SYMBOL | PSC_SOURCE_LINE | PSC_ADDRESS_ORIGIN)
+
 static const struct option options[] = {
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"values", required_argument, NULL, OPTION_VALUES},
@@ -47,6 +52,7 @@ static const struct option options[] = {
     {"delimiter", required_argument, NULL, OPTION_DELIMITER},
     {"list-delimiter", required_argument, NULL, OPTION_LIST_DELIMITER},
     INPUT_OPTIONS,
+    PROFILE_OPTIONS,
     {0},
 };
 
@@ -54,7 +60,7 @@ static void take_option(struct request *request, const char **values, int option
 {
     psc_output *output = &request->output;
     if (option == OPTION_FORMAT)
-        output->format = parse_format(optarg, "csv, folded, svg, pprof");
+        output->format = parse_format(optarg, formats);
     else if (option == OPTION_VALUES)
         append_to_list(values, optarg);
     else if (option == OPTION_ALL_COLUMNS)
@@ -74,6 +80,28 @@ static bool is_csv(const psc_output *output)
     return output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_CSV;
 }
 
+/* An option that would change nothing is more likely a mistake. */
+static int check_options(const struct request *request)
+{
+    const psc_output *output = &request->output;
+    const psc_symbols_options *symbols = &request->symbols;
+    if (is_csv(output) && (request->profile.weighting || request->profile.by_command))
+        return usage_error("--weight and --by-command are for the formats folded, svg, pprof and html");
+    if (!is_csv(output) && (output->values || output->all_columns || output->samples_only ||
+                            output->delimiter || output->list_delimiter))
+        return usage_error("--values, --all-columns, --samples-only and the delimiters are for CSV");
+    if (output->title && output->format != PSC_FORMAT_SVG && output->format != PSC_FORMAT_HTML)
+        return usage_error("--title is for the formats svg and html");
+    if (is_csv(output) && !(output->values & WORKED_OUT_VALUES) &&
+        (symbols->inlined_frames || symbols->exclude_demangling || symbols->symfs ||
+         symbols->debug_directory || symbols->kallsyms))
+        return usage_error(
+            "the options for symbols change nothing in this CSV; add symbol or source_line to --values");
+    if (output->format == PSC_FORMAT_PPROF && !request->path && isatty(STDOUT_FILENO))
+        return usage_error("pprof is a binary format: name a file with -o");
+    return 0;
+}
+
 static int parse_request(struct request *request, int argc, char **argv)
 {
     psc_output *output = &request->output;
@@ -84,18 +112,15 @@ static int parse_request(struct request *request, int argc, char **argv)
         return usage_error("--values: %s", psc_last_error());
     if (output->list_delimiter == (output->delimiter ? output->delimiter : ','))
         return usage_error("--delimiter and --list-delimiter must differ");
-
-    if (is_csv(output) &&
-        (request->profile.event || request->profile.weighting || request->profile.by_command))
-        return usage_error("--event, --weight and --by-command are for the formats folded, svg and pprof");
-    if (output->format == PSC_FORMAT_PPROF && !request->path && isatty(STDOUT_FILENO))
-        return usage_error("pprof is a binary format: name a file with -o");
-    return take_input_name(request, argc, argv);
+    const int status = take_input_name(request, argc, argv);
+    if (status)
+        return status;
+    take_format_of_path(request, formats);
+    return check_options(request);
 }
 
 static void warn_of_empty_values(uint64_t values, uint64_t available)
 {
-    const uint64_t worked_out = PSC_SYMBOL | PSC_SOURCE_LINE | PSC_ADDRESS_ORIGIN;
     const uint64_t api_only = PSC_BRANCH_STACK | PSC_USER_STACK | PSC_RAW;
     if (values & PSC_ADDRESS_ORIGIN)
         available |= PSC_LOGICAL_MEMORY_ADDRESS;
@@ -103,7 +128,7 @@ static void warn_of_empty_values(uint64_t values, uint64_t available)
         char message[128];
         snprintf(message, sizeof message, "the value %s %s", psc_values_name(value),
                  value & api_only ? "has no CSV column; a cursor gives it" : "is not in this recording");
-        if (values & value & (api_only | ~(available | worked_out)))
+        if (values & value & (api_only | ~(available | WORKED_OUT_VALUES)))
             warning(message);
     }
 }
@@ -111,13 +136,13 @@ static void warn_of_empty_values(uint64_t values, uint64_t available)
 static int write_recording(const psc_recording *recording, struct request *request)
 {
     struct destination destination;
-    if (open_destination(&destination, request->path, stdout) != 0)
+    const mode_t mode = psc_recording_export_mode(recording, &request->output);
+    if (open_private_destination(&destination, request->path, stdout, mode) != 0)
         return EXIT_FAILURE;
     if (isatty(fileno(destination.stream)))
-        request->output.progress = NULL; /* it would be drawn between the rows */
+        request->pass.progress = NULL; /* it would be drawn between the rows */
     const int error = psc_recording_write(recording, destination.stream, &request->output);
-    const bool is_misused = error == -EINVAL && is_csv(&request->output);
-    const int status = !error ? 0 : is_misused ? usage_error("%s", psc_last_error()) : fail_in_library();
+    const int status = error ? fail_in_request() : 0;
     const bool has_whole_rows = error == -EBADMSG && is_csv(&request->output); /* up to the damage */
     const int closed = close_destination(&destination, has_whole_rows ? 0 : status);
     return status ? status : closed;

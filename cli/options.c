@@ -73,17 +73,23 @@ char parse_delimiter(const char *option, const char *text)
     return text[0];
 }
 
-psc_format parse_format(const char *text, const char *allowed)
+const char *format_name(psc_format format)
 {
     static const char *const names[] = {
-        [PSC_FORMAT_TABLE] = "table", [PSC_FORMAT_CSV] = "csv",
-        [PSC_FORMAT_JSON] = "json",   [PSC_FORMAT_FOLDED] = "folded",
-        [PSC_FORMAT_SVG] = "svg",     [PSC_FORMAT_PPROF] = "pprof",
-        [PSC_FORMAT_HTML] = "html",   [PSC_FORMAT_PERF_DATA] = "perf.data",
+        [PSC_FORMAT_TABLE] = "table",       [PSC_FORMAT_CSV] = "csv",
+        [PSC_FORMAT_JSON] = "json",         [PSC_FORMAT_FOLDED] = "folded",
+        [PSC_FORMAT_SVG] = "svg",           [PSC_FORMAT_PPROF] = "pprof",
+        [PSC_FORMAT_HTML] = "html",         [PSC_FORMAT_PERF_DATA] = "perf.data",
+        [PSC_FORMAT_MARKDOWN] = "markdown",
     };
-    for (size_t format = PSC_FORMAT_TABLE; format < sizeof names / sizeof *names; format++) {
-        if (strcmp(text, names[format]) == 0 && strstr(allowed, text))
-            return (psc_format)format;
+    return names[format];
+}
+
+psc_format parse_format(const char *text, const char *allowed)
+{
+    for (psc_format format = PSC_FORMAT_TABLE; format <= PSC_FORMAT_MARKDOWN; format++) {
+        if (strcmp(text, format_name(format)) == 0 && strstr(allowed, text))
+            return format;
     }
     exit(usage_error("--format takes one of %s, not '%s'", allowed, text));
 }

@@ -5,58 +5,116 @@
 #include <string.h>
 
 static const char help[] =
-    "usage: perfscope report FILE [options]\n"
+    "usage: perfscope report [FILE] [options]\n"
     "\n"
-    "Show the functions in which a perf.data recording's samples fell. FILE may be - for standard input.\n"
+    "Show where a recording's samples fell. FILE is perf.data by default, and - is standard input.\n"
     "A recording that is cut or damaged gives what is whole, a warning and the exit status 1.\n"
     "\n"
     "      --html FILE        write a page with a flame graph, functions and threads instead\n"
-    "      --format FORMAT    table (the default), csv or json\n"
-    "      --top N            this many functions, or with 0 all; default: 25 in a table, else all\n"
-    "      --no-lines         look up no source lines, which saves reading debug information\n" INPUT_HELP
-    "\n" PROFILE_HELP;
+    "      --format FORMAT    table, csv, json or html; default: by the -o file's extension, else table\n"
+    "  -s, --sort KEYS        what a row is: any of command, process, thread, cpu, label, module,\n"
+    "                         function (the default) and line; with total, rank by that\n"
+    "      --children         rank by total, not by self; --no-children is the default\n"
+    "      --callers FUNCTION rank those that call it\n"
+    "      --callees FUNCTION rank what it calls\n"
+    "      --top N            this many rows, or with 0 all; default: 25 in a table, else all\n"
+    "      --no-lines         look up no source lines, which saves reading debug information\n"
+    "  -n, --stdio            as in perf; the report is always text, with the number of samples\n" INPUT_HELP
+    "\n" FILTER_HELP "\n" PROFILE_HELP "\n" SYMBOL_HELP;
 
-enum { OPTION_HTML = OPTION_AFTER_INPUT, OPTION_TOP, OPTION_NO_LINES };
+static const char formats[] = "table, csv, json, html";
+
+enum {
+    OPTION_HTML = OPTION_AFTER_INPUT,
+    OPTION_TOP,
+    OPTION_NO_LINES,
+    OPTION_CHILDREN,
+    OPTION_NO_CHILDREN,
+    OPTION_CALLERS,
+    OPTION_CALLEES,
+};
 enum { TABLE_ROWS = 25 };
 
 static const struct option options[] = {
     {"html", required_argument, NULL, OPTION_HTML},
     {"format", required_argument, NULL, OPTION_FORMAT},
+    {"sort", required_argument, NULL, 's'},
+    {"children", no_argument, NULL, OPTION_CHILDREN},
+    {"no-children", no_argument, NULL, OPTION_NO_CHILDREN},
+    {"callers", required_argument, NULL, OPTION_CALLERS},
+    {"callees", required_argument, NULL, OPTION_CALLEES},
     {"top", required_argument, NULL, OPTION_TOP},
     {"no-lines", no_argument, NULL, OPTION_NO_LINES},
+    {"stdio", no_argument, NULL, 'n'},
+    {"show-nr-samples", no_argument, NULL, 'n'},
+    {"call-graph", required_argument, NULL, 'g'},
     INPUT_OPTIONS,
+    PROFILE_OPTIONS,
     {0},
 };
+
+struct choices {
+    const char *page, *top;
+    bool by_total;
+};
+
+static void take_option(struct request *request, struct choices *choices, int option)
+{
+    if (option == OPTION_HTML)
+        choices->page = optarg;
+    else if (option == OPTION_FORMAT)
+        request->output.format = parse_format(optarg, formats);
+    else if (option == 's')
+        append_to_list(&request->profile.keys, optarg);
+    else if (option == OPTION_CHILDREN || option == OPTION_NO_CHILDREN)
+        choices->by_total = option == OPTION_CHILDREN;
+    else if (option == OPTION_CALLERS)
+        request->profile.callers_of = optarg;
+    else if (option == OPTION_CALLEES)
+        request->profile.callees_of = optarg;
+    else if (option == OPTION_TOP)
+        choices->top = optarg;
+    else if (option == OPTION_NO_LINES)
+        request->symbols.exclude_lines = true;
+    else if (option == 'g' && strcmp(optarg, "none") != 0)
+        exit(usage_error(
+            "the table has no call graphs; use --callers FUNCTION, --callees FUNCTION or --html FILE"));
+    else
+        take_input_option(request, option);
+}
 
 static int parse_request(struct request *request, int argc, char **argv)
 {
     psc_output *output = &request->output;
-    const char *page = NULL, *top = NULL;
-    for (int option; (option = next_option(argc, argv, INPUT_LETTERS, options)) != -1;) {
-        if (option == OPTION_HTML)
-            page = optarg;
-        else if (option == OPTION_FORMAT)
-            output->format = parse_format(optarg, "table, csv, json");
-        else if (option == OPTION_TOP)
-            top = optarg;
-        else if (option == OPTION_NO_LINES)
-            request->symbols.exclude_lines = true;
-        else
-            take_input_option(request, option);
-    }
+    psc_profile_options *profile = &request->profile;
+    struct choices choices = {0};
+    for (int option; (option = next_option(argc, argv, INPUT_LETTERS "s:ng:", options)) != -1;)
+        take_option(request, &choices, option);
+    if (choices.by_total)
+        append_to_list(&profile->keys, "total");
 
-    if (page && (request->path || output->format || top))
-        return usage_error("--html writes the whole page to its own file: leave out -o, --format and --top");
-    if (page) {
-        request->path = page;
+    if (choices.page && (request->path || output->format))
+        return usage_error("--html writes the whole page to its own file: leave out -o and --format");
+    if (choices.page) {
+        request->path = choices.page;
         output->format = PSC_FORMAT_HTML;
-    } else if (top) {
-        output->max_rows = (uint32_t)parse_number("--top", top, 0, UINT32_MAX);
-    } else if (output->format != PSC_FORMAT_CSV && output->format != PSC_FORMAT_JSON) {
-        output->max_rows = TABLE_ROWS;
     }
+    take_format_of_path(request, formats);
+    const bool is_page = output->format == PSC_FORMAT_HTML;
+    if (is_page && (choices.top || profile->keys || profile->callers_of || profile->callees_of))
+        return usage_error(
+            "the page has all functions: leave out --top, --sort, --children, --callers and --callees");
+    if (!is_page && output->title)
+        return usage_error("--title is for the page that --html writes");
+
+    if (choices.top)
+        output->max_rows = (uint32_t)parse_number("--top", choices.top, 0, UINT32_MAX);
+    else if (output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_TABLE)
+        output->max_rows = TABLE_ROWS;
+    if (output->format == PSC_FORMAT_DEFAULT)
+        output->format = PSC_FORMAT_TABLE;
     const int status = take_input_name(request, argc, argv);
-    if (status == 0 && !output->title && strcmp(request->input, "-") != 0)
+    if (status == 0 && is_page && !output->title && strcmp(request->input, "-") != 0)
         output->title = basename(request->input);
     return status;
 }
@@ -65,10 +123,11 @@ static int report(const psc_recording *recording, const struct request *request,
                   struct destination *destination)
 {
     psc_profile *profile = psc_profile_new(recording, &request->profile);
-    end_progress();
+    if (profile)
+        end_progress();
     const bool is_written = profile && psc_profile_write(profile, destination->stream, &request->output) == 0;
-    const int status = close_destination(destination, is_written ? 0 : fail_in_library());
-    for (size_t i = 0; profile && psc_profile_warning(profile, i); i++)
+    const int status = close_destination(destination, is_written ? 0 : fail_in_request());
+    for (size_t i = 0; psc_profile_warning(profile, i); i++)
         warning(psc_profile_warning(profile, i));
     psc_profile_free(profile);
     return status;
@@ -85,8 +144,11 @@ static int run(int argc, char **argv)
     if (!recording)
         return EXIT_FAILURE;
 
+    /* As a table, since CSV would stand for that of the samples. */
     struct destination destination;
-    status = open_destination(&destination, request.path, stdout);
+    const mode_t mode =
+        psc_recording_export_mode(recording, PSC_OPTS(psc_output, .format = PSC_FORMAT_TABLE));
+    status = open_private_destination(&destination, request.path, stdout, mode);
     if (status == 0)
         status = report(recording, &request, &destination);
     return finish_input(recording, &request, status);

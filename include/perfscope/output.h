@@ -25,11 +25,13 @@ typedef enum psc_format {
     PSC_FORMAT_PPROF,
     PSC_FORMAT_HTML,
     PSC_FORMAT_PERF_DATA,
+    PSC_FORMAT_MARKDOWN,
 } psc_format;
 
 /** Told what went wrong without being fatal. `message` lasts only for the call. */
 typedef void psc_warning_fn(void *context, const char *message);
 
+struct psc_pass_options;
 struct psc_profile_options;
 
 /** Options of all writers. A writer ignores those that mean nothing to it. */
@@ -52,7 +54,9 @@ typedef struct psc_output {
     bool all_columns;    /**< Sample CSV: every fixed column, recorded or not. */
     bool samples_only;   /**< Sample CSV: no switch, throttle, cgroup or loss rows. */
     bool groups_digits;  /**< A counter's table: commas between the thousands. */
-    uint8_t reserved[1];
+    uint8_t padding[1];
+    const struct psc_pass_options *pass; /**< Which samples a recording's writer reads, and how. */
+    uint8_t reserved[8];
 } psc_output;
 
 /** A file that replaces its path only once it is complete, so a failed write destroys nothing. */

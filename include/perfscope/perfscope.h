@@ -15,6 +15,8 @@
 #include <perfscope/label.h>
 #include <perfscope/memory_report.h>
 #include <perfscope/output.h>
+#include <perfscope/pass.h>
+#include <perfscope/path.h>
 #include <perfscope/profile.h>
 #include <perfscope/recording.h>
 #include <perfscope/region.h>

@@ -6,6 +6,7 @@
 #ifndef PERFSCOPE_PROFILE_H
 #define PERFSCOPE_PROFILE_H
 
+#include <perfscope/pass.h>
 #include <perfscope/symbols.h>
 
 PSC_BEGIN_API
@@ -20,6 +21,7 @@ typedef enum psc_weighting {
     PSC_WEIGH_LATENCY, /**< The cycles that its load waited. */
 } psc_weighting;
 
+/** Where the first five are set, they take the place of those in `pass`. */
 typedef struct psc_profile_options {
     size_t size;
     const psc_symbols_options *symbols;
@@ -28,8 +30,20 @@ typedef struct psc_profile_options {
     psc_progress_fn *progress; /**< Called now and then while the recording is read. */
     void *progress_context;
     psc_weighting weighting;
-    bool by_command; /**< Begin each stack with the name of its thread. */
-    uint8_t reserved[3];
+    bool by_command; /**< Begin each stack with the name of its thread, and rank each command apart. */
+    uint8_t padding[3];
+    const psc_pass_options *pass; /**< Filters and threads. */
+
+    /**
+     * What a row of the ranking stands for: a list of "command", "process", "thread", "cpu", "label",
+     * "module", "function" and "line", or of perf's names for them. With "total" among them, rows are ranked
+     * by their total weight instead of their own. Default: "function".
+     */
+    const char *keys;
+
+    const char *callers_of; /**< Rank only the direct callers of this function, by its weight under each. */
+    const char *callees_of; /**< Rank only what this function calls directly, by the weight of those calls. */
+    uint8_t reserved[8];
 } psc_profile_options;
 
 /** An event that has samples in the profile. Events of different names are never added up. */
@@ -45,8 +59,11 @@ typedef struct psc_profile_event {
     bool user_only;   /**< The kernel was left out of the sampling. */
     bool has_callers; /**< Stacks were recorded. Without them a total lacks what the function called. */
     uint8_t reserved[6];
+    uint64_t first_time,
+        last_time; /**< Of the recording; with a filter, of the samples. 0 without timestamps. */
 } psc_profile_event;
 
+/** A row of the ranking. What psc_profile_options::keys leaves out is "", NULL or #PSC_UNKNOWN. */
 typedef struct psc_function {
     const char *name;   /**< Where it has none, a place such as "libfoo.so+0x1a40", or "[unknown]". */
     const char *module; /**< As in #psc_frame. */
@@ -59,12 +76,16 @@ typedef struct psc_function {
     bool is_inlined; /**< It stands for the inlined copies of the function. */
     bool is_kernel;
     uint8_t reserved[1];
+    const char *command, *label;
+    int32_t process_id, thread_id, cpu_id;
+    uint8_t padding[4];
 } psc_function;
 
 /**
  * Read `recording`, which may be freed afterwards, and the binaries that it names.
  *
- * Fails with ENOENT if no sample has the event or label asked for, and ENODATA if none has the weight.
+ * Fails with ENOENT if no sample has the event, label or function asked for, and ENODATA if none has the
+ * weight.
  */
 psc_profile *psc_profile_new(const psc_recording *recording, const psc_profile_options *options);
 void psc_profile_free(psc_profile *profile);

@@ -106,6 +106,12 @@ psc_recording *psc_recording_filter_label(const psc_recording *recording, const 
  */
 int psc_recording_write(const psc_recording *recording, FILE *out, const psc_output *output);
 
+/**
+ * The permissions for a file that is to hold what psc_recording_write() writes: 0666, or, if that can have
+ * registers, stack contents or kernel addresses, no more than the recording's own file has.
+ */
+mode_t psc_recording_export_mode(const psc_recording *recording, const psc_output *output);
+
 /** Write a perf.data file that only its owner may read. A failure leaves an existing file as it was. */
 int psc_recording_save(const psc_recording *recording, const char *path);
 

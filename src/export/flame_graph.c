@@ -1,6 +1,6 @@
 /* A flame graph as a plain SVG picture, without script, so that it shows wherever an image does. */
 #include "base/quote.h"
-#include "profile/profile.h"
+#include "export/profile.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,7 +22,7 @@ static bool is_drawn(const struct psc_event_profile *event, const struct psc_cal
 static size_t height_of(const struct psc_event_profile *event)
 {
     size_t rows = 0;
-    PSC_EACH (call, &event->calls) {
+    PSC_EACH (call, &event->tree.calls) {
         if (is_drawn(event, call) && call->depth >= rows)
             rows = call->depth + 1;
     }
@@ -89,7 +89,7 @@ static void write_box(struct text *text, const struct psc_event_profile *event, 
 static int write_graph(struct text *text, const struct psc_event_profile *event, size_t top)
 {
     uint64_t *next_start =
-        psc_calloc(event->max_depth + 2, sizeof *next_start); /* in each row, as a weight */
+        psc_calloc(event->tree.max_depth + 2, sizeof *next_start); /* in each row, as a weight */
     if (!next_start)
         return -ENOMEM;
     psc_text_printf(text, "<text x=\"%d\" y=\"%zu\" fill=\"#59636e\">", MARGIN, top + 18);
@@ -98,7 +98,7 @@ static int write_graph(struct text *text, const struct psc_event_profile *event,
                     event->summary.unit, event->summary.user_only ? ", user space only" : "");
 
     const size_t bottom = top + height_of(event) - MARGIN;
-    PSC_EACH (call, &event->calls) {
+    PSC_EACH (call, &event->tree.calls) {
         const uint64_t start = next_start[call->depth + 1] = next_start[call->depth];
         next_start[call->depth] += call->total;
         if (is_drawn(event, call))

@@ -1,6 +1,6 @@
 /* Folded stacks: "outermost;...;innermost weight", one a line. */
 #include "base/quote.h"
-#include "profile/profile.h"
+#include "export/profile.h"
 
 #include <string.h>
 
@@ -35,12 +35,12 @@ static int write_line(struct text *text, const char *const *names, size_t count,
 
 static int write_event(const struct psc_event_profile *event, struct text *text, bool with_event_name)
 {
-    const char **names = psc_calloc(event->max_depth + 1, sizeof *names);
+    const char **names = psc_calloc(event->tree.max_depth + 1, sizeof *names);
     if (!names)
         return -ENOMEM;
     const size_t first = with_event_name ? 0 : 1;
     int error = 0;
-    PSC_EACH (call, &event->calls) {
+    PSC_EACH (call, &event->tree.calls) {
         names[call->depth] = call->function ? call->function->name : event->summary.name;
         if (call->self)
             error = write_line(text, names + first, call->depth + 1 - first, call->self);

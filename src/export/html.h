@@ -3,7 +3,7 @@
 #define PSC_EXPORT_HTML_H
 
 #include "base/quote.h"
-#include "profile/profile.h"
+#include "export/profile.h"
 
 /*
  * A section's style and script are real files. perfscope_embed(page/x.css) in CMakeLists.txt lets C write

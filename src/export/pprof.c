@@ -1,6 +1,6 @@
 /* Google's profile.proto. Its lists may be written interleaved, so each entry goes out when first needed. */
+#include "export/profile.h"
 #include "export/protobuf.h"
-#include "profile/profile.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ enum {
 };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
 enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_FILE = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
 enum { LINE_FUNCTION = 1, LINE_NUMBER };
@@ -40,7 +40,9 @@ struct encoder {
     struct psc_message out;
     struct psc_message entry, sample, location, part; /* under construction; `entry` only for a moment */
     struct written mappings, functions, locations;
-    uint64_t string_count, command_key;
+    uint64_t string_count;
+    struct written texts;             /* of labels */
+    PSC_ARRAY(uint64_t) text_strings; /* the index of each among the strings */
 };
 
 struct identity_key {
@@ -142,12 +144,34 @@ static uint64_t add_location(struct encoder *encoder, uint32_t index)
     return id;
 }
 
-/* The names of threads, if there are any, are the strings after this key. */
-static void add_commands(struct encoder *encoder)
+/* `text` is known by its address. */
+static uint64_t add_text(struct encoder *encoder, const char *text)
 {
-    encoder->command_key = add_string(encoder, "comm");
-    PSC_EACH (name, &encoder->profile->threads.names)
-        add_string(encoder, *name);
+    uint64_t id;
+    if (is_new(encoder, &encoder->texts, (struct identity){(uintptr_t)text, 0}, &id) &&
+        psc_array_push(&encoder->text_strings, add_string(encoder, text)) < 0)
+        encoder->out.is_incomplete = true;
+    return encoder->out.is_incomplete ? 0 : encoder->text_strings.items[id - 1];
+}
+
+/* It has the text, or else the number, or is left out if that is not known. */
+static void add_label(struct encoder *encoder, const char *key, const char *text, int32_t number)
+{
+    if (!text && number < 0)
+        return;
+    psc_message_number(&encoder->entry, LABEL_KEY, add_text(encoder, key));
+    psc_message_number(&encoder->entry, text ? LABEL_TEXT : LABEL_NUMBER,
+                       text ? add_text(encoder, text) : (uint64_t)number);
+    psc_message_move(&encoder->sample, SAMPLE_LABEL, &encoder->entry);
+}
+
+static void add_labels(struct encoder *encoder, const struct psc_context *context)
+{
+    add_label(encoder, "comm", context->command, PSC_UNKNOWN);
+    add_label(encoder, "label", context->label, PSC_UNKNOWN);
+    add_label(encoder, "pid", NULL, context->process);
+    add_label(encoder, "tid", NULL, context->thread);
+    add_label(encoder, "cpu", NULL, context->cpu);
 }
 
 static void add_sample(struct encoder *encoder, const struct psc_profile_view *view,
@@ -155,14 +179,10 @@ static void add_sample(struct encoder *encoder, const struct psc_profile_view *v
 {
     for (const struct psc_stack_node *node = leaf; node != event->stacks.items;
          node = &event->stacks.items[node->parent]) {
-        if (node->site & PSC_COMMAND_SITE) {
-            psc_message_number(&encoder->entry, LABEL_KEY, encoder->command_key);
-            psc_message_number(&encoder->entry, LABEL_TEXT,
-                               encoder->command_key + 1 + (node->site & ~PSC_COMMAND_SITE));
-            psc_message_move(&encoder->sample, SAMPLE_LABEL, &encoder->entry);
-        } else {
+        if (node->site & PSC_CONTEXT_SITE)
+            add_labels(encoder, &encoder->profile->contexts.items[node->site & ~PSC_CONTEXT_SITE]);
+        else
             psc_message_varint(&encoder->part, add_location(encoder, node->site));
-        }
     }
     psc_message_move(&encoder->sample, SAMPLE_LOCATIONS, &encoder->part);
 
@@ -208,11 +228,13 @@ static void add_types(struct encoder *encoder, const struct psc_profile_view *vi
 /* Viewers take the first mapping for the program, so that of the top function in a program goes first. */
 static void add_main_mapping(struct encoder *encoder, const struct psc_event_profile *event)
 {
-    const char *path = NULL;
-    for (size_t i = 0; i < event->ranking.count && !path; i++) {
-        if (psc_code_kind(event->ranking.items[i]) == CODE_PROGRAM)
-            path = event->ranking.items[i]->module;
+    const psc_function *top = NULL;
+    PSC_EACH (row, &event->tree.rows) {
+        const psc_function *function = &row->function;
+        if (psc_code_kind(function) == CODE_PROGRAM && (!top || function->self > top->self))
+            top = function;
     }
+    const char *path = top ? top->module : NULL;
     PSC_EACH (module, &encoder->profile->resolver->modules.all) {
         if ((*module)->path == path)
             add_mapping(encoder, *module);
@@ -223,7 +245,6 @@ static void encode(struct encoder *encoder, const struct psc_profile_view *view)
 {
     const psc_recording_facts *facts = psc_recording_describe(view->profile->recording);
     add_string(encoder, "");
-    add_commands(encoder);
     add_types(encoder, view);
     if (view->count)
         add_main_mapping(encoder, view->items);
@@ -250,7 +271,8 @@ int psc_write_pprof(const struct psc_profile_view *view, struct text *text)
                                       &encoder.part};
     for (size_t i = 0; i < PSC_COUNT_OF(messages); i++)
         psc_array_release(messages[i]);
-    struct written *lists[] = {&encoder.mappings, &encoder.functions, &encoder.locations};
+    struct written *lists[] = {&encoder.mappings, &encoder.functions, &encoder.locations, &encoder.texts};
+    psc_array_release(&encoder.text_strings);
     for (size_t i = 0; i < PSC_COUNT_OF(lists); i++) {
         psc_array_release(&lists[i]->all);
         psc_map_release(&lists[i]->index);

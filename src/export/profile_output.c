@@ -1,5 +1,22 @@
 /* Which writer a profile goes to. It lives here because the page is made of later folders' sections too. */
 #include "export/html.h"
+#include "pass/filter.h"
+
+#include <string.h>
+
+int psc_profile_view(const psc_profile *profile, const char *select, struct psc_profile_view *view)
+{
+    *view = (struct psc_profile_view){profile, profile->events.items, profile->events.count};
+    if (!select)
+        return 0;
+    PSC_EACH (event, &profile->events) {
+        if (strcmp(event->summary.name, select) == 0) {
+            *view = (struct psc_profile_view){profile, event, 1};
+            return 0;
+        }
+    }
+    return psc_fail_unknown_event(profile->recording, select);
+}
 
 static int write_view(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {

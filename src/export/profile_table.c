@@ -1,14 +1,24 @@
-/* The top functions as a table or CSV. */
+/* The ranking of a profile as a table or CSV. */
 #include "base/table.h"
-#include "profile/profile.h"
+#include "export/profile.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static void add_headings(struct table *table, const char *const *headings)
+/* Shown if the profile has one of `keys`; always for 0. */
+struct heading {
+    const char *text;
+    unsigned keys;
+};
+
+static void add_headings(struct table *table, const struct heading *headings, unsigned keys)
 {
-    for (; *headings; headings++, table->columns++)
-        psc_table_string(table, *headings);
+    for (; headings->text; headings++) {
+        if (!headings->keys || headings->keys & keys) {
+            psc_table_string(table, headings->text);
+            table->columns++;
+        }
+    }
 }
 
 /* Takes `cell`, which is NULL if it could not be made. */
@@ -27,65 +37,140 @@ static void add_share(struct table *table, uint64_t part, uint64_t whole)
         psc_table_number(table, "-");
 }
 
-static void add_table_row(struct table *table, const psc_profile_event *event, const psc_function *function)
+static void add_id(struct table *table, int32_t id)
 {
-    add_share(table, function->self, event->weight);
-    add_share(table, function->total, event->has_callers ? event->weight : 0);
-    psc_table_number(table, "%" PRIu64, function->self_samples);
-    psc_table_string(table, psc_short_path(function->module));
-    if (function->file)
-        add_made_cell(table, psc_strprintf("%s:%" PRIu32, psc_short_path(function->file), function->line));
+    if (id >= 0)
+        psc_table_number(table, "%" PRId32, id);
     else
         psc_table_string(table, "");
-    add_made_cell(table, psc_strprintf("%s%s", function->name, function->is_inlined ? " (inlined)" : ""));
 }
 
-static void write_heading(const struct psc_event_profile *event, struct text *text)
+static void add_context(struct table *table, unsigned keys, const psc_function *row)
+{
+    if (keys & PSC_KEYS_WITH_COMMAND)
+        psc_table_string(table, row->command);
+    if (keys & PSC_KEY_PROCESS)
+        add_id(table, row->process_id);
+    if (keys & PSC_KEY_THREAD)
+        add_id(table, row->thread_id);
+    if (keys & PSC_KEY_CPU)
+        add_id(table, row->cpu_id);
+    if (keys & PSC_KEY_LABEL)
+        psc_table_string(table, row->label ? row->label : "");
+}
+
+static void add_table_row(struct table *table, unsigned keys, const psc_profile_event *event,
+                          const psc_function *row)
+{
+    add_share(table, row->self, event->weight);
+    add_share(table, row->total, event->has_callers ? event->weight : 0);
+    psc_table_number(table, "%" PRIu64, row->self_samples);
+    add_context(table, keys, row);
+    if (keys & PSC_KEY_MODULE)
+        psc_table_string(table, psc_short_path(row->module));
+    if (row->file)
+        add_made_cell(table, psc_strprintf("%s:%" PRIu32, psc_short_path(row->file), row->line));
+    else if (keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE))
+        psc_table_string(table, keys & PSC_KEY_LINE ? "[unknown]" : "");
+    if (keys & PSC_KEY_FUNCTION)
+        add_made_cell(table, psc_strprintf("%s%s", row->name, row->is_inlined ? " (inlined)" : ""));
+}
+
+static void write_heading(const psc_profile *profile, const struct psc_event_profile *event,
+                          struct text *text)
 {
     const psc_profile_event *summary = &event->summary;
     psc_plain_string(text, summary->name);
     psc_text_printf(text, ": %" PRIu64 " sample%s", summary->samples, summary->samples == 1 ? "" : "s");
     if (strcmp(summary->unit, "nanoseconds") == 0)
-        psc_text_printf(text, ", %.3f s", (double)summary->weight / 1e9);
+        psc_text_printf(text, ", %.3f s of CPU time", (double)summary->weight / 1e9);
     else if (event->weighting != PSC_WEIGH_SAMPLES)
         psc_text_printf(text, ", %" PRIu64 " %s%s", summary->weight, summary->unit,
                         event->weighting == PSC_WEIGH_LATENCY ? " of latency" : "");
+    if (summary->last_time - summary->first_time >= 1000000)
+        psc_text_printf(text, " in %.3f s of wall time",
+                        (double)(summary->last_time - summary->first_time) / 1e9);
     psc_text_string(text, summary->user_only ? " (user space only)" : "");
-    psc_text_string(text, summary->has_callers ? "\n\n" : "; totals need a recording with call stacks\n\n");
+    psc_text_string(text, summary->has_callers ? "\n" : "; totals need a recording with call stacks\n");
+    if (profile->callers_of || profile->callees_of) {
+        psc_text_string(text, profile->callers_of ? "callers of " : "called by ");
+        psc_plain_string(text, profile->callers_of ? profile->callers_of : profile->callees_of);
+        psc_text_string(text, "; each share is of all samples, and went through those calls\n");
+    }
+    psc_text_char(text, '\n');
 }
 
-static int write_table(const struct psc_event_profile *event, struct text *text, const psc_output *output)
+static void write_footer(const psc_profile_event *summary, struct text *text)
 {
-    write_heading(event, text);
-    struct table table = {0};
-    add_headings(&table,
-                 (const char *[]){"self", "total", "samples", "module", "hottest line", "function", NULL});
-    const size_t count = psc_rows_to_write(event, output);
-    uint64_t shown = 0;
-    for (size_t i = 0; i < count; i++) {
-        add_table_row(&table, &event->summary, event->ranking.items[i]);
-        shown += event->ranking.items[i]->self;
-    }
-    const int error = psc_table_write(&table, text, output);
-    if (count < event->ranking.count)
-        psc_text_printf(text, "and %zu more, with %.2f%%\n", event->ranking.count - count,
-                        100 * psc_share(event->summary.weight - shown, event->summary.weight));
-    if (event->summary.unnamed > event->summary.samples / 20)
+    if (summary->unnamed > summary->samples / 20)
         psc_text_printf(text,
                         "%.0f%% of the samples are in code without a name: it is stripped and has no debug "
                         "file, missing, or generated\n",
-                        100 * psc_share(event->summary.unnamed, event->summary.samples));
+                        100 * psc_share(summary->unnamed, summary->samples));
+    if (summary->truncated > summary->samples / 100)
+        psc_text_printf(text,
+                        "%.0f%% of the stacks are cut before their thread's start, so totals are too low\n",
+                        100 * psc_share(summary->truncated, summary->samples));
+}
+
+static int write_table(const psc_profile *profile, const struct psc_event_profile *event, struct text *text,
+                       const psc_output *output)
+{
+    const unsigned keys = profile->keys;
+    const struct heading headings[] = {
+        {"self", 0},
+        {"total", 0},
+        {"samples", 0},
+        {"command", PSC_KEYS_WITH_COMMAND},
+        {"process", PSC_KEY_PROCESS},
+        {"thread", PSC_KEY_THREAD},
+        {"cpu", PSC_KEY_CPU},
+        {"label", PSC_KEY_LABEL},
+        {"module", PSC_KEY_MODULE},
+        {keys & PSC_KEY_LINE ? "line" : "hottest line", PSC_KEY_FUNCTION | PSC_KEY_LINE},
+        {"function", PSC_KEY_FUNCTION},
+        {0}};
+    struct table table = {0};
+    write_heading(profile, event, text);
+    add_headings(&table, headings, keys);
+    const size_t count = psc_rows_to_write(event, output);
+    for (size_t i = 0; i < count; i++)
+        add_table_row(&table, keys, &event->summary, event->ranking.items[i]);
+    const int error = psc_table_write(&table, text, output);
+
+    uint64_t hidden = 0;
+    for (size_t i = count; i < event->ranking.count; i++)
+        hidden += event->ranking.items[i]->self;
+    if (count < event->ranking.count)
+        psc_text_printf(text, "and %zu more, with %.2f%%\n", event->ranking.count - count,
+                        100 * psc_share(hidden, event->summary.weight));
+    write_footer(&event->summary, text);
     return error;
+}
+
+static void write_remarks(const psc_recording *recording, struct text *text)
+{
+    const char *method = psc_recording_describe(recording)->method, *remark;
+    if (method) {
+        psc_text_string(text, "sampling method: ");
+        psc_plain_string(text, method);
+        psc_text_char(text, '\n');
+    }
+    for (size_t i = 0; (remark = psc_recording_remark(recording, i)); i++) {
+        psc_plain_string(text, remark);
+        psc_text_char(text, '\n');
+    }
 }
 
 int psc_write_profile_table(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
+    write_remarks(view->profile->recording, text);
     if (!view->count)
         psc_text_string(text, "no samples\n");
     PSC_EACH (event, view) {
         if (event != view->items)
             psc_text_char(text, '\n');
-        if (write_table(event, text, output) < 0)
+        if (write_table(view->profile, event, text, output) < 0)
             return -ENOMEM;
     }
     const psc_recording_facts *facts = psc_recording_describe(view->profile->recording);
@@ -95,33 +180,50 @@ int psc_write_profile_table(const struct psc_profile_view *view, struct text *te
     return 0;
 }
 
-static void add_csv_row(struct table *table, const psc_profile_event *event, const psc_function *function)
+static void add_csv_row(struct table *table, unsigned keys, const psc_profile_event *event,
+                        const psc_function *row)
 {
     psc_table_string(table, event->name);
-    psc_table_string(table, function->name);
-    psc_table_string(table, function->module);
-    psc_table_number(table, "%" PRIu64, function->self);
-    psc_table_number(table, "%" PRIu64, function->total);
+    psc_table_string(table, row->name);
+    psc_table_string(table, row->module);
+    psc_table_number(table, "%" PRIu64, row->self);
+    psc_table_number(table, "%" PRIu64, row->total);
     psc_table_string(table, event->unit);
-    psc_table_number(table, "%" PRIu64, function->self_samples);
-    psc_table_number(table, "%" PRIu64, function->total_samples);
-    psc_table_string(table, function->file ? function->file : "");
-    if (function->file)
-        psc_table_number(table, "%" PRIu32, function->line);
+    psc_table_number(table, "%" PRIu64, row->self_samples);
+    psc_table_number(table, "%" PRIu64, row->total_samples);
+    psc_table_string(table, row->file ? row->file : "");
+    if (row->file)
+        psc_table_number(table, "%" PRIu32, row->line);
     else
         psc_table_string(table, "");
-    psc_table_string(table, function->is_inlined ? "true" : "false");
+    psc_table_string(table, row->is_inlined ? "true" : "false");
+    add_context(table, keys, row);
 }
 
 int psc_write_profile_csv(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
+    static const struct heading headings[] = {{"event", 0},
+                                              {"function", 0},
+                                              {"module", 0},
+                                              {"self", 0},
+                                              {"total", 0},
+                                              {"unit", 0},
+                                              {"self_samples", 0},
+                                              {"total_samples", 0},
+                                              {"file", 0},
+                                              {"line", 0},
+                                              {"is_inlined", 0},
+                                              {"command", PSC_KEYS_WITH_COMMAND},
+                                              {"process_id", PSC_KEY_PROCESS},
+                                              {"thread_id", PSC_KEY_THREAD},
+                                              {"cpu_id", PSC_KEY_CPU},
+                                              {"label", PSC_KEY_LABEL},
+                                              {0}};
     struct table table = {0};
-    add_headings(&table,
-                 (const char *[]){"event", "function", "module", "self", "total", "unit", "self_samples",
-                                  "total_samples", "file", "line", "is_inlined", NULL});
+    add_headings(&table, headings, view->profile->keys);
     PSC_EACH (event, view) {
         for (size_t i = 0; i < psc_rows_to_write(event, output); i++)
-            add_csv_row(&table, &event->summary, event->ranking.items[i]);
+            add_csv_row(&table, view->profile->keys, &event->summary, event->ranking.items[i]);
     }
     return psc_table_write(&table, text, output);
 }

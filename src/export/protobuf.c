@@ -1,7 +1,7 @@
 #include "export/protobuf.h"
 
 #include "base/alloc.h"
-#include "base/quote.h"
+#include "base/utf8.h"
 
 #include <limits.h>
 #include <string.h>
@@ -38,26 +38,12 @@ static void append(struct psc_message *message, const void *bytes, size_t size)
     }
 }
 
-/* Of the character that `string` starts with, or 0 if that is not UTF-8. */
-static size_t character_size(const char *string)
-{
-    if ((unsigned char)*string < 0x80)
-        return 1;
-    char start[5] = {*string};
-    for (size_t size = 2; size < sizeof start && string[size - 1]; size++) {
-        start[size - 1] = string[size - 1];
-        if (psc_plain_width(start) == 1)
-            return size;
-    }
-    return 0;
-}
-
 void psc_message_string(struct psc_message *message, unsigned field, const char *string)
 {
-    static const char replacement[] = "\xef\xbf\xbd";
+    static const char replacement[] = PSC_REPLACEMENT_CHARACTER;
     struct psc_message valid = {0};
     while (*string) {
-        const size_t size = character_size(string);
+        const size_t size = psc_utf8_decode(string, NULL);
         append(&valid, size ? string : replacement, size ? size : strlen(replacement));
         string += size ? size : 1;
     }

@@ -1,23 +1,13 @@
 #include "export/symbol_columns.h"
 
-#include "base/options.h"
 #include "base/quote.h"
 #include "symbol/resolver.h"
-
-#include <perfscope/profile.h>
 
 struct symbol_columns {
     struct psc_column_provider provider;
     struct psc_resolver *resolver;
-    const psc_output *output;
     uint64_t values;
-    size_t warnings_told;
 };
-
-static int observe(struct psc_column_provider *provider, psc_sample *record)
-{
-    return psc_resolver_update(((struct symbol_columns *)provider)->resolver, record);
-}
 
 static void write_string(struct text *text, const char *string, char delimiter)
 {
@@ -58,16 +48,11 @@ static int write_cells(struct psc_column_provider *provider, const psc_sample *s
         write_string(text, frame->file, delimiter);
         write_number(text, frame->file != NULL, psc_text_decimal, frame->line, delimiter);
     }
-
-    const struct warnings *warnings = psc_resolver_warnings(resolver);
-    while (columns->output->warn && columns->warnings_told < warnings->count)
-        columns->output->warn(columns->output->warn_context, warnings->items[columns->warnings_told++]);
     return 0;
 }
 
 static void free_columns(struct psc_column_provider *provider)
 {
-    psc_resolver_free(((struct symbol_columns *)provider)->resolver);
     free(provider);
 }
 
@@ -81,24 +66,12 @@ static const char *const *column_names(uint64_t values)
     return values & PSC_SYMBOL ? both : both + PSC_COUNT_OF(symbol) - 1;
 }
 
-struct psc_column_provider *psc_symbol_columns_new(const psc_recording *recording, uint64_t values,
-                                                   const psc_output *output)
+struct psc_column_provider *psc_symbol_columns_new(struct psc_pass *pass, uint64_t values)
 {
-    psc_profile_options profile;
-    psc_symbols_options symbols;
-    if (psc_options_read(&profile, output->profile) < 0 || psc_options_read(&symbols, profile.symbols) < 0)
-        return NULL;
-    symbols.exclude_lines = !(values & PSC_SOURCE_LINE);
-
     struct symbol_columns *columns = psc_calloc(1, sizeof *columns);
     if (!columns)
         return NULL;
-    *columns = (struct symbol_columns){.provider = {column_names(values), observe, write_cells, free_columns},
-                                       .resolver = psc_resolver_new(recording, &symbols),
-                                       .output = output,
-                                       .values = values};
-    if (columns->resolver)
-        return &columns->provider;
-    free(columns);
-    return NULL;
+    *columns = (struct symbol_columns){
+        {column_names(values), NULL, write_cells, free_columns}, psc_pass_resolver(pass), values};
+    return &columns->provider;
 }

@@ -3,8 +3,7 @@
 
 #include "pass/columns.h"
 
-/* The CSV columns of PSC_SYMBOL and PSC_SOURCE_LINE, whichever are in `values`. `output` must outlive it. */
-struct psc_column_provider *psc_symbol_columns_new(const psc_recording *recording, uint64_t values,
-                                                   const psc_output *output);
+/* The CSV columns of PSC_SYMBOL and PSC_SOURCE_LINE, whichever are in `values`. `pass` must outlive it. */
+struct psc_column_provider *psc_symbol_columns_new(struct psc_pass *pass, uint64_t values);
 
 #endif

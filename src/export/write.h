@@ -2,11 +2,13 @@
 #ifndef PSC_EXPORT_WRITE_H
 #define PSC_EXPORT_WRITE_H
 
-#include <perfscope/recording.h>
+#include "pass/columns.h"
 
-/* CSV that has some of PSC_PROVIDED_VALUES among its `values`. */
-int psc_write_provided_csv(const psc_recording *recording, FILE *out, const psc_output *output,
-                           uint64_t values);
+enum { PSC_MAX_PROVIDERS = 2 };
+
+/* Those of the PSC_PROVIDED_VALUES among `values`, in the order of their columns. The caller frees them. */
+int psc_make_providers(struct psc_pass *pass, uint64_t values, const psc_output *output,
+                       struct psc_column_provider **providers);
 
 /* Folded stacks, SVG, pprof or HTML. */
 int psc_write_analysis(const psc_recording *recording, FILE *out, const psc_output *output);

@@ -2,13 +2,11 @@
 
 #include "base/error.h"
 
-int psc_write_provided_csv(const psc_recording *recording, FILE *out, const psc_output *output,
-                           uint64_t values)
+int psc_make_providers(struct psc_pass *pass, uint64_t values, const psc_output *output,
+                       struct psc_column_provider **providers)
 {
-    (void)recording, (void)out, (void)output, (void)values;
-    return psc_fail(ENOTSUP,
-                    "this minimal build of perfscope cannot write the values symbol, source_line and "
-                    "address_origin; leave them out, or use the full build");
+    (void)pass, (void)values, (void)output, (void)providers;
+    return psc_fail(ENOTSUP, "this minimal build of perfscope works out no columns; use the full build");
 }
 
 int psc_write_analysis(const psc_recording *recording, FILE *out, const psc_output *output)

@@ -1,3 +1,6 @@
-if(NOT PERFSCOPE_MINIMAL)
-  perfscope_sources(symbols.c)
+perfscope_sources(commands.c filter.c options.c pass.c split.c time_spans.c)
+if(PERFSCOPE_MINIMAL)
+  perfscope_sources(resolver_minimal.c)
+else()
+  perfscope_sources(resolver_full.c symbols.c)
 endif()

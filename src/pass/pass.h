@@ -49,7 +49,15 @@ const psc_recording *psc_pass_recording(const struct psc_pass *pass);
 struct psc_resolver *psc_pass_resolver(const struct psc_pass *pass);
 
 /* What the thread is called at the latest record: "[unnamed]" if unknown. It lasts as long as the pass. */
-const char *psc_pass_command(struct psc_pass *pass, pid_t thread);
+const char *psc_pass_command(const struct psc_pass *pass, pid_t thread);
+
+/* A copy of `text` that lasts as long as the pass, and is the same for the same text. NULL for lack of
+ * memory. */
+const char *psc_pass_intern(struct psc_pass *pass, const char *text);
+
+/* Turns the times of the first and last sample into those of the whole recording, unless a filter chose them.
+ */
+void psc_pass_widen_times(const struct psc_pass *pass, uint64_t *first_time, uint64_t *last_time);
 
 /* Appends why names were missing so far, and says so if the filters have let no sample through. */
 int psc_pass_warnings(const struct psc_pass *pass, struct warnings *warnings);

@@ -1,42 +1,41 @@
 /* The public face of the resolver, which can be asked about any moment. */
-#include "recording/access.h"
+#include "base/guard.h"
+#include "pass/pass.h"
 #include "symbol/resolver.h"
 
 struct psc_symbols {
-    struct psc_resolver *resolver;
+    struct psc_pass *pass;
+    struct psc_resolver *resolver; /* of the pass */
     PSC_ARRAY(struct psc_space_change) changes;
     size_t applied;
     PSC_ARRAY(const psc_frame *) frames;
     psc_stack stack;
 };
 
-static int read_changes(psc_symbols *symbols, const psc_recording *recording)
+static int read_changes(psc_symbols *symbols)
 {
-    psc_cursor *cursor = psc_cursor_new(recording);
-    if (!cursor)
-        return psc_negative_errno();
-    psc_cursor_select(cursor, PSC_RESOLVER_KINDS);
-
+    symbols->resolver = psc_pass_resolver(symbols->pass);
     int result = 0;
-    for (const psc_sample *record; result >= 0 && (record = psc_cursor_next(cursor));) {
+    for (const psc_sample *record; result >= 0 && (record = psc_pass_next(symbols->pass));) {
         struct psc_space_change change;
         result = psc_resolver_read_change(symbols->resolver, record, &change);
         if (result > 0)
             result = psc_array_push(&symbols->changes, change);
     }
     if (result == 0)
-        result = psc_cursor_error(cursor);
-    psc_cursor_free(cursor);
-    return result;
+        result = psc_pass_error(symbols->pass);
+    return result ? result : psc_pass_rewind(symbols->pass);
 }
 
 psc_symbols *psc_symbols_new(const psc_recording *recording, const psc_symbols_options *options)
 {
+    PSC_DEFER_CANCEL();
     psc_symbols *symbols = psc_calloc(1, sizeof *symbols);
     if (!symbols)
         return NULL;
-    symbols->resolver = psc_resolver_new(recording, options);
-    const int error = symbols->resolver ? read_changes(symbols, recording) : psc_negative_errno();
+    const struct psc_pass_needs needs = {.kinds = PSC_RESOLVER_KINDS, .has_resolver = true};
+    symbols->pass = psc_pass_new(recording, PSC_OPTS(psc_pass_options, .symbols = options), &needs);
+    const int error = symbols->pass ? read_changes(symbols) : psc_negative_errno();
     if (!error)
         return symbols;
     psc_symbols_free(symbols);
@@ -46,9 +45,10 @@ psc_symbols *psc_symbols_new(const psc_recording *recording, const psc_symbols_o
 
 void psc_symbols_free(psc_symbols *symbols)
 {
+    PSC_DEFER_CANCEL();
     if (!symbols)
         return;
-    psc_resolver_free(symbols->resolver);
+    psc_pass_free(symbols->pass);
     psc_array_release(&symbols->changes);
     psc_array_release(&symbols->frames);
     free(symbols);
@@ -57,12 +57,14 @@ void psc_symbols_free(psc_symbols *symbols)
 /* Brings the mappings to the time of `sample`, starting over if that lies behind. */
 static int travel_to(psc_symbols *symbols, const psc_sample *sample)
 {
+    if (!symbols)
+        return psc_fail(EINVAL, "cannot look up frames: the symbols are NULL");
     if (!sample || sample->kind != PSC_RECORD_SAMPLE)
         return psc_fail(EINVAL, "only a sample has frames, and none was given");
     const uint64_t time = psc_sample_has(sample, PSC_TIMESTAMP) ? sample->timestamp : UINT64_MAX;
     const struct psc_space_change *changes = symbols->changes.items;
     if (symbols->applied && changes[symbols->applied - 1].time > time) {
-        psc_spaces_release(&symbols->resolver->spaces);
+        psc_resolver_rewind(symbols->resolver);
         symbols->applied = 0;
     }
     for (; symbols->applied < symbols->changes.count && changes[symbols->applied].time <= time;
@@ -91,6 +93,7 @@ static const psc_stack *hand_out(psc_symbols *symbols, const uint32_t *sites, si
 
 const psc_stack *psc_symbols_resolve(psc_symbols *symbols, const psc_sample *sample, uint64_t address)
 {
+    PSC_DEFER_CANCEL();
     if (travel_to(symbols, sample) < 0)
         return NULL;
     const int64_t site =
@@ -100,13 +103,14 @@ const psc_stack *psc_symbols_resolve(psc_symbols *symbols, const psc_sample *sam
 
 const psc_stack *psc_symbols_stack(psc_symbols *symbols, const psc_sample *sample)
 {
-    struct psc_resolver *resolver = symbols->resolver;
-    if (travel_to(symbols, sample) < 0 || psc_resolver_stack(resolver, sample) < 0)
+    PSC_DEFER_CANCEL();
+    if (travel_to(symbols, sample) < 0 || psc_resolver_stack(symbols->resolver, sample) < 0)
         return NULL;
+    const struct psc_resolver *resolver = symbols->resolver;
     return hand_out(symbols, resolver->stack.items, resolver->stack.count, resolver->is_stack_truncated);
 }
 
 const char *psc_symbols_warning(const psc_symbols *symbols, size_t index)
 {
-    return psc_warnings_at(psc_resolver_warnings(symbols->resolver), index);
+    return symbols ? psc_warnings_at(psc_resolver_warnings(symbols->resolver), index) : NULL;
 }

@@ -1,6 +1,7 @@
 /* Opening perf.data: the input, its header and its sections. */
 #include "perfdata/reader.h"
 
+#include "base/guard.h"
 #include "base/number.h"
 #include "base/options.h"
 
@@ -77,6 +78,10 @@ static int open_input(struct psc_reader *reader, FILE *in)
         return psc_fail(EISDIR,
                         "%s is a directory; if `perf record --threads` made it, record without that option",
                         reader->name);
+
+    if (S_ISREG(status.st_mode)) /* a new file gets our group, which may have other members */
+        reader->recording->shared_mode =
+            status.st_mode & (status.st_gid == getegid() || status.st_mode & S_IROTH ? 0066 : 0);
 
     const off_t start = S_ISREG(status.st_mode) ? ftello(in) : -1;
     if (start < 0 || start >= status.st_size) {
@@ -274,6 +279,7 @@ static psc_recording *read_named(FILE *in, const char *name, const psc_recording
 
 psc_recording *psc_recording_read(FILE *in, const psc_recording_options *options)
 {
+    PSC_DEFER_CANCEL();
     if (!in)
         return psc_fail_null(EINVAL, "cannot read a recording: the stream is NULL");
     return read_named(in, "the input", options);
@@ -281,6 +287,7 @@ psc_recording *psc_recording_read(FILE *in, const psc_recording_options *options
 
 psc_recording *psc_recording_open(const char *path)
 {
+    PSC_DEFER_CANCEL();
     if (!path)
         return psc_fail_null(EINVAL, "cannot open a recording: the path is NULL");
     FILE *in = fopen(path, "re");

@@ -1,3 +1,3 @@
 if(NOT PERFSCOPE_MINIMAL)
-  perfscope_sources(collect.c fold.c naming.c profile.c ranking.c stack_tree.c threads.c)
+  perfscope_sources(collect.c combine.c context.c fold.c keys.c naming.c profile.c ranking.c stack_tree.c timeline.c)
 endif()

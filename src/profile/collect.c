@@ -1,6 +1,7 @@
-/* The pass over the recording. Everything here runs for each sample, and nothing looks up a name. */
-#include "profile/profile.h"
-#include "recording/access.h"
+/* Reading the recording. Most of this runs for each sample, and nothing looks up a name. */
+#include "profile/collect.h"
+
+#include "pass/split.h"
 
 #include <string.h>
 
@@ -20,6 +21,16 @@ static bool find_latency(const psc_sample *sample, uint64_t *latency)
     return true;
 }
 
+int psc_add_weight(psc_profile_event *summary, uint64_t weight)
+{
+    /* Every other sum is a part of this one, and pprof's are signed. */
+    if (weight > INT64_MAX - summary->weight)
+        return psc_fail(EOVERFLOW, "the weights of %s add up to more than 2^63; weigh by samples instead",
+                        summary->name);
+    summary->weight += weight;
+    return 0;
+}
+
 static int weigh(struct psc_event_profile *event, const psc_sample *sample, uint64_t *weight)
 {
     *weight = event->weighting == PSC_WEIGH_SAMPLES;
@@ -27,100 +38,140 @@ static int weigh(struct psc_event_profile *event, const psc_sample *sample, uint
         *weight = sample->period;
     else if (event->weighting == PSC_WEIGH_LATENCY ? !find_latency(sample, weight) : !*weight)
         event->summary.unweighed++;
-
-    /* Every other sum is a part of this one, and pprof's are signed. */
-    if (*weight > INT64_MAX - event->summary.weight)
-        return psc_fail(EOVERFLOW, "the weights of %s add up to more than 2^63; weigh by samples instead",
-                        event->summary.name);
-    event->summary.weight += *weight;
-    event->summary.samples++;
-    return 0;
+    if (!event->summary.samples++)
+        event->summary.first_time = sample->timestamp;
+    event->summary.last_time = sample->timestamp;
+    return psc_add_weight(&event->summary, *weight);
 }
 
-/* Returns the index of the thread's name, or -ENOMEM. */
-static int64_t add_to_timeline(psc_profile *profile, struct psc_event_profile *event,
-                               const psc_sample *sample)
+static struct psc_timeline *add_to_timeline(struct psc_collector *collector, struct psc_event_profile *event,
+                                            const psc_sample *sample)
 {
     const bool has_thread = psc_sample_has(sample, PSC_THREAD_ID);
-    const pid_t thread = has_thread ? sample->thread_id : -1;
+    const pid_t thread = has_thread ? sample->thread_id : PSC_UNKNOWN;
     struct psc_timeline *timeline =
-        psc_timeline_of(&event->timelines, has_thread ? sample->process_id : -1, thread);
-    const int64_t name = timeline ? psc_thread_name(&profile->threads, thread) : -ENOMEM;
-    if (name < 0)
-        return -ENOMEM;
-    timeline->name = (uint32_t)name;
+        psc_timeline_of(&event->timelines, has_thread ? sample->process_id : PSC_UNKNOWN, thread);
+    if (!timeline)
+        return NULL;
+    timeline->command = psc_pass_command(collector->pass, thread);
+    timeline->last_time = sample->timestamp;
     timeline->samples++;
-    timeline->buckets[psc_time_bucket(&profile->axis, sample->timestamp)]++;
-    return name;
+    timeline->buckets[psc_time_bucket(&collector->profile->axis, sample->timestamp)]++;
+    return timeline;
 }
 
-static int add_sample(psc_profile *profile, const psc_sample *sample, bool by_command)
+static int64_t context_site_of(struct psc_collector *collector, const psc_sample *sample,
+                               const struct psc_timeline *timeline)
+{
+    const unsigned keys = collector->profile->keys;
+    struct psc_context context = {
+        .command = keys & PSC_KEY_COMMAND ? timeline->command : NULL,
+        .process = keys & PSC_KEY_PROCESS ? timeline->process : PSC_UNKNOWN,
+        .thread = keys & PSC_KEY_THREAD ? timeline->thread : PSC_UNKNOWN,
+        .cpu =
+            keys & PSC_KEY_CPU && psc_sample_has(sample, PSC_CPU_ID) ? (int32_t)sample->cpu_id : PSC_UNKNOWN,
+    };
+    if (keys & PSC_KEY_LABEL && sample->label &&
+        !(context.label = psc_pass_intern(collector->pass, sample->label)))
+        return -ENOMEM;
+    return psc_context_site(&collector->contexts, &context);
+}
+
+static int add_sample(struct psc_collector *collector, struct psc_resolver *resolver,
+                      const psc_sample *sample)
 {
     struct psc_event_profile *event =
-        &profile->events.items[profile->events.items[sample->event_index].namesake];
-    struct psc_resolver *resolver = profile->resolver;
+        &collector->events[collector->events[sample->event_index].first_of_name];
     uint64_t weight;
     int error = weigh(event, sample, &weight);
-    if (!error)
-        error = psc_resolver_stack(resolver, sample);
-    const int64_t name = error ? error : add_to_timeline(profile, event, sample);
-    if (name < 0)
-        return (int)name;
-
-    if (by_command && psc_array_push(&resolver->stack, PSC_COMMAND_SITE | (uint32_t)name) < 0)
+    if (error || (error = psc_resolver_stack(resolver, sample)))
+        return error;
+    const struct psc_timeline *timeline = add_to_timeline(collector, event, sample);
+    if (!timeline || (!event->stacks.count && psc_stack_tree_begin(&event->stacks) < 0))
         return -ENOMEM;
+
+    if (collector->profile->keys & PSC_CONTEXT_KEYS) {
+        const int64_t site = context_site_of(collector, sample, timeline);
+        if (site < 0 || psc_array_push(&resolver->stack, (uint32_t)site) < 0)
+            return -ENOMEM;
+    }
     event->summary.truncated += resolver->is_stack_truncated;
     return psc_stack_tree_add(&event->stacks, resolver->stack.items, resolver->stack.count, weight);
 }
 
-static bool is_wanted(const psc_sample *sample, const psc_profile_options *options)
+static int note_new_stacks(struct psc_collector *collector, size_t thread, size_t slice)
 {
-    return (!options->event || strcmp(sample->event_name, options->event) == 0) &&
-           (!options->label || strcmp(sample->label ? sample->label : "", options->label) == 0);
-}
-
-static int add_record(psc_profile *profile, const psc_sample *record, const psc_profile_options *options)
-{
-    switch (record->kind) {
-    case PSC_RECORD_SAMPLE:
-        return is_wanted(record, options) ? add_sample(profile, record, options->by_command) : 0;
-    case PSC_RECORD_LOSS:
-        profile->lost[psc_time_bucket(&profile->axis, record->timestamp)] += record->loss->count;
-        return 0;
-    case PSC_RECORD_THROTTLE:
-        profile->throttled[psc_time_bucket(&profile->axis, record->timestamp)] +=
-            record->throttle->is_throttle == PSC_YES;
-        return 0;
-    case PSC_RECORD_TASK:
-        if (psc_threads_update(&profile->threads, record->task) < 0)
+    for (uint32_t i = 0; i < collector->profile->events.count; i++) {
+        struct psc_stack_tree *tree = &collector->events[i].stacks;
+        if (tree->count && psc_stack_tree_flush(tree) < 0)
             return -ENOMEM;
-        return psc_resolver_update(profile->resolver, record);
-    default:
-        return psc_resolver_update(profile->resolver, record);
+        const struct psc_new_stacks range = {slice, (uint32_t)thread, i, collector->known_stacks[i],
+                                             (uint32_t)tree->count};
+        collector->known_stacks[i] = range.end;
+        if (range.begin < range.end && psc_array_push(&collector->new_stacks, range) < 0)
+            return -ENOMEM;
     }
+    return 0;
 }
 
-int psc_profile_collect(psc_profile *profile, const psc_profile_options *options)
+static int read_slice(void *collectors, size_t thread, size_t slice)
 {
-    psc_cursor *cursor = psc_cursor_new(profile->recording);
-    if (!cursor)
-        return psc_negative_errno();
-    const uint64_t weights =
-        options->weighting == PSC_WEIGH_LATENCY ? PSC_DATA_ACCESS_LATENCY | PSC_WEIGHT : PSC_PERIOD;
-    psc_cursor_select(cursor, PSC_RECORD_SAMPLE | PSC_RECORD_LOSS | PSC_RECORD_THROTTLE | PSC_RESOLVER_KINDS);
-    psc_cursor_limit(cursor, PSC_STACK_VALUES | weights | (options->label ? PSC_LABEL : 0));
-    psc_cursor_report_progress(cursor, options->progress, options->progress_context);
-
+    struct psc_collector *collector = (struct psc_collector *)collectors + thread;
+    struct psc_resolver *resolver = psc_pass_resolver(collector->pass);
+    const struct psc_time_axis *axis = &collector->profile->axis;
     int error = 0;
-    for (const psc_sample *record; !error && (record = psc_cursor_next(cursor));)
-        error = add_record(profile, record, options);
-    if (!error)
-        error = psc_cursor_error(cursor);
-    psc_cursor_free(cursor);
-    PSC_EACH (event, &profile->events) {
-        psc_timelines_finish(&event->timelines);
-        if (!error)
-            error = psc_stack_tree_finish(&event->stacks);
+    for (const psc_sample *record; !error && (record = psc_pass_next(collector->pass));) {
+        if (record->kind == PSC_RECORD_SAMPLE)
+            error = add_sample(collector, resolver, record);
+        else if (record->kind == PSC_RECORD_LOSS)
+            collector->lost[psc_time_bucket(axis, record->timestamp)] += record->loss->count;
+        else
+            collector->throttled[psc_time_bucket(axis, record->timestamp)] +=
+                record->throttle->is_throttle == PSC_YES;
     }
+    return error ? error : note_new_stacks(collector, thread, slice);
+}
+
+static int init_collector(struct psc_collector *collector, const psc_profile *profile, struct psc_pass *pass)
+{
+    const size_t count = profile->events.count;
+    collector->profile = profile;
+    collector->pass = pass;
+    if (!(collector->known_stacks = psc_calloc(count, sizeof *collector->known_stacks)) ||
+        !(collector->events = psc_calloc(count, sizeof *collector->events)))
+        return -ENOMEM;
+    for (size_t i = 0; i < count; i++)
+        collector->events[i] = profile->events.items[i]; /* nothing in it is allocated yet */
+    return 0;
+}
+
+static void release_collector(struct psc_collector *collector)
+{
+    for (size_t i = 0; collector->events && i < collector->profile->events.count; i++)
+        psc_event_profile_release(&collector->events[i]);
+    free(collector->events);
+    free(collector->known_stacks);
+    psc_contexts_release(&collector->contexts);
+    psc_array_release(&collector->new_stacks);
+}
+
+int psc_profile_collect(psc_profile *profile)
+{
+    struct psc_split *split = psc_split_new(profile->pass);
+    if (!split)
+        return psc_negative_errno();
+    const size_t count = psc_split_thread_count(split);
+    struct psc_collector *collectors = psc_calloc(count, sizeof *collectors);
+    int error = collectors ? 0 : -ENOMEM;
+    for (size_t i = 0; !error && i < count; i++)
+        error = init_collector(&collectors[i], profile, psc_split_pass(split, i));
+    if (!error)
+        error = psc_split_run(split, read_slice, collectors);
+    if (!error)
+        error = psc_profile_combine(profile, collectors, count);
+    for (size_t i = 0; collectors && i < count; i++)
+        release_collector(&collectors[i]);
+    free(collectors);
+    psc_split_free(split);
     return error;
 }

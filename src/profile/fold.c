@@ -19,62 +19,112 @@ struct line_weight {
 
 struct folding {
     psc_profile *profile;
-    struct psc_event_profile *event;
+    const struct psc_stack_tree *stacks;
+    struct psc_call_tree *tree;
+    unsigned keys;
+    uint64_t unnamed;
     struct map row_index, branch_index;
     PSC_ARRAY(struct branch) branches;
     PSC_ARRAY(struct line_weight) lines;
-    uint32_t *branch_of; /* each stack */
+    uint32_t *branch_of;   /* each stack */
+    uint32_t *context_of;  /* each stack, if the keys ask for it; else NULL */
+    uint32_t *row_of_site; /* plus 1, for its outermost frame; not used with contexts */
 };
 
 struct row_key {
     const struct psc_function_row *rows;
     struct psc_function_row row;
+    bool has_line;
 };
 
 static bool is_same_text(const char *a, const char *b)
 {
-    return a == b || strcmp(a, b) == 0;
+    return a == b || (a && b && strcmp(a, b) == 0);
 }
 
 static bool is_row(const void *key, uint32_t index)
 {
     const struct row_key *wanted = key;
     const struct psc_function_row *a = &wanted->rows[index], *b = &wanted->row;
-    return a->start == b->start && a->is_command == b->is_command &&
+    return a->start == b->start && a->is_command == b->is_command && a->context == b->context &&
            a->function.is_inlined == b->function.is_inlined && a->function.has_name == b->function.has_name &&
            is_same_text(a->function.module, b->function.module) &&
-           (!a->function.has_name || is_same_text(a->function.name, b->function.name));
+           (!a->function.has_name || is_same_text(a->function.name, b->function.name)) &&
+           (!wanted->has_line ||
+            (a->function.line == b->function.line && is_same_text(a->function.file, b->function.file)));
 }
 
-/* The index of the frame's function, or -ENOMEM. All inlined copies of a function are one. */
-static int64_t row_of(struct folding *folding, const psc_frame *frame, bool is_command)
+/* The part of a frame that the keys ask for. All inlined copies of a function are one. */
+static struct psc_function_row make_row(unsigned keys, const psc_frame *frame, bool is_command)
 {
-    struct psc_event_profile *event = folding->event;
-    struct row_key key = {event->rows.items,
-                          {.function = {.name = frame->function,
-                                        .module = frame->module,
-                                        .has_name = frame->function != NULL,
-                                        .is_inlined = frame->is_inlined,
-                                        .is_kernel = frame->is_kernel},
-                           .is_command = is_command}};
-    uint32_t hash;
-    if (frame->function && (frame->is_inlined || is_command)) {
-        hash = psc_hash_bytes(frame->function, strlen(frame->function));
-    } else {
-        key.row.start = frame->module_offset - frame->function_offset;
-        hash = psc_hash_u64(key.row.start, psc_hash_bytes(frame->module, strlen(frame->module)));
+    struct psc_function_row row = {.function = {.name = "",
+                                                .module = "",
+                                                .process_id = PSC_UNKNOWN,
+                                                .thread_id = PSC_UNKNOWN,
+                                                .cpu_id = PSC_UNKNOWN},
+                                   .is_command = is_command};
+    if (keys & PSC_KEY_MODULE) {
+        row.function.module = frame->module;
+        row.function.is_kernel = frame->is_kernel;
     }
+    if (keys & PSC_KEY_FUNCTION) {
+        row.function.name = frame->function;
+        row.function.has_name = frame->function != NULL;
+        row.function.is_inlined = frame->is_inlined;
+        if (!frame->function || !(frame->is_inlined || is_command))
+            row.start = frame->module_offset - frame->function_offset;
+    }
+    if (keys & PSC_KEY_LINE) {
+        row.function.file = frame->file;
+        row.function.line = frame->line;
+    }
+    return row;
+}
+
+static uint32_t hash_of_row(const struct psc_function_row *row)
+{
+    const psc_function *function = &row->function;
+    const char *text = function->has_name && !row->start ? function->name
+                       : function->file                  ? function->file
+                                                         : function->module;
+    return psc_hash_u64(row->start + ((uint64_t)function->line << 32),
+                        psc_hash_u64(row->context, psc_hash_bytes(text, strlen(text))));
+}
+
+/* A thread or process goes by the name that it had last. */
+static void set_context(psc_function *function, const psc_profile *profile, uint32_t site)
+{
+    const struct psc_context *context = &profile->contexts.items[site & ~PSC_CONTEXT_SITE];
+    function->command = context->command;
+    function->label = context->label;
+    function->process_id = context->process;
+    function->thread_id = context->thread;
+    function->cpu_id = context->cpu;
+    if (!context->command && profile->keys & (PSC_KEY_THREAD | PSC_KEY_PROCESS))
+        function->command = psc_pass_command(
+            profile->pass, profile->keys & PSC_KEY_THREAD ? context->thread : context->process);
+}
+
+/* The index of the frame's row, or -ENOMEM. `context` is a site, or 0. */
+static int64_t row_of(struct folding *folding, const psc_frame *frame, uint32_t context, bool is_command)
+{
+    struct psc_call_tree *tree = folding->tree;
+    struct row_key key = {tree->rows.items, make_row(folding->keys, frame, is_command),
+                          folding->keys & PSC_KEY_LINE};
+    key.row.context = context;
+    const uint32_t hash = hash_of_row(&key.row);
     const uint32_t index = psc_map_find(&folding->row_index, hash, is_row, &key);
     if (index != PSC_MAP_NONE)
         return index;
 
-    if (psc_array_reserve(&event->rows, 1) < 0 ||
-        psc_map_add(&folding->row_index, hash, event->rows.count) < 0)
+    if (psc_array_reserve(&tree->rows, 1) < 0 || psc_map_add(&folding->row_index, hash, tree->rows.count) < 0)
         return -ENOMEM;
-    if (!frame->function && !(key.row.function.name = key.row.label = psc_frame_label(frame)))
+    if (!key.row.function.name && !(key.row.function.name = key.row.label = psc_frame_label(frame)))
         return -ENOMEM;
-    event->rows.items[event->rows.count] = key.row;
-    return (int64_t)event->rows.count++;
+    if (context)
+        set_context(&key.row.function, folding->profile, context);
+    tree->rows.items[tree->rows.count] = key.row;
+    return (int64_t)tree->rows.count++;
 }
 
 struct branch_key {
@@ -88,10 +138,9 @@ static bool is_branch(const void *key, uint32_t index)
     return wanted->branches[index].parent == wanted->parent && wanted->branches[index].row == wanted->row;
 }
 
-/* Moves `*at` to the call of the frame's function from there. */
-static int descend(struct folding *folding, uint32_t *at, const psc_frame *frame, bool is_command)
+/* Moves `*at` to the call of a row from there. `row` may be the failure to find one. */
+static int descend(struct folding *folding, uint32_t *at, int64_t row)
 {
-    const int64_t row = row_of(folding, frame, is_command);
     if (row < 0)
         return -ENOMEM;
     const struct branch_key key = {folding->branches.items, *at, (uint32_t)row};
@@ -108,28 +157,55 @@ static int descend(struct folding *folding, uint32_t *at, const psc_frame *frame
     return psc_array_push(&folding->branches, branch);
 }
 
-static int add_stack(struct folding *folding, const struct psc_stack_node *stack, uint32_t *at)
+static int add_context(struct folding *folding, uint32_t index, uint32_t site)
 {
-    *at = folding->branch_of[stack->parent];
-    if (stack->site & PSC_COMMAND_SITE) {
-        const char *name = folding->profile->threads.names.items[stack->site & ~PSC_COMMAND_SITE];
-        return descend(folding, at, &(psc_frame){.module = "", .function = name}, true);
+    const psc_profile *profile = folding->profile;
+    if (folding->context_of) {
+        folding->context_of[index] = site;
+        return 0;
     }
+    if (!profile->by_command)
+        return 0;
+    const psc_frame frame = {.module = "",
+                             .function = profile->contexts.items[site & ~PSC_CONTEXT_SITE].command};
+    return descend(folding, &folding->branch_of[index], row_of(folding, &frame, 0, true));
+}
 
+static int add_frames(struct folding *folding, uint32_t *at, uint32_t index, uint32_t context)
+{
+    const struct psc_site *site = &folding->profile->resolver->sites.items[index];
+    uint32_t *known = &folding->row_of_site[index];
+    const int64_t outermost = *known && !context
+                                  ? (int64_t)*known - 1
+                                  : row_of(folding, &site->frames[site->frame_count - 1], context, false);
+    *known = (uint32_t)(outermost + 1);
+    int error = descend(folding, at, outermost);
+    for (size_t i = site->frame_count - 1; i > 0 && !error; i--)
+        error = descend(folding, at, row_of(folding, &site->frames[i - 1], context, false));
+    return error;
+}
+
+static int add_stack(struct folding *folding, uint32_t index)
+{
+    const struct psc_stack_node *stack = &folding->stacks->items[index];
+    uint32_t *at = &folding->branch_of[index];
+    *at = folding->branch_of[stack->parent];
+    if (stack->site & PSC_CONTEXT_SITE)
+        return add_context(folding, index, stack->site);
+
+    const uint32_t context =
+        folding->context_of ? folding->context_of[index] = folding->context_of[stack->parent] : 0;
     struct psc_resolver *resolver = folding->profile->resolver;
-    const struct psc_site *site = &resolver->sites.items[stack->site];
     int error = psc_resolver_describe(resolver, stack->site);
-    for (size_t i = site->frame_count; i > 0 && !error; i--)
-        error = descend(folding, at, &site->frames[i - 1], false);
-    if (error || !stack->samples)
+    if (error || (error = add_frames(folding, at, stack->site, context)) || !stack->samples)
         return error;
 
     struct branch *branch = &folding->branches.items[*at];
-    const psc_frame *frame = &site->frames[0];
+    const psc_frame *frame = &resolver->sites.items[stack->site].frames[0];
     branch->call.self += stack->weight;
     branch->call.self_samples += stack->samples;
-    folding->event->summary.unnamed += frame->function ? 0 : stack->samples;
-    if (!frame->file)
+    folding->unnamed += frame->function ? 0 : stack->samples;
+    if (!frame->file || (folding->keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE)) != PSC_KEY_FUNCTION)
         return 0;
     return psc_array_push(&folding->lines,
                           (struct line_weight){branch->row, frame->line, frame->file, stack->weight});
@@ -137,13 +213,16 @@ static int add_stack(struct folding *folding, const struct psc_stack_node *stack
 
 static int grow_tree(struct folding *folding)
 {
-    const struct psc_event_profile *event = folding->event;
-    folding->branch_of = psc_calloc(event->stacks.count, sizeof *folding->branch_of);
-    if (!folding->branch_of ||
+    const size_t count = folding->stacks->count;
+    if (!(folding->branch_of = psc_calloc(count, sizeof *folding->branch_of)) ||
+        !(folding->row_of_site =
+              psc_calloc(folding->profile->resolver->sites.count, sizeof *folding->row_of_site)) ||
+        (folding->keys & PSC_CONTEXT_KEYS &&
+         !(folding->context_of = psc_calloc(count, sizeof *folding->context_of))) ||
         psc_array_push(&folding->branches, (struct branch){.size = 1, .next_free = 1}) < 0)
         return -ENOMEM;
-    for (size_t i = 1; i < event->stacks.count; i++) {
-        const int error = add_stack(folding, &event->stacks.items[i], &folding->branch_of[i]);
+    for (uint32_t i = 1; i < count; i++) {
+        const int error = add_stack(folding, i);
         if (error)
             return error;
     }
@@ -155,7 +234,7 @@ static int grow_tree(struct folding *folding)
         branch->call.total_samples += branch->call.self_samples;
         if (i == 0)
             break;
-        branch->call.function = &event->rows.items[branch->row].function;
+        branch->call.function = &folding->tree->rows.items[branch->row].function;
         parent->call.total += branch->call.total;
         parent->call.total_samples += branch->call.total_samples;
         parent->size += branch->size;
@@ -174,9 +253,9 @@ static int compare_siblings(const void *left, const void *right)
 /* Sorted by parent, each branch is reached after its parent has its place, and takes the next one below. */
 static int order_calls(struct folding *folding)
 {
-    struct psc_event_profile *event = folding->event;
+    struct psc_call_tree *tree = folding->tree;
     const size_t count = folding->branches.count;
-    if (psc_array_reserve(&event->calls, count) < 0)
+    if (psc_array_reserve(&tree->calls, count) < 0)
         return -ENOMEM;
     struct branch **sorted = psc_calloc(count, sizeof *sorted);
     if (!sorted)
@@ -190,11 +269,11 @@ static int order_calls(struct folding *folding)
         const uint32_t place = i ? parent->next_free : 0;
         parent->next_free += branch->size;
         branch->next_free = place + 1;
-        event->calls.items[place] = branch->call;
-        if (branch->call.depth > event->max_depth)
-            event->max_depth = branch->call.depth;
+        tree->calls.items[place] = branch->call;
+        if (branch->call.depth > tree->max_depth)
+            tree->max_depth = branch->call.depth;
     }
-    event->calls.count = count;
+    tree->calls.count = count;
     free(sorted);
     return 0;
 }
@@ -217,7 +296,7 @@ static void find_hottest_lines(struct folding *folding)
     PSC_EACH (line, &folding->lines) {
         if (line > folding->lines.items && compare_lines(line - 1, line) == 0)
             line->weight += line[-1].weight;
-        struct psc_function_row *row = &folding->event->rows.items[line->row];
+        struct psc_function_row *row = &folding->tree->rows.items[line->row];
         if (line->weight > row->hottest) {
             row->hottest = line->weight;
             row->function.file = line->file;
@@ -226,11 +305,14 @@ static void find_hottest_lines(struct folding *folding)
     }
 }
 
-int psc_profile_fold(psc_profile *profile, struct psc_event_profile *event)
+static int fold(psc_profile *profile, struct psc_event_profile *event, struct psc_call_tree *tree,
+                unsigned keys)
 {
-    struct folding folding = {.profile = profile, .event = event};
+    struct folding folding = {.profile = profile, .stacks = &event->stacks, .tree = tree, .keys = keys};
     int error = grow_tree(&folding);
     free(folding.branch_of);
+    free(folding.context_of);
+    free(folding.row_of_site);
     psc_map_release(&folding.row_index);
     psc_map_release(&folding.branch_index);
     if (!error)
@@ -239,5 +321,13 @@ int psc_profile_fold(psc_profile *profile, struct psc_event_profile *event)
         find_hottest_lines(&folding);
     psc_array_release(&folding.branches);
     psc_array_release(&folding.lines);
+    event->summary.unnamed = folding.unnamed;
     return error;
+}
+
+int psc_profile_fold(psc_profile *profile, struct psc_event_profile *event)
+{
+    const int error = fold(profile, event, &event->tree, PSC_FUNCTION_KEYS);
+    return error || profile->keys == PSC_FUNCTION_KEYS ? error
+                                                       : fold(profile, event, &event->other, profile->keys);
 }

@@ -1,7 +1,8 @@
 #include "profile/profile.h"
 
+#include "base/guard.h"
 #include "base/options.h"
-#include "recording/access.h"
+#include "pass/options.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -30,7 +31,7 @@ struct event_key {
     const psc_profile_event *summary;
 };
 
-static bool is_namesake(const void *key, uint32_t index)
+static bool has_same_name(const void *key, uint32_t index)
 {
     const struct event_key *wanted = key;
     const psc_profile_event *a = &wanted->events[index].summary, *b = wanted->summary;
@@ -38,22 +39,19 @@ static bool is_namesake(const void *key, uint32_t index)
            a->has_callers == b->has_callers;
 }
 
-/* On a hybrid CPU a sampler's trigger is an event for each type of core, all of one name. They are one here.
- */
+/* On a hybrid CPU, each type of core has its own event of the same name. They are one here. */
 static int add_event(psc_profile *profile, struct map *by_name, struct psc_event_profile event)
 {
     const size_t index = profile->events.count;
     const uint32_t hash = psc_hash_bytes(event.summary.name, strlen(event.summary.name));
-    event.namesake =
-        psc_map_find(by_name, hash, is_namesake, &(struct event_key){profile->events.items, &event.summary});
-    if (event.namesake == PSC_MAP_NONE) {
-        event.namesake = (uint32_t)index;
+    event.first_of_name = psc_map_find(by_name, hash, has_same_name,
+                                       &(struct event_key){profile->events.items, &event.summary});
+    if (event.first_of_name == PSC_MAP_NONE) {
+        event.first_of_name = (uint32_t)index;
         if (psc_map_add(by_name, hash, index) < 0)
             return -ENOMEM;
     }
-    if (psc_array_push(&profile->events, event) < 0)
-        return -ENOMEM;
-    return psc_stack_tree_begin(&profile->events.items[index].stacks);
+    return psc_array_push(&profile->events, event);
 }
 
 static int add_events(psc_profile *profile, psc_weighting weighting)
@@ -67,14 +65,20 @@ static int add_events(psc_profile *profile, psc_weighting weighting)
     return error;
 }
 
-static void release_event(struct psc_event_profile *event)
+static void release_call_tree(struct psc_call_tree *tree)
 {
-    PSC_EACH (row, &event->rows)
+    PSC_EACH (row, &tree->rows)
         free(row->label);
-    psc_array_release(&event->rows);
+    psc_array_release(&tree->rows);
+    psc_array_release(&tree->calls);
+}
+
+void psc_event_profile_release(struct psc_event_profile *event)
+{
+    release_call_tree(&event->tree);
+    release_call_tree(&event->other);
     psc_stack_tree_release(&event->stacks);
     psc_array_release(&event->ranking);
-    psc_array_release(&event->calls);
     psc_timelines_release(&event->timelines);
 }
 
@@ -85,22 +89,9 @@ static void drop_empty_events(psc_profile *profile)
         if (event->summary.samples)
             profile->events.items[kept++] = *event;
         else
-            release_event(event);
+            psc_event_profile_release(event);
     }
     profile->events.count = kept;
-}
-
-int psc_fail_unknown_event(const psc_recording *recording, const char *name)
-{
-    char list[PSC_MESSAGE_SIZE / 2] = "";
-    const psc_recorded_event *event;
-    for (size_t i = 0; (event = psc_recording_event(recording, i)); i++) {
-        const size_t length = strlen(list);
-        if (event->samples)
-            snprintf(list + length, sizeof list - length, "%s%s", length ? ", " : "", event->name);
-    }
-    return psc_fail(ENOENT, "there are no samples of the event '%s'; the recording has %s", name,
-                    *list ? list : "none");
 }
 
 /* An empty or weightless profile where something particular was asked for is more likely a mistake. */
@@ -110,7 +101,7 @@ static int check_selection(const psc_profile *profile, const psc_profile_options
         return psc_fail(ENOENT, "no sample%s%s has the label '%s'", options->event ? " of " : "",
                         options->event ? options->event : "", options->label);
     if (!profile->events.count)
-        return options->event ? psc_fail_unknown_event(profile->recording, options->event) : 0;
+        return 0;
 
     PSC_EACH (event, &profile->events) {
         if (event->summary.unweighed < event->summary.samples)
@@ -133,50 +124,107 @@ static int add_warnings(struct warnings *warnings, const struct psc_event_profil
         return -ENOMEM;
     if (!summary->truncated)
         return 0;
-    return psc_warn(warnings,
-                    "%" PRIu64 " of %" PRIu64
-                    " stacks of %s lack their outer callers: they are deeper than what was recorded, "
-                    "or code on them is missing or has no unwind tables",
-                    summary->truncated, summary->samples, summary->name);
+    return psc_warn(
+        warnings,
+        "%" PRIu64 " of %" PRIu64
+        " stacks of %s lack their outer callers, so totals are too low: the code has no frame pointers "
+        "or unwind tables, or is deeper than what was recorded; `perfscope record -g` needs no frame "
+        "pointers",
+        summary->truncated, summary->samples, summary->name);
+}
+
+static int check_focus(const psc_profile *profile)
+{
+    const char *name = profile->callers_of ? profile->callers_of : profile->callees_of;
+    bool has_callers = false;
+    if (!name || !profile->events.count)
+        return 0;
+    PSC_EACH (event, &profile->events) {
+        has_callers |= event->summary.has_callers;
+        PSC_EACH (row, &event->tree.rows) {
+            if (event->summary.has_callers && psc_is_called(row, name))
+                return 0;
+        }
+    }
+    if (!has_callers)
+        return psc_fail(ENODATA, "the recording has no call stacks; record with -g");
+    return psc_fail(ENOENT, "no stack has the function '%s'; give its name as the report shows it", name);
 }
 
 static int build(psc_profile *profile, const psc_profile_options *options)
 {
+    profile->recording = psc_pass_recording(profile->pass);
+    profile->resolver = psc_pass_resolver(profile->pass);
     profile->axis = psc_time_axis(psc_recording_describe(profile->recording));
+    if ((options->callers_of &&
+         !(profile->callers_of = psc_pass_intern(profile->pass, options->callers_of))) ||
+        (options->callees_of && !(profile->callees_of = psc_pass_intern(profile->pass, options->callees_of))))
+        return -ENOMEM;
     int error = add_events(profile, options->weighting);
-    if (!error)
-        error = psc_profile_collect(profile, options);
-    if (error)
+    if (error || (error = psc_profile_collect(profile)))
         return error;
     drop_empty_events(profile);
-    psc_spaces_release(&profile->resolver->spaces);
 
     error = check_selection(profile, options);
     for (size_t i = 0; i < profile->events.count && !error; i++) {
+        psc_profile_event *summary = &profile->events.items[i].summary;
+        psc_pass_widen_times(profile->pass, &summary->first_time, &summary->last_time);
         error = psc_profile_fold(profile, &profile->events.items[i]);
         if (!error)
-            error = psc_profile_rank(&profile->events.items[i]);
+            error = psc_profile_rank(profile, &profile->events.items[i]);
         if (!error)
             error = add_warnings(&profile->warnings, &profile->events.items[i]);
     }
-    return error ? error : psc_warnings_append(&profile->warnings, psc_resolver_warnings(profile->resolver));
+    if (error || (error = check_focus(profile)))
+        return error;
+    psc_resolver_rewind(profile->resolver); /* the mappings are needed no more */
+    return psc_pass_warnings(profile->pass, &profile->warnings);
+}
+
+static int take_options(const psc_recording *recording, const psc_profile_options *options,
+                        psc_profile *profile)
+{
+    unsigned *keys = &profile->keys;
+    profile->by_command = options->by_command;
+    if ((unsigned)options->weighting > PSC_WEIGH_LATENCY)
+        return psc_fail(EINVAL, "%d is not a psc_weighting", (int)options->weighting);
+    if (psc_keys_parse(options->keys, keys, &profile->by_total) < 0)
+        return -EINVAL;
+    *keys |= options->by_command ? PSC_KEY_COMMAND : 0;
+    if ((options->callers_of || options->callees_of) &&
+        (*keys != PSC_FUNCTION_KEYS || (options->callers_of && options->callees_of)))
+        return psc_fail(EINVAL, "rank by callers, by callees or by other keys, but by only one of them");
+    const psc_recording_facts *facts = recording ? psc_recording_describe(recording) : NULL;
+    if (*keys & PSC_KEY_CPU && facts && facts->samples && !(facts->available & PSC_CPU_ID))
+        return psc_fail(ENODATA, "cannot sort by CPU: the samples do not have it; record with --sample-cpu");
+    return 0;
+}
+
+static struct psc_pass *open_pass(const psc_recording *recording, const psc_profile_options *options,
+                                  unsigned keys)
+{
+    struct psc_pass_settings settings;
+    if (psc_pass_settings_of_profile(&settings, options) < 0)
+        return NULL;
+    if (keys & PSC_KEY_LINE && settings.symbols.exclude_lines)
+        return psc_fail_null(EINVAL, "cannot sort by line without looking up lines");
+    const uint64_t weights =
+        options->weighting == PSC_WEIGH_LATENCY ? PSC_DATA_ACCESS_LATENCY | PSC_WEIGHT : PSC_PERIOD;
+    const struct psc_pass_needs needs = {PSC_RECORD_SAMPLE | PSC_RECORD_LOSS | PSC_RECORD_THROTTLE,
+                                         PSC_STACK_VALUES | weights, true};
+    return psc_pass_new(recording, &settings.pass, &needs);
 }
 
 psc_profile *psc_profile_new(const psc_recording *recording, const psc_profile_options *options)
 {
+    PSC_DEFER_CANCEL();
     psc_profile_options chosen;
-    if (psc_options_read(&chosen, options) < 0)
-        return NULL;
-    if ((unsigned)chosen.weighting > PSC_WEIGH_LATENCY)
-        return psc_fail_null(EINVAL, "%d is not a psc_weighting", (int)chosen.weighting);
-
-    psc_profile *profile = psc_calloc(1, sizeof *profile);
+    psc_profile *profile = psc_options_read(&chosen, options) < 0 ? NULL : psc_calloc(1, sizeof *profile);
     if (!profile)
         return NULL;
-    profile->resolver = psc_resolver_new(recording, chosen.symbols);
-    if (profile->resolver)
-        profile->recording = psc_recording_retain(recording);
-    const int error = profile->resolver ? build(profile, &chosen) : psc_negative_errno();
+    if (take_options(recording, &chosen, profile) == 0)
+        profile->pass = open_pass(recording, &chosen, profile->keys);
+    const int error = profile->pass ? build(profile, &chosen) : psc_negative_errno();
     if (!error)
         return profile;
     psc_profile_free(profile);
@@ -186,44 +234,31 @@ psc_profile *psc_profile_new(const psc_recording *recording, const psc_profile_o
 
 void psc_profile_free(psc_profile *profile)
 {
+    PSC_DEFER_CANCEL();
     if (!profile)
         return;
     PSC_EACH (event, &profile->events)
-        release_event(event);
+        psc_event_profile_release(event);
     psc_array_release(&profile->events);
-    psc_threads_release(&profile->threads);
+    psc_contexts_release(&profile->contexts);
     psc_warnings_release(&profile->warnings);
-    psc_resolver_free(profile->resolver);
-    psc_recording_free(profile->recording);
+    psc_pass_free(profile->pass);
     free(profile);
 }
 
 const psc_profile_event *psc_profile_event_at(const psc_profile *profile, size_t event)
 {
-    return event < profile->events.count ? &profile->events.items[event].summary : NULL;
+    return profile && event < profile->events.count ? &profile->events.items[event].summary : NULL;
 }
 
 const psc_function *psc_profile_function(const psc_profile *profile, size_t event, size_t rank)
 {
-    const bool exists = event < profile->events.count && rank < profile->events.items[event].ranking.count;
+    const bool exists =
+        profile && event < profile->events.count && rank < profile->events.items[event].ranking.count;
     return exists ? profile->events.items[event].ranking.items[rank] : NULL;
 }
 
 const char *psc_profile_warning(const psc_profile *profile, size_t index)
 {
-    return psc_warnings_at(&profile->warnings, index);
-}
-
-int psc_profile_view(const psc_profile *profile, const char *select, struct psc_profile_view *view)
-{
-    *view = (struct psc_profile_view){profile, profile->events.items, profile->events.count};
-    if (!select)
-        return 0;
-    PSC_EACH (event, &profile->events) {
-        if (strcmp(event->summary.name, select) == 0) {
-            *view = (struct psc_profile_view){profile, event, 1};
-            return 0;
-        }
-    }
-    return psc_fail_unknown_event(profile->recording, select);
+    return profile ? psc_warnings_at(&profile->warnings, index) : NULL;
 }

@@ -52,7 +52,7 @@ static bool is_node(const void *key, uint32_t index)
     return wanted->nodes[index].parent == wanted->parent && wanted->nodes[index].site == wanted->site;
 }
 
-static int step_down(struct psc_stack_tree *tree, uint32_t *at, uint32_t site)
+int psc_stack_tree_descend(struct psc_stack_tree *tree, uint32_t *at, uint32_t site)
 {
     const struct node_key key = {tree->items, *at, site};
     const uint32_t hash = psc_hash_u64((uint64_t)key.parent << 32 | site, 0);
@@ -79,7 +79,7 @@ static struct walk *add_walk(struct psc_stack_tree *tree, const struct route *ro
 {
     struct walk walk = {.route = *route, .to = route->from};
     for (size_t i = WALK_LENGTH; i-- > 0;) {
-        if (route->sites[i] != NO_SITE && step_down(tree, &walk.to, route->sites[i]) < 0)
+        if (route->sites[i] != NO_SITE && psc_stack_tree_descend(tree, &walk.to, route->sites[i]) < 0)
             return NULL;
     }
     struct psc_tree_builder *builder = tree->builder;
@@ -133,7 +133,7 @@ static bool prefetch_walk(const void *walks, uint32_t index)
     return true;
 }
 
-static int empty_queue(struct psc_stack_tree *tree)
+int psc_stack_tree_flush(struct psc_stack_tree *tree)
 {
     struct psc_tree_builder *builder = tree->builder;
     const size_t count = builder->waiting;
@@ -167,7 +167,7 @@ int psc_stack_tree_add(struct psc_stack_tree *tree, const uint32_t *sites, size_
     const struct map *index = &builder->walk_index;
     if (index->slots)
         __builtin_prefetch(&index->slots[planned->hash & (index->capacity - 1)]);
-    return ++builder->waiting == QUEUE_LENGTH ? empty_queue(tree) : 0;
+    return ++builder->waiting == QUEUE_LENGTH ? psc_stack_tree_flush(tree) : 0;
 }
 
 static void free_builder(struct psc_stack_tree *tree)
@@ -183,7 +183,7 @@ static void free_builder(struct psc_stack_tree *tree)
 
 int psc_stack_tree_finish(struct psc_stack_tree *tree)
 {
-    const int error = empty_queue(tree);
+    const int error = psc_stack_tree_flush(tree);
     forget_walks(tree);
     free_builder(tree);
     return error;

@@ -23,6 +23,13 @@ int psc_stack_tree_begin(struct psc_stack_tree *tree);
 
 /* One sample, with at least one site, the innermost first. */
 int psc_stack_tree_add(struct psc_stack_tree *tree, const uint32_t *sites, size_t count, uint64_t weight);
+
+/* Gives every sample so far its nodes. Their counts still wait for psc_stack_tree_finish(). */
+int psc_stack_tree_flush(struct psc_stack_tree *tree);
+
+/* Moves `*at` to its child for `site`, which is added if need be. */
+int psc_stack_tree_descend(struct psc_stack_tree *tree, uint32_t *at, uint32_t site);
+
 int psc_stack_tree_finish(struct psc_stack_tree *tree);
 void psc_stack_tree_release(struct psc_stack_tree *tree);
 

@@ -1,3 +1,4 @@
+#include "base/guard.h"
 #include "recording/cursor.h"
 
 static int copy_records(psc_recording *copy, psc_cursor *cursor, psc_filter_fn *keep, void *context)
@@ -21,6 +22,7 @@ static int copy_records(psc_recording *copy, psc_cursor *cursor, psc_filter_fn *
 
 psc_recording *psc_recording_filter(const psc_recording *recording, psc_filter_fn *keep, void *context)
 {
+    PSC_DEFER_CANCEL();
     if (!recording || !keep)
         return psc_fail_null(EINVAL, "cannot filter: the %s is NULL", recording ? "predicate" : "recording");
     psc_recording *copy = psc_recording_copy_description(recording);

@@ -71,10 +71,21 @@ static void count_loss(psc_recording *recording, const struct psc_record *record
         (totals->ring_lost > totals->summary_lost ? totals->ring_lost : totals->summary_lost);
 }
 
+static void count_task(struct psc_record_totals *totals, uint64_t time)
+{
+    if (time && (!totals->first_time || time < totals->first_time))
+        totals->first_time = time;
+    if (time > totals->last_time)
+        totals->last_time = time;
+}
+
 void psc_recording_count_other(psc_recording *recording, const struct psc_record *record)
 {
     struct psc_label_change change;
-    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
+    if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT ||
+        (record->type == PERF_RECORD_COMM && psc_record_misc(record) & PERF_RECORD_MISC_COMM_EXEC)) {
+        count_task(&recording->totals, record->time);
+    } else if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
         count_loss(recording, record);
     } else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
         recording->facts.throttled += record->type == PERF_RECORD_THROTTLE;

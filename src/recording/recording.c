@@ -217,6 +217,7 @@ static int copy_description(psc_recording *copy, const psc_recording *recording)
     copy->facts.available = recording->facts.available;
     copy->facts.is_truncated = recording->facts.is_truncated;
     copy->has_asked_values = true;
+    copy->shared_mode = recording->shared_mode;
     copy->is_from_pipe = recording->is_from_pipe;
     int error = psc_recording_set_host(copy, psc_host_retain(recording->host));
     PSC_EACH (event, &recording->events)

@@ -103,12 +103,13 @@ struct psc_build_id_entry {
 
 /* What was seen in the records, beyond the public facts. */
 struct psc_record_totals {
-    uint64_t values;        /* those that come from records other than samples */
-    uint64_t ring_lost;     /* told by the rings */
-    uint64_t summary_lost;  /* told once more, by perf at its end */
-    uint64_t hardware_lost; /* dropped before a ring */
-    uint64_t strays;        /* samples of no known event */
-    uint64_t deferred;      /* callchains */
+    uint64_t values;                /* those that come from records other than samples */
+    uint64_t ring_lost;             /* told by the rings */
+    uint64_t summary_lost;          /* told once more, by perf at its end */
+    uint64_t hardware_lost;         /* dropped before a ring */
+    uint64_t strays;                /* samples of no known event */
+    uint64_t deferred;              /* callchains */
+    uint64_t first_time, last_time; /* at which a task began, called exec or ended; or 0 */
 };
 
 struct psc_recording {
@@ -120,6 +121,7 @@ struct psc_recording {
     char *method;
     bool has_asked_values; /* `facts.values` is what somebody asked for */
     bool is_from_pipe;
+    mode_t shared_mode; /* what its file lets the group and others do */
 
     struct psc_store store;
     struct psc_extents extents;

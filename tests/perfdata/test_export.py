@@ -133,7 +133,7 @@ def test_damage_inside_a_sample_gives_the_rows_before_it_and_fails(perfscope, ma
 
 def test_a_failure_leaves_the_output_as_it_was(perfscope, made, tmp_path):
     (tmp_path / "out.csv").write_text("precious")
-    done = perfscope("export", tmp_path / "out.csv", "-o", made(), status=1)
+    done = perfscope("export", tmp_path / "out.csv", "--format", "csv", "-o", made(), status=1)
     assert "not a perf.data recording" in done.stderr and (tmp_path / "made.data").read_bytes() == head()
     assert "No space left" in perfscope("export", made(sample(1)), "-o", "/dev/full", status=1).stderr
 

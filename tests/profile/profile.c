@@ -282,7 +282,7 @@ TEST(many_random_stacks_each_keep_their_own_weight)
 TEST(more_stacks_than_are_remembered_lose_no_sample)
 {
     enum { KINDS = 150000, DEPTH = 20 };
-    struct stack_tree tree = {0};
+    struct psc_stack_tree tree = {0};
     assert_ok(psc_stack_tree_begin(&tree));
     for (uint32_t i = 0; i < 2 * KINDS; i++)
         assert_ok(psc_stack_tree_add(&tree, (uint32_t[DEPTH]){i % KINDS}, DEPTH, i % KINDS));

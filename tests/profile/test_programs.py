@@ -196,7 +196,7 @@ def test_mistakes_are_named(data, perfscope, tmp_path):
     path = shutil.copy(data / "data/recordings/snb-callchain.data", tmp_path)
     assert "period, samples or latency" in perfscope("report", path, "--weight", "time", status=2).stderr
     assert "would destroy" in perfscope("report", path, "--html", path, status=2).stderr
-    assert "folded, svg and pprof" in perfscope("export", path, "-e", "cycles", status=2).stderr
+    assert "folded, svg, pprof" in perfscope("export", path, "--by-command", status=2).stderr
     assert "the recording has cycles" in perfscope("report", path, "-e", "cycle", status=1).stderr
     page = tmp_path / "page.html"
     page.write_text("kept")
