@@ -2,8 +2,9 @@
 
 #include "base/descriptor.h"
 #include "base/number.h"
+#include "base/proc_id.h"
 #include "base/sysfile.h"
-#include "symbol/build_id.h"
+#include "symbol/running_code.h"
 #include "target/cgroup.h"
 
 #include <dirent.h>
@@ -19,7 +20,8 @@ enum { LINE_SIZE = PATH_MAX + 256, DONE = 1 };
 
 struct walk {
     const struct psc_snapshot *snapshot;
-    pid_t process;
+    pid_t process, listed; /* its id for us, and in /proc */
+    struct psc_running_code *code;
     uint64_t kernel_start, kernel_end;
     const char *kernel_symbol;
 };
@@ -105,6 +107,7 @@ static int add_mapping(struct walk *walk, char *line)
     psc_mapping mapping = {.process_id = walk->process, .thread_id = walk->process};
     if (!parse_mapping(line, &mapping))
         return 0;
+    psc_running_code_see(walk->code, &mapping);
     const bool is_code = mapping.protection & PROT_EXEC;
     if (!is_code && !(walk->snapshot->has_data_mappings && mapping.protection))
         return 0;
@@ -116,36 +119,39 @@ static int add_mapping(struct walk *walk, char *line)
             return is_new;
     }
 
-    /* Through the process's own root, which differs from ours in a container. */
-    char path[LINE_SIZE + 32];
-    struct psc_build_id id;
-    snprintf(path, sizeof path, "/proc/%d/root%s", walk->process, mapping.path);
-    if (is_code && mapping.inode && psc_build_id_of_file(path, mapping.inode, &id)) {
-        mapping.build_id = id.bytes;
-        mapping.build_id_size = id.size;
-    }
+    if (is_code)
+        psc_running_code_identify(walk->code, &mapping);
     return psc_builder_add_mapping(walk->snapshot->builder, &mapping, time);
 }
 
 int psc_snapshot_mappings(const struct psc_snapshot *snapshot, pid_t process)
 {
+    struct psc_running_code code = {.proc_id = psc_proc_id_with_memory(process)};
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", process);
-    return each_line(path, add_mapping, &(struct walk){.snapshot = snapshot, .process = process});
+    snprintf(path, sizeof path, "/proc/%d/maps", code.proc_id);
+    return each_line(path, add_mapping,
+                     &(struct walk){.snapshot = snapshot, .process = process, .code = &code});
+}
+
+static int add_name(const struct walk *walk, pid_t thread, pid_t listed, uint64_t time)
+{
+    char name[64];
+    if (!thread || psc_sysfile_read(name, sizeof name, "/proc/%d/task/%d/comm", walk->listed, listed) < 0)
+        return 0;
+    const psc_task task = {
+        .name = name, .change = PSC_TASK_NAME, .process_id = walk->process, .thread_id = thread};
+    return psc_builder_add_task(walk->snapshot->builder, &task, time);
 }
 
 int psc_snapshot_thread(const struct psc_snapshot *snapshot, pid_t process, pid_t thread, uint64_t time)
 {
-    char name[64];
-    if (psc_sysfile_read(name, sizeof name, "/proc/%d/task/%d/comm", process, thread) < 0)
-        return 0;
-    const psc_task task = {.name = name, .change = PSC_TASK_NAME, .process_id = process, .thread_id = thread};
-    return psc_builder_add_task(snapshot->builder, &task, time);
+    const struct walk walk = {.snapshot = snapshot, .process = process, .listed = psc_proc_id(process)};
+    return add_name(&walk, thread, psc_proc_id(thread), time);
 }
 
-static int add_thread(const struct walk *walk, pid_t thread)
+static int add_thread(const struct walk *walk, pid_t listed)
 {
-    return psc_snapshot_thread(walk->snapshot, walk->process, thread, 0);
+    return add_name(walk, psc_proc_our_id(listed), listed, 0);
 }
 
 /* "ID:CONTROLLERS:PATH". The lines of version 1 come first, and win. A cgroup's id is its inode. */
@@ -169,15 +175,18 @@ static int add_cgroup(struct walk *walk, char *line)
     return error ? error : DONE;
 }
 
-static int add_process(const struct walk *all, pid_t process)
+/* An outer /proc also lists other namespaces' processes, whose ids may be the same as ours. */
+static int add_process(const struct walk *all, pid_t listed)
 {
-    struct walk walk = {.snapshot = all->snapshot, .process = process};
+    struct walk walk = {.snapshot = all->snapshot, .process = psc_proc_our_id(listed), .listed = listed};
+    if (!walk.process || psc_proc_id(walk.process) != listed)
+        return 0;
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", process);
+    snprintf(path, sizeof path, "/proc/%d/task", listed);
     int error = each_task(path, add_thread, &walk);
     if (!error)
-        error = psc_snapshot_mappings(walk.snapshot, process);
-    snprintf(path, sizeof path, "/proc/%d/cgroup", process);
+        error = psc_snapshot_mappings(walk.snapshot, walk.process);
+    snprintf(path, sizeof path, "/proc/%d/cgroup", listed);
     if (!error && walk.snapshot->has_cgroups)
         error = each_line(path, add_cgroup, &walk);
     return error;
@@ -186,8 +195,10 @@ static int add_process(const struct walk *all, pid_t process)
 int psc_snapshot_process(const struct psc_snapshot *snapshot, pid_t process)
 {
     const struct walk walk = {.snapshot = snapshot};
-    return process == -1 ? each_task("/proc", add_process, &walk) : add_process(&walk, process);
+    return process == -1 ? each_task("/proc", add_process, &walk) : add_process(&walk, psc_proc_id(process));
 }
+
+static int add_descendants(const struct psc_snapshot *snapshot, pid_t listed);
 
 /* "PID PID ..." */
 static int add_children(struct walk *walk, char *line)
@@ -196,7 +207,7 @@ static int add_children(struct walk *walk, char *line)
     for (pid_t child; !error && (child = (pid_t)next_number(&line, 10));) {
         error = add_process(walk, child);
         if (!error)
-            error = psc_snapshot_descendants(walk->snapshot, child);
+            error = add_descendants(walk->snapshot, child);
     }
     return error;
 }
@@ -204,15 +215,20 @@ static int add_children(struct walk *walk, char *line)
 static int add_children_of_thread(const struct walk *parent, pid_t thread)
 {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", parent->process, thread);
+    snprintf(path, sizeof path, "/proc/%d/task/%d/children", parent->listed, thread);
     return each_line(path, add_children, &(struct walk){.snapshot = parent->snapshot});
+}
+
+static int add_descendants(const struct psc_snapshot *snapshot, pid_t listed)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", listed);
+    return each_task(path, add_children_of_thread, &(struct walk){.snapshot = snapshot, .listed = listed});
 }
 
 int psc_snapshot_descendants(const struct psc_snapshot *snapshot, pid_t process)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", process);
-    return each_task(path, add_children_of_thread, &(struct walk){.snapshot = snapshot, .process = process});
+    return add_descendants(snapshot, psc_proc_id(process));
 }
 
 /* "ADDRESS TYPE NAME", in the order of the addresses. Hidden ones are 0. */

@@ -1,4 +1,4 @@
-perfscope_sources(build_id.c process.c)
+perfscope_sources(build_id.c elf_file.c process.c running_code.c)
 if(PERFSCOPE_MINIMAL)
   perfscope_sources(unwinder_minimal.c)
 else()

@@ -1,10 +1,9 @@
 #include "symbol/build_id.h"
 
-#include <elf.h>
+#include "symbol/elf_file.h"
+
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_NOTE_BYTES = 64 * 1024 };
@@ -53,56 +52,37 @@ static bool find_in_notes(const uint8_t *notes, size_t size, size_t alignment, s
     return false;
 }
 
-struct elf_file {
-    const uint8_t *bytes;
-    size_t size;
-    bool is_64_bit;
-};
-
-/* 0 outside the file. */
-static uint64_t read_number(const struct elf_file *file, uint64_t offset, size_t size)
-{
-    uint64_t value = 0;
-    if (offset <= file->size && size <= file->size - offset)
-        memcpy(&value, file->bytes + offset, size);
-    return value;
-}
-
-/* A member of the header at `offset`, whichever class the file has. */
-#define MEMBER(file, offset, header, member) \
-    ((file)->is_64_bit ? read_number(file, (offset) + offsetof(Elf64_##header, member), \
-                                     sizeof((Elf64_##header){0}.member)) \
-                       : read_number(file, (offset) + offsetof(Elf32_##header, member), \
-                                     sizeof((Elf32_##header){0}.member)))
-
 /* Some linkers put notes of both alignments into one segment, so what the header claims is no help. */
-static bool find_in_part(const struct elf_file *file, uint64_t offset, uint64_t size, struct psc_build_id *id)
+static bool find_in_part(const struct psc_elf_file *file, uint64_t offset, uint64_t size,
+                         struct psc_build_id *id)
 {
     return offset <= file->size && size <= file->size - offset &&
            (find_in_notes(file->bytes + offset, size, 4, id) ||
             find_in_notes(file->bytes + offset, size, 8, id));
 }
 
-static bool find_in_segments(const struct elf_file *file, struct psc_build_id *id)
+static bool find_in_segments(const struct psc_elf_file *file, struct psc_build_id *id)
 {
-    uint64_t at = MEMBER(file, 0, Ehdr, e_phoff);
-    for (uint64_t left = MEMBER(file, 0, Ehdr, e_phnum); left > 0; left--) {
-        if (MEMBER(file, at, Phdr, p_type) == PT_NOTE &&
-            find_in_part(file, MEMBER(file, at, Phdr, p_offset), MEMBER(file, at, Phdr, p_filesz), id))
+    uint64_t at = PSC_ELF_MEMBER(file, 0, Ehdr, e_phoff);
+    for (uint64_t left = PSC_ELF_MEMBER(file, 0, Ehdr, e_phnum); left > 0; left--) {
+        if (PSC_ELF_MEMBER(file, at, Phdr, p_type) == PT_NOTE &&
+            find_in_part(file, PSC_ELF_MEMBER(file, at, Phdr, p_offset),
+                         PSC_ELF_MEMBER(file, at, Phdr, p_filesz), id))
             return true;
-        at += file->is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+        at += PSC_ELF_SIZE(file, Phdr);
     }
     return false;
 }
 
-static bool find_in_sections(const struct elf_file *file, struct psc_build_id *id)
+static bool find_in_sections(const struct psc_elf_file *file, struct psc_build_id *id)
 {
-    uint64_t at = MEMBER(file, 0, Ehdr, e_shoff);
-    for (uint64_t left = MEMBER(file, 0, Ehdr, e_shnum); left > 0; left--) {
-        if (MEMBER(file, at, Shdr, sh_type) == SHT_NOTE &&
-            find_in_part(file, MEMBER(file, at, Shdr, sh_offset), MEMBER(file, at, Shdr, sh_size), id))
+    uint64_t at = PSC_ELF_MEMBER(file, 0, Ehdr, e_shoff);
+    for (uint64_t left = PSC_ELF_MEMBER(file, 0, Ehdr, e_shnum); left > 0; left--) {
+        if (PSC_ELF_MEMBER(file, at, Shdr, sh_type) == SHT_NOTE &&
+            find_in_part(file, PSC_ELF_MEMBER(file, at, Shdr, sh_offset),
+                         PSC_ELF_MEMBER(file, at, Shdr, sh_size), id))
             return true;
-        at += file->is_64_bit ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
+        at += PSC_ELF_SIZE(file, Shdr);
     }
     return false;
 }
@@ -110,27 +90,17 @@ static bool find_in_sections(const struct elf_file *file, struct psc_build_id *i
 /* The kernel reads segments. Those of a debug file may point at nothing, and Go's leave the id out. */
 bool psc_build_id_of_elf(const uint8_t *bytes, size_t size, struct psc_build_id *id)
 {
-    if (size < EI_NIDENT || memcmp(bytes, ELFMAG, SELFMAG) != 0 || bytes[EI_DATA] != ELFDATA2LSB)
-        return false;
-    const struct elf_file file = {bytes, size, bytes[EI_CLASS] == ELFCLASS64};
-    return find_in_segments(&file, id) || find_in_sections(&file, id);
+    const struct psc_elf_file file = {bytes, size};
+    return psc_is_elf(&file) && (find_in_segments(&file, id) || find_in_sections(&file, id));
 }
 
 bool psc_build_id_of_file(const char *path, uint64_t inode, struct psc_build_id *id)
 {
-    struct stat status; /* first, since merely opening a device can have effects */
-    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode) || (inode && status.st_ino != inode))
+    struct psc_elf_file file;
+    if (!psc_elf_file_map(&file, path, inode))
         return false;
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return false;
-    const bool has_size = fstat(fd, &status) == 0;
-    void *bytes = has_size ? mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
-    close(fd);
-    if (bytes == MAP_FAILED)
-        return false;
-    const bool found = psc_build_id_of_elf(bytes, (size_t)status.st_size, id);
-    munmap(bytes, (size_t)status.st_size);
+    const bool found = psc_build_id_of_elf(file.bytes, file.size, id);
+    psc_elf_file_unmap(&file);
     return found;
 }
 

@@ -16,20 +16,6 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* A memfd may hold a whole program, which then has a build id. */
-bool psc_is_anonymous(const psc_mapping *mapping)
-{
-    static const char *const prefixes[] = {"//anon", "/anon_hugepage", "/dev/zero", "/SYSV",
-                                           "[anon",  "[heap]",         "[stack",    "/memfd:"};
-    if (mapping->build_id && mapping->build_id_size)
-        return false;
-    for (size_t i = 0; i < PSC_COUNT_OF(prefixes); i++) {
-        if (starts_with(mapping->path, prefixes[i]))
-            return true;
-    }
-    return !*mapping->path || strstr(mapping->path, "/libhugetlbfs.tmp.");
-}
-
 /* A runtime maps its jitdump file as code for no other reason than to show it to profilers. */
 static bool is_jitdump(const char *path)
 {

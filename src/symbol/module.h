@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "symbol/jit.h"
 #include "symbol/kernel_symbols.h"
+#include "symbol/process.h"
 #include "symbol/source.h"
 
 #include <perfscope/recording.h>
@@ -76,9 +77,6 @@ void psc_modules_release(struct psc_modules *modules);
 
 /* Adds a warning, unless there are very many. 0 or -ENOMEM. */
 int psc_modules_warn(struct psc_modules *modules, const char *format, ...) PSC_PRINTF(2);
-
-/* Whether a mapping has no file, or one that only stands for memory. */
-bool psc_is_anonymous(const psc_mapping *mapping);
 
 static inline bool psc_module_is_kernel(const struct psc_module *module)
 {

@@ -34,9 +34,10 @@ uint64_t psc_call_target_before(const struct psc_binary *binary, uint64_t addres
 static bool has_system_call(const uint8_t *code, size_t size, const char number[4], const char *instruction)
 {
     enum { MAX_DISTANCE = 32 };
-    for (size_t at = 1; at + MAX_DISTANCE <= size; at++) {
+    for (size_t at = 1; at + 4 <= size; at++) {
         if ((code[at - 1] & 0xf8) == 0xb8 && memcmp(code + at, number, 4) == 0 &&
-            memmem(code + at, MAX_DISTANCE, instruction, strlen(instruction)))
+            memmem(code + at, size - at < MAX_DISTANCE ? size - at : MAX_DISTANCE, instruction,
+                   strlen(instruction)))
             return true;
     }
     return false;

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "base/number.h"
+#include "base/proc_id.h"
 #include "base/sysfile.h"
 #include "target/cgroup.h"
 #include "target/own_threads.h"
@@ -9,29 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The id that one of our threads has in our PID namespace, given the one in /proc. 0 if it is gone. */
-static uint64_t innermost_id(uint64_t listed)
-{
-    char status[4096];
-    if (psc_sysfile_read(status, sizeof status, "/proc/self/task/%d/status", (pid_t)listed) < 0)
-        return 0;
-    char *ids = strstr(status, "\nNSpid:");
-    if (!ids)
-        return listed;
-    *strchrnul(ids + 1, '\n') = '\0';
-    const char *last = strrchr(ids, '\t');
-    return last ? strtoull(last, NULL, 10) : listed;
-}
-
-static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing, bool is_foreign_proc)
+static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing)
 {
     const struct dirent *entry;
     while (errno = 0, (entry = readdir(listing))) {
         uint64_t thread;
         if (!psc_parse_u64(entry->d_name, &thread))
             continue;
-        if (is_foreign_proc)
-            thread = innermost_id(thread);
+        thread = (uint64_t)psc_proc_our_id((pid_t)thread);
         if (!thread || psc_is_own_thread(process, (pid_t)thread))
             continue;
         const struct place place = {.pid = (pid_t)thread, .process = process, .may_vanish = true};
@@ -44,7 +30,7 @@ static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing,
 static int find_process_of(pid_t thread, pid_t *process)
 {
     char status[512];
-    const int error = psc_sysfile_read(status, sizeof status, "/proc/%d/status", thread);
+    const int error = psc_sysfile_read(status, sizeof status, "/proc/%d/status", psc_proc_id(thread));
     if (error == -ENOENT || error == -ESRCH)
         return psc_fail(ESRCH,
                         "there is no process or thread %d; it may have exited, or be in another container",
@@ -52,7 +38,7 @@ static int find_process_of(pid_t thread, pid_t *process)
     const char *line = error ? NULL : strstr(status, "\nTgid:");
     if (!line)
         return psc_fail(error ? -error : EIO, "cannot read /proc/%d/status: %m", thread);
-    *process = (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10);
+    *process = psc_proc_our_id((pid_t)strtol(line + strlen("\nTgid:"), NULL, 10));
     return 0;
 }
 
@@ -65,25 +51,21 @@ static int add_process(struct target *tasks, pid_t id)
         return error;
 
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", process);
+    snprintf(path, sizeof path, "/proc/%d/task", psc_proc_id(process));
     DIR *listing = opendir(path);
     if (!listing)
         return psc_fail(errno, "cannot list the threads of process %d: %m", process);
-    error = add_listed_threads(tasks, process, listing, false);
+    error = add_listed_threads(tasks, process, listing);
     closedir(listing);
     return error;
 }
 
-/* After `unshare --pid`, /proc may still be that of the outer namespace. */
 static int add_own_process(struct target *tasks)
 {
-    char self[16] = "";
-    const bool is_foreign_proc =
-        readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) != getpid();
     DIR *listing = opendir("/proc/self/task");
     if (!listing)
         return psc_fail(errno, "cannot list the threads of this process in /proc: %m");
-    const int error = add_listed_threads(tasks, getpid(), listing, is_foreign_proc);
+    const int error = add_listed_threads(tasks, getpid(), listing);
     closedir(listing);
     return error;
 }
