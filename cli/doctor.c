@@ -26,7 +26,7 @@ static int examine(const psc_checkup_options *options, const psc_output *output,
         status = fail_in_library();
     status = close_destination(&destination, status);
     if (status == 0 && has_wrong_answer(checkup))
-        status = fail("some events do not count what their names say");
+        status = fail("some events do not count or deliver what they should");
     psc_checkup_free(checkup);
     return status;
 }
@@ -59,10 +59,11 @@ static int run_doctor(int argc, char **argv)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "say what works on this machine, what does not, and the fix",
-    .help = "usage: perfscope doctor [OPTION...]\n"
-            "\n"
-            "      --verify           also run loops with known answers; fails if an event gives another\n"
-            "      --format FORMAT    table, csv or json\n"
-            "  -o, --output FILE      write there instead of to standard output\n",
+    .help =
+        "usage: perfscope doctor [OPTION...]\n"
+        "\n"
+        "      --verify           also run loops with known answers, and whole jobs; fails if one is wrong\n"
+        "      --format FORMAT    table, csv or json\n"
+        "  -o, --output FILE      write there instead of to standard output\n",
     .run = run_doctor,
 };

@@ -6,21 +6,29 @@ static int run(int argc, char **argv)
 {
     static const struct option known[] = {NAME_OPTIONS,
                                           {"all", no_argument, NULL, OPTION_ALL},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"long-desc", no_argument, NULL, 'v'},
                                           {"details", no_argument, NULL, OPTION_DETAILS},
                                           {0}};
     struct name_options options = {0};
     psc_list_options search = {.size = sizeof search};
-    for (int option; (option = next_option(argc, argv, NAME_LETTERS "v", known)) != -1;) {
+    for (int option; (option = next_option(argc, argv, NAME_LETTERS "jv", known)) != -1;) {
         if (option == OPTION_ALL)
             search.include_unavailable = true;
+        else if (option == 'j')
+            options.output.format = PSC_FORMAT_JSON;
         else if (option == OPTION_DETAILS || option == 'v')
             options.output.details = true;
         else
             take_name_option(&options, option);
     }
-    if (argc - optind > 1)
-        return usage_error("give one pattern; a glob needs quotes");
-    search.pattern = argv[optind];
+    char patterns[PSC_MAX_NAME_LENGTH] = "";
+    for (size_t used = 0; optind < argc; optind++) {
+        used += (size_t)snprintf(patterns + used, sizeof patterns - used, used ? "|%s" : "%s", argv[optind]);
+        if (used >= sizeof patterns)
+            return usage_error("the patterns are too long; a glob needs quotes");
+    }
+    search.pattern = patterns;
 
     psc_catalog *catalog = open_name_catalog(&options);
     psc_listing *listing = catalog ? psc_catalog_list(catalog, &search) : NULL;
@@ -35,8 +43,11 @@ static int run(int argc, char **argv)
 const struct command list_command = {
     .name = "list",
     .summary = "list the events and metrics",
-    .help = "usage: perfscope list [OPTION...] [PATTERN]\n\n"
-            "PATTERN is part of a name, PMU or description, or a glob for names such as 'br_*'.\n\n"
+    .help = "usage: perfscope list [OPTION...] [PATTERN...]\n\n"
+            "PATTERN is part of a name, PMU or description, or a glob for names such as 'br_*',\n"
+            "or one of perf's classes: hw, sw, hwcache, pmu, tracepoint, metric. Without one, the table\n"
+            "begins with the detected PMU models.\n\n"
+            "  -j                     the same as --format json\n"
             "  -v, --details          show the codes, unit masks and modifiers of each\n"
             "      --all              also show presets and metrics that the machine cannot have\n" NAME_HELP,
     .run = run,

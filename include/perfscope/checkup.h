@@ -14,7 +14,7 @@ typedef struct psc_checkup psc_checkup;
 typedef struct psc_checkup_options {
     size_t size;
     const struct psc_catalog *catalog; /**< Where names are looked up. Default: this machine's built-ins. */
-    bool verify; /**< Also run loops with known answers. It takes a second or two, and 64 MiB. */
+    bool verify; /**< Also run known loops and whole jobs. It takes a few seconds, and 64 MiB. */
     uint8_t reserved[7];
 } psc_checkup_options;
 
@@ -32,6 +32,8 @@ typedef struct psc_finding {
     double measured;    /**< What was counted in that loop, or NaN. */
     psc_verdict verdict;
     uint8_t reserved[4];
+    const char
+        *method; /**< What it works by, such as "perf_event_open", "getrusage" or "ptrace timer"; or "". */
 } psc_finding;
 
 /** Try each capability in the calling thread. What does not work is a finding, not a failure. */

@@ -75,7 +75,10 @@ typedef struct psc_entry {
 
 typedef struct psc_list_options {
     size_t size;
-    /** Part of a name, PMU or description, in any letter case. With `*`, `?` or `[`: a glob for names. */
+    /**
+     * Part of a name, PMU or description, in any letter case. With `*`, `?` or `[`: a glob for names. Or one
+     * of perf's classes: hw, sw, hwcache, pmu. `|` separates several patterns.
+     */
     const char *pattern;
     bool include_unavailable; /**< Also the presets, metrics and defined events that the host cannot have. */
     bool exclude_probes;      /**< Open nothing, and leave `opens` unknown. */

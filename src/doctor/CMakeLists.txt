@@ -1,4 +1,4 @@
-perfscope_sources(capabilities.c checkup.c loops.c verify.c)
+perfscope_sources(capabilities.c checkup.c loops.c machine.c samplers.c scenarios.c verify.c write.c)
 if(PERFSCOPE_MINIMAL)
   perfscope_sources(verify_memory_minimal.c)
 else()

@@ -11,37 +11,31 @@
 
 enum { SAFE_RING_PAGES = 128 };
 
-static const psc_host_facts *facts_of(const psc_checkup *checkup)
-{
-    return psc_host_describe(psc_catalog_host(checkup->catalog));
-}
-
-static void describe_machine(psc_checkup *checkup)
-{
-    const psc_host_facts *facts = facts_of(checkup);
-    psc_checkup_note(checkup, "machine", PSC_VERDICT_OK, "%s%s%s, %d CPUs%s, Linux %s", facts->cpu_name,
-                     *facts->cpu_name ? ", " : "", facts->architecture, facts->cpu_count,
-                     facts->is_virtual ? ", virtual" : "", facts->kernel);
-}
-
-static bool try_counting(psc_checkup *checkup, const char *name, psc_config *config, const char *events,
+/* Notes whether `event` counts, and by which method. */
+static bool try_counting(psc_checkup *checkup, const char *name, psc_config *config, const char *event,
                          const char *if_it_works)
 {
     config->catalog = checkup->catalog;
     psc_counter *counter = psc_counter_new(config);
-    const bool works = counter && psc_counter_add(counter, events, PSC_SCHEDULE_APPEND) == 0 &&
-                       psc_counter_open(counter) == 0;
-    if (works)
-        psc_checkup_note(checkup, name, PSC_VERDICT_OK, "%s", if_it_works);
-    else
+    const bool has_run = counter && psc_counter_add(counter, event, PSC_SCHEDULE_APPEND) == 0 &&
+                         psc_counter_start(counter) == 0 && psc_counter_stop(counter) == 0;
+    psc_result *result = has_run ? psc_counter_result(counter, 1) : NULL;
+    const psc_value *value = result ? psc_result_at(result, 0) : NULL;
+    if (!value)
         psc_checkup_note_failure(checkup, name);
+    else if (value->status == PSC_VALUE_UNAVAILABLE)
+        psc_checkup_note(checkup, name, PSC_VERDICT_UNAVAILABLE, "", "%s", value->note);
+    else
+        psc_checkup_note(checkup, name, PSC_VERDICT_OK, psc_method_of_value(value), "%s", if_it_works);
+    const bool works = value && value->status != PSC_VALUE_UNAVAILABLE;
+    psc_result_free(result);
     psc_counter_free(counter);
     return works;
 }
 
 static void check_hardware(psc_checkup *checkup)
 {
-    const psc_host_facts *facts = facts_of(checkup);
+    const psc_host_facts *facts = psc_checkup_facts(checkup);
     char counters[128] = "cycles, instructions and the CPU's own events";
     if (facts->general_counters > 0)
         snprintf(counters, sizeof counters, "%d general and %d fixed counters", facts->general_counters,
@@ -51,11 +45,11 @@ static void check_hardware(psc_checkup *checkup)
         return;
 
     if (facts->nmi_watchdog == PSC_YES)
-        psc_checkup_note(checkup, "NMI watchdog", PSC_VERDICT_LIMITED,
+        psc_checkup_note(checkup, "NMI watchdog", PSC_VERDICT_LIMITED, "",
                          "it holds one counter; `sudo sysctl kernel.nmi_watchdog=0` frees that");
     if (psc_sysfile_number("/proc/sys/kernel/perf_user_access", 1) == 0)
         psc_checkup_note(
-            checkup, "user-space reads", PSC_VERDICT_LIMITED,
+            checkup, "user-space reads", PSC_VERDICT_LIMITED, "",
             "start and stop need system calls; `sudo sysctl kernel.perf_user_access=1` spares them");
 }
 
@@ -66,7 +60,9 @@ static void check_counting(psc_checkup *checkup)
     snprintf(watchpoint, sizeof watchpoint, "mem:%p/8:w", (void *)&watched);
     psc_config defaults = {.size = sizeof defaults};
 
-    try_counting(checkup, "software events", &defaults, "task-clock,page-faults", "clocks and page faults");
+    try_counting(checkup, "CPU time", &defaults, "task-clock", "task-clock, for counters, regions and stat");
+    try_counting(checkup, "software events", &defaults, "page-faults", "page faults");
+    try_counting(checkup, "context switches", &defaults, "context-switches", "voluntary ones and others");
     try_counting(checkup, "kernel activity", PSC_OPTS(psc_config, .strict = true), "context-switches",
                  "counted along with user space");
     check_hardware(checkup);
@@ -76,62 +72,60 @@ static void check_counting(psc_checkup *checkup)
     try_counting(checkup, "CPUs and cgroups", PSC_OPTS(psc_config, .all_processes = true), "cpu-clock",
                  "whatever runs there can be observed");
     if (psc_catalog_probe(checkup->catalog, "watts-pkg") == 0)
-        psc_checkup_note(checkup, "energy", PSC_VERDICT_OK, "joules and watts for each package");
+        psc_checkup_note(checkup, "energy", PSC_VERDICT_OK, PSC_BY_PERF, "joules and watts for each package");
     else
         psc_checkup_note_failure(checkup, "energy");
 }
 
-/* NULL after noting why not. */
-static psc_sampler *try_sampling(psc_checkup *checkup, const char *name, const char *trigger, uint64_t values)
-{
-    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .catalog = checkup->catalog));
-    if (sampler && psc_sampler_trigger(sampler, trigger, NULL) == 0 &&
-        psc_sampler_values(sampler, values) == 0 && psc_sampler_open(sampler) == 0)
-        return sampler;
-    psc_checkup_note_failure(checkup, name);
-    psc_sampler_free(sampler);
-    return NULL;
-}
-
 static void check_rings(psc_checkup *checkup)
 {
-    psc_sampler *sampler = try_sampling(checkup, "sampling", "cpu-clock", PSC_CALLCHAIN);
-    if (!sampler)
+    psc_sampler *sampler = psc_checkup_open_sampler(checkup, "cpu-clock", NULL, PSC_CALLCHAIN);
+    if (!sampler) {
+        psc_checkup_note_sampler_failure(checkup, "sampling");
         return;
+    }
     const uint32_t pages = psc_sampler_status(sampler)->ring_pages;
     if (pages < SAFE_RING_PAGES)
         psc_checkup_note(
-            checkup, "sampling", PSC_VERDICT_LIMITED,
+            checkup, "sampling", PSC_VERDICT_LIMITED, PSC_BY_PERF,
             "a ring of only %u pages may lose samples; raise `ulimit -l` or kernel.perf_event_mlock_kb",
             pages);
     else
-        psc_checkup_note(checkup, "sampling", PSC_VERDICT_OK, "with callchains, into a ring of %u pages",
-                         pages);
+        psc_checkup_note(checkup, "sampling", PSC_VERDICT_OK, PSC_BY_PERF,
+                         "with callchains, into a ring of %u pages", pages);
     psc_sampler_free(sampler);
 }
 
 static void check_memory_sampling(psc_checkup *checkup)
 {
     const char *name = "memory sampling";
-    psc_sampler *sampler = try_sampling(checkup, name, "memory", PSC_TIMESTAMP);
-    if (!sampler)
+    psc_sampler *sampler = psc_checkup_open_sampler(checkup, "memory", NULL, PSC_TIMESTAMP);
+    if (!sampler) {
+        psc_checkup_note_sampler_failure(checkup, name);
         return;
+    }
+    const char *reason = psc_sampler_warning(sampler, 0);
     const psc_source *source = psc_sampler_source(sampler, 0);
     if (strcmp(source->pmu, "software") == 0)
-        psc_checkup_note(checkup, name, PSC_VERDICT_LIMITED,
-                         "by timer, which finds the fields that cost time; cache levels and latencies need "
-                         "PEBS or IBS, which do not open here");
+        psc_checkup_note(checkup, name, PSC_VERDICT_LIMITED, PSC_BY_PERF,
+                         "by timer, which finds the fields that cost time; %s",
+                         psc_checkup_facts(checkup)->has_core_pmu && reason
+                             ? reason
+                             : "cache levels and latencies need a PMU with PEBS or IBS");
     else
-        psc_checkup_note(checkup, name, PSC_VERDICT_OK, "with %s on the PMU '%s'", source->event,
+        psc_checkup_note(checkup, name, PSC_VERDICT_OK, PSC_BY_PERF, "with %s on the PMU '%s'", source->event,
                          source->pmu);
     psc_sampler_free(sampler);
 }
 
 static void check_branch_stacks(psc_checkup *checkup)
 {
-    psc_sampler *sampler = try_sampling(checkup, "branch stacks", "cycles", PSC_BRANCH_STACK);
+    psc_sampler *sampler = psc_checkup_open_sampler(checkup, "cycles", NULL, PSC_BRANCH_STACK);
     if (sampler)
-        psc_checkup_note(checkup, "branch stacks", PSC_VERDICT_OK, "the last branches before each sample");
+        psc_checkup_note(checkup, "branch stacks", PSC_VERDICT_OK, PSC_BY_PERF,
+                         "the last branches before each sample");
+    else
+        psc_checkup_note_failure(checkup, "branch stacks");
     psc_sampler_free(sampler);
 }
 
@@ -147,16 +141,16 @@ static void check_kernel_symbols(psc_checkup *checkup)
         fclose(symbols);
 
     if (has_addresses)
-        psc_checkup_note(checkup, "kernel symbols", PSC_VERDICT_OK, "from /proc/kallsyms");
+        psc_checkup_note(checkup, "kernel symbols", PSC_VERDICT_OK, "/proc/kallsyms",
+                         "functions of the kernel have names");
     else
-        psc_checkup_note(checkup, "kernel symbols", PSC_VERDICT_UNAVAILABLE,
+        psc_checkup_note(checkup, "kernel symbols", PSC_VERDICT_UNAVAILABLE, "",
                          "/proc/kallsyms shows this user no addresses; that needs kernel.kptr_restrict=0 and "
                          "kernel.perf_event_paranoid=1, or root");
 }
 
 void psc_check_capabilities(psc_checkup *checkup)
 {
-    describe_machine(checkup);
     check_counting(checkup);
     check_rings(checkup);
     check_memory_sampling(checkup);

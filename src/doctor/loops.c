@@ -22,16 +22,17 @@
 
 enum { LARGEST_PAGE = 64 * 1024 };
 
-static const size_t chain_bytes = CHAIN_LINKS * sizeof(struct link) + LARGEST_PAGE;
+static const size_t chain_bytes = CHAIN_LINKS * sizeof(struct psc_link) + LARGEST_PAGE;
 
 static uint64_t next_random(uint64_t state)
 {
     return state * 6364136223846793005U + 1442695040888963407U;
 }
 
-int psc_chain_create(struct chain *chain)
+int psc_chain_create(struct psc_chain *chain)
 {
-    struct link *links = mmap(NULL, chain_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct psc_link *links =
+        mmap(NULL, chain_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (links == MAP_FAILED)
         return psc_fail(errno, "cannot map memory for the loops: %m");
     madvise(links, chain_bytes, MADV_NOHUGEPAGE);
@@ -41,29 +42,29 @@ int psc_chain_create(struct chain *chain)
     links[0].next = &links[0];
     for (size_t i = 1; i < CHAIN_LINKS; i++) {
         random = next_random(random);
-        struct link *before = &links[(random >> 32) % i];
+        struct psc_link *before = &links[(random >> 32) % i];
         links[i].next = before->next;
         before->next = &links[i];
     }
-    *chain = (struct chain){links, (char *)&links[CHAIN_LINKS]};
+    *chain = (struct psc_chain){links, (char *)&links[CHAIN_LINKS]};
     return 0;
 }
 
-void psc_chain_release(struct chain *chain)
+void psc_chain_release(struct psc_chain *chain)
 {
     munmap(chain->links, chain_bytes);
 }
 
-void psc_chain_flush(const struct chain *chain)
+void psc_chain_flush(const struct psc_chain *chain)
 {
     for (size_t i = 0; i < CHAIN_LINKS; i++)
         __asm__ volatile(FLUSH : : "r"(&chain->links[i]) : "memory");
     __asm__ volatile(FENCE : : : "memory");
 }
 
-void psc_chain_walk(const struct chain *chain, uint64_t steps)
+void psc_chain_walk(const struct psc_chain *chain, uint64_t steps)
 {
-    const struct link *link = chain->links;
+    const struct psc_link *link = chain->links;
     __asm__ volatile("1: " LOAD_NEXT "\n" COUNT_DOWN : "+r"(steps), "+r"(link) : : "cc", "memory");
 }
 

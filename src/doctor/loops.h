@@ -6,27 +6,27 @@
 #include <stdint.h>
 
 /* A link fills four cache lines, so that no prefetch of a neighbour brings in another one. */
-struct link {
-    struct link *next;
+struct psc_link {
+    struct psc_link *next;
     char untouched[248];
 };
 
 /* One cycle through all links in random order, on far more pages than a TLB holds. */
 enum { CHAIN_LINKS = 1 << 18 };
 
-struct chain {
-    struct link *links;
+struct psc_chain {
+    struct psc_link *links;
     char *spare_page; /* behind the links, and not part of the cycle */
 };
 
-int psc_chain_create(struct chain *chain);
-void psc_chain_release(struct chain *chain);
+int psc_chain_create(struct psc_chain *chain);
+void psc_chain_release(struct psc_chain *chain);
 
 /* Evicts the links from every cache. */
-void psc_chain_flush(const struct chain *chain);
+void psc_chain_flush(const struct psc_chain *chain);
 
 /* A step is one load, which depends on the one before. */
-void psc_chain_walk(const struct chain *chain, uint64_t steps);
+void psc_chain_walk(const struct psc_chain *chain, uint64_t steps);
 
 /* A round is two instructions, one of them a branch. */
 void psc_loop_branches(uint64_t rounds);

@@ -55,7 +55,7 @@ static void spin_for(uint64_t nanoseconds)
         psc_loop_branches(10000);
 }
 
-static void run_loop(enum loop loop, uint64_t rounds, const struct chain *chain)
+static void run_loop(enum loop loop, uint64_t rounds, const struct psc_chain *chain)
 {
     switch (loop) {
     case BRANCHES:
@@ -84,11 +84,11 @@ static void run_loop(enum loop loop, uint64_t rounds, const struct chain *chain)
 }
 
 static psc_result *count(const psc_checkup *checkup, const char *event, const struct experiment *experiment,
-                         const struct chain *chain)
+                         const struct psc_chain *chain)
 {
     psc_result *result = NULL;
-    psc_counter *counter =
-        psc_counter_new(PSC_OPTS(psc_config, .catalog = checkup->catalog, .exclude_kernel = true));
+    psc_counter *counter = psc_counter_new(
+        PSC_OPTS(psc_config, .catalog = checkup->catalog, .exclude_kernel = experiment->loop != FAULTS));
     if (counter && psc_counter_add(counter, event, PSC_SCHEDULE_APPEND) == 0 &&
         psc_counter_open(counter) == 0) {
         if (experiment->loop == COLD_LOADS)
@@ -106,30 +106,31 @@ static void judge(psc_checkup *checkup, const char *name, const struct experimen
                   const psc_value *value)
 {
     if (value->status > PSC_VALUE_SCALED) {
-        psc_checkup_note(checkup, name, PSC_VERDICT_UNAVAILABLE, "%s: %s", psc_status_name(value->status),
+        psc_checkup_note(checkup, name, PSC_VERDICT_UNAVAILABLE, "", "%s: %s", psc_status_name(value->status),
                          value->note);
         return;
     }
     const double expected = (double)experiment->rounds * experiment->per_round;
     const double measured = value->coverage > 0 ? (double)value->raw / value->coverage : 0;
     if (measured >= expected * experiment->low && measured <= expected * experiment->high)
-        psc_checkup_note(checkup, name, PSC_VERDICT_OK, "counted %.0f where %.0f happen", measured, expected);
+        psc_checkup_note(checkup, name, PSC_VERDICT_OK, psc_method_of_value(value),
+                         "counted %.0f where %.0f happen", measured, expected);
     else
-        psc_checkup_note(checkup, name, PSC_VERDICT_WRONG,
+        psc_checkup_note(checkup, name, PSC_VERDICT_WRONG, psc_method_of_value(value),
                          "counted %.0f where %.0f happen; `perfscope explain %s` says what it counts here",
                          measured, expected, value->name);
-    psc_checkup_note_figures(checkup, expected, measured);
+    psc_checkup_note_counts(checkup, expected, measured);
 }
 
-static void verify(psc_checkup *checkup, const struct experiment *experiment, const struct chain *chain)
+static void verify(psc_checkup *checkup, const struct experiment *experiment, const struct psc_chain *chain)
 {
-    char name[FINDING_NAME_SIZE], watchpoint[64];
+    char name[64], watchpoint[64];
     snprintf(name, sizeof name, "verify %s", experiment->event ? experiment->event : "watchpoint");
     snprintf(watchpoint, sizeof watchpoint, "mem:0x%jx/8:w", (uintmax_t)(uintptr_t)&watched);
 
     const bool needs_pmu = experiment->loop <= COLD_LOADS;
-    if (needs_pmu && !psc_host_describe(psc_catalog_host(checkup->catalog))->has_core_pmu) {
-        psc_checkup_note(checkup, name, PSC_VERDICT_UNAVAILABLE, "no PMU");
+    if (needs_pmu && !psc_checkup_facts(checkup)->has_core_pmu) {
+        psc_checkup_note(checkup, name, PSC_VERDICT_UNAVAILABLE, "", "no PMU");
         return;
     }
     psc_result *result =
@@ -143,7 +144,7 @@ static void verify(psc_checkup *checkup, const struct experiment *experiment, co
 
 void psc_verify_events(psc_checkup *checkup)
 {
-    struct chain chain;
+    struct psc_chain chain;
     if (psc_chain_create(&chain) < 0) {
         checkup->is_incomplete = true;
         return;
@@ -151,5 +152,6 @@ void psc_verify_events(psc_checkup *checkup)
     for (size_t i = 0; i < PSC_COUNT_OF(experiments); i++)
         verify(checkup, &experiments[i], &chain);
     psc_verify_memory_samples(checkup, &chain);
+    psc_verify_scenarios(checkup, &chain);
     psc_chain_release(&chain);
 }

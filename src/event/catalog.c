@@ -41,7 +41,7 @@ void psc_catalog_free(psc_catalog *catalog)
 
 const psc_host *psc_catalog_host(const psc_catalog *catalog)
 {
-    return catalog->host;
+    return catalog ? catalog->host : psc_fail_null(EINVAL, "a catalog that is NULL has no host");
 }
 
 static int check_name(const char *name)
@@ -190,7 +190,8 @@ int psc_catalog_adopt(psc_catalog *catalog, struct definitions *list)
 int psc_catalog_define_event(psc_catalog *catalog, const char *name, const psc_event_definition *definition)
 {
     psc_event_definition event;
-    int error = psc_options_read(&event, definition);
+    int error = catalog ? psc_options_read(&event, definition)
+                        : psc_fail(EINVAL, "cannot define an event: the catalog is NULL");
     if (error)
         return error;
     if (event.pmu && event.has_type)

@@ -3,6 +3,7 @@
 #include "event/lookup.h"
 #include "event/names.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -12,6 +13,8 @@ enum { FILE_SIZE = 512 };
 
 bool psc_pmu_answers_to(const struct pmu *pmu, const char *name)
 {
+    if (strpbrk(name, "*?")) /* as in perf's uncore_imc_* */
+        return fnmatch(name, pmu->name, FNM_CASEFOLD) == 0;
     const char *rest = psc_after(pmu->name, name), *bare = psc_after(pmu->name, "uncore_");
     if (!rest && bare)
         rest = psc_after(bare, name);

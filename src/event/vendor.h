@@ -6,7 +6,7 @@
 
 struct vendor_table {
     const char *name, *description;
-    int id, first_event;
+    int id, first_event, event_count, counters;
     bool is_core;
     const struct pmu *pmu; /* NULL for "perf", the table of the kernel's generic events */
 };

@@ -89,7 +89,15 @@ static int visit_table(const pfm_pmu_info_t *info, const struct pmu *pmu, vendor
                        void *context)
 {
     const struct vendor_table table = {
-        info->name, info->desc, (int)info->pmu, info->first_event, info->type == PFM_PMU_TYPE_CORE, pmu};
+        .name = info->name,
+        .description = info->desc,
+        .id = (int)info->pmu,
+        .first_event = info->first_event,
+        .event_count = info->nevents,
+        .counters = info->num_cntrs + info->num_fixed_cntrs,
+        .is_core = info->type == PFM_PMU_TYPE_CORE,
+        .pmu = pmu,
+    };
     return visit(context, &table);
 }
 

@@ -7,7 +7,7 @@
 #define SLOTS_CORES CORES(ICE_LAKE, LION_COVE)
 #define WIDE_MASK_CORES (CORE_LION_COVE | CORE_SKYMONT)
 
-static const struct built_in_file files[] = {
+static const struct psc_built_in_file files[] = {
     {NULL, CORES_INTEL, "format/event", "config:0-7"},
     {NULL, CORES_AMD, "format/event", "config:0-7,32-35"},
     {NULL, CORE_PMUV3, "format/event", "config:0-15"},
@@ -56,9 +56,10 @@ static const struct built_in_file files[] = {
     {"ibs_fetch", CORES(ZEN4, ZEN5), "format/l3missonly", "config:59"},
 };
 
-const struct built_in_file *psc_built_in_file_after(const struct pmu *pmu, const struct built_in_file *last)
+const struct psc_built_in_file *psc_built_in_file_after(const struct pmu *pmu,
+                                                        const struct psc_built_in_file *last)
 {
-    for (const struct built_in_file *file = last ? last + 1 : files; file < files + PSC_COUNT_OF(files);
+    for (const struct psc_built_in_file *file = last ? last + 1 : files; file < files + PSC_COUNT_OF(files);
          file++) {
         if ((file->cores & pmu->core) &&
             (file->pmu ? strcmp(file->pmu, pmu->name) == 0 : pmu->kind == PMU_CORE))

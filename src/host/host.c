@@ -1,5 +1,6 @@
 /* Making a host from this machine, a CPU model, a sysfs tree or a header, and deriving its facts. */
 #include "base/ascii.h"
+#include "base/guard.h"
 #include "base/number.h"
 #include "base/options.h"
 #include "host/internal.h"
@@ -269,6 +270,7 @@ static psc_host *finish_or_free(psc_host *host, int error)
 
 psc_host *psc_host_new(const psc_host_options *options)
 {
+    PSC_DEFER_CANCEL();
     psc_host_options own;
     psc_host *host = psc_options_read(&own, options) < 0 ? NULL : new_unknown_host();
     if (!host)
@@ -332,7 +334,7 @@ void psc_host_free(psc_host *host)
 
 const psc_host_facts *psc_host_describe(const psc_host *host)
 {
-    return &host->facts;
+    return host ? &host->facts : psc_fail_null(EINVAL, "cannot describe a host that is NULL");
 }
 
 const struct cpu_list *psc_host_online_cpus(const psc_host *host)

@@ -39,12 +39,13 @@ int psc_host_read_pmus(psc_host *host);
 int psc_host_add_model_pmus(psc_host *host);
 
 /* What sysfs would hold for a PMU of a known design. NULL past the end. */
-struct built_in_file {
+struct psc_built_in_file {
     const char *pmu; /* NULL for the core PMU */
     uint32_t cores;
     const char *path, *text;
 };
 
-const struct built_in_file *psc_built_in_file_after(const struct pmu *pmu, const struct built_in_file *last);
+const struct psc_built_in_file *psc_built_in_file_after(const struct pmu *pmu,
+                                                        const struct psc_built_in_file *last);
 
 #endif

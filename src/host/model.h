@@ -5,7 +5,7 @@
 #include <perfscope/host.h>
 
 /* Cores of one design count the same events. Bits, so that a row of a table can name several. */
-enum core_design {
+enum psc_core_design {
     CORE_OTHER_INTEL = 1 << 0,
     CORE_SANDY_BRIDGE = 1 << 1,
     CORE_IVY_BRIDGE = 1 << 2,

@@ -130,7 +130,7 @@ bool psc_pmu_read(const psc_host *host, const struct pmu *pmu, const char *file,
 {
     if (!pmu->is_built_in)
         return psc_sysfile_read(text, size, "%s/%s/%s", host->sysfs, pmu->name, file) == 0;
-    for (const struct built_in_file *known = NULL; (known = psc_built_in_file_after(pmu, known));) {
+    for (const struct psc_built_in_file *known = NULL; (known = psc_built_in_file_after(pmu, known));) {
         if (strcmp(known->path, file) == 0) {
             snprintf(text, size, "%s", known->text);
             return true;
@@ -155,7 +155,7 @@ int psc_pmu_each_file(const psc_host *host, const struct pmu *pmu, const char *f
         return each_entry(path, visit, context);
     }
     int result = 0;
-    for (const struct built_in_file *known = NULL;
+    for (const struct psc_built_in_file *known = NULL;
          !result && (known = psc_built_in_file_after(pmu, known));) {
         const char *rest = psc_after(known->path, folder);
         if (rest && *rest == '/')

@@ -1,5 +1,6 @@
 /* Encoding and explaining the names of a list. An explanation finds the other names of a code. */
 #include "base/ascii.h"
+#include "base/guard.h"
 #include "event/native.h"
 #include "inspect/listing.h"
 
@@ -182,13 +183,16 @@ static int add_name(psc_listing *listing, const char *name)
     return entry->is_available ? 0 : psc_fail(ENOTSUP, "cannot encode '%.200s': %s", name, entry->problem);
 }
 
-static psc_listing *describe_list(const psc_catalog *catalog, const char *text, enum view view)
+static psc_listing *describe_list(const psc_catalog *catalog, const char *text, enum psc_listing_view view)
 {
+    PSC_DEFER_CANCEL();
     psc_listing *listing = psc_listing_new(catalog, view);
     if (!listing)
         return NULL;
     struct name_list names;
     int error = psc_name_list_parse(&names, text);
+    if (!error)
+        error = psc_name_list_expand(&names, listing->catalog);
     for (size_t i = 0; !error && i < names.count; i++)
         error = add_name(listing, names.items[i].name);
     psc_name_list_release(&names);

@@ -1,5 +1,6 @@
 /* All the names of a catalog, or those that match a pattern. */
 #include "base/ascii.h"
+#include "base/guard.h"
 #include "base/options.h"
 #include "event/vendor.h"
 #include "inspect/listing.h"
@@ -34,8 +35,29 @@ static void fold(char *folded, size_t size, const char *text)
     folded[length] = '\0';
 }
 
-static bool matches(const struct search *search, const struct known_name *known)
+/* The classes that `perf list` takes, where a search for the word would find something else. */
+static const char *pmu_of_class(const char *word)
 {
+    static const char *const classes[][2] = {{"hw", "hardware"},
+                                             {"sw", "software"},
+                                             {"hwcache", "cache"},
+                                             {"metrics", "metric"},
+                                             {"metricgroup", "metric"}};
+    for (size_t i = 0; i < PSC_COUNT_OF(classes); i++) {
+        if (strcmp(word, classes[i][0]) == 0)
+            return classes[i][1];
+    }
+    return NULL;
+}
+
+static bool matches_pattern(const psc_host *host, const char *pattern, const struct known_name *known)
+{
+    if (pmu_of_class(pattern))
+        return strcmp(known->pmu, pmu_of_class(pattern)) == 0;
+    if (strcmp(pattern, "pmu") == 0) {
+        const struct pmu *pmu = psc_host_pmu_named(host, known->pmu);
+        return known->is_vendor || (pmu && pmu->kind != PMU_SOFTWARE && pmu->kind != PMU_TRACING);
+    }
     struct vendor_attribute mask = {0};
     if (known->is_vendor && known->vendor_mask >= 0)
         psc_vendor_attribute(known->vendor_event, known->vendor_mask, &mask);
@@ -43,12 +65,25 @@ static bool matches(const struct search *search, const struct known_name *known)
     char folded[4096];
     for (size_t i = 0; i < PSC_COUNT_OF(texts); i++) {
         fold(folded, sizeof folded, texts[i]);
-        if (strpbrk(search->pattern, "*?["))
-            return fnmatch(search->pattern, folded, 0) == 0;
-        if (strstr(folded, search->pattern))
+        if (strpbrk(pattern, "*?["))
+            return fnmatch(pattern, folded, 0) == 0;
+        if (strstr(folded, pattern))
             return true;
     }
     return false;
+}
+
+static bool matches(const struct search *search, const struct known_name *known)
+{
+    for (const char *at = search->pattern;; at++) {
+        char pattern[sizeof search->pattern];
+        const size_t length = strcspn(at, "|");
+        *(char *)mempcpy(pattern, at, length) = '\0';
+        if (matches_pattern(search->listing->catalog->host, pattern, known))
+            return true;
+        if (!*(at += length))
+            return false;
+    }
 }
 
 static int add_if_matching(void *context, const struct known_name *known)
@@ -77,11 +112,13 @@ static int add_if_matching(void *context, const struct known_name *known)
 
 psc_listing *psc_catalog_list(const psc_catalog *catalog, const psc_list_options *options)
 {
+    PSC_DEFER_CANCEL();
     struct search search;
     if (psc_options_read(&search.options, options) < 0 ||
         !(search.listing = psc_listing_new(catalog, VIEW_LIST)))
         return NULL;
     fold(search.pattern, sizeof search.pattern, search.options.pattern);
+    search.listing->is_whole_list = !*search.pattern;
     return psc_listing_finish(search.listing,
                               psc_each_name(search.listing->catalog, add_if_matching, &search));
 }

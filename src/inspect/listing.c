@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-psc_listing *psc_listing_new(const psc_catalog *catalog, enum view view)
+psc_listing *psc_listing_new(const psc_catalog *catalog, enum psc_listing_view view)
 {
     psc_catalog *own = psc_catalog_retain(catalog);
     psc_listing *listing = own ? psc_calloc(1, sizeof *listing) : NULL;
@@ -40,12 +40,12 @@ void psc_listing_free(psc_listing *listing)
 
 size_t psc_listing_count(const psc_listing *listing)
 {
-    return listing->entries.count;
+    return listing ? listing->entries.count : 0;
 }
 
 const psc_entry *psc_listing_at(const psc_listing *listing, size_t index)
 {
-    return index < listing->entries.count ? listing->entries.items[index] : NULL;
+    return index < psc_listing_count(listing) ? listing->entries.items[index] : NULL;
 }
 
 void *psc_listing_allocate(psc_listing *listing, size_t count, size_t size)

@@ -6,17 +6,18 @@
 
 #include <perfscope/event.h>
 
-enum view { VIEW_LIST, VIEW_ENCODE, VIEW_EXPLAIN };
+enum psc_listing_view { VIEW_LIST, VIEW_ENCODE, VIEW_EXPLAIN };
 
 struct psc_listing {
-    enum view view;
+    enum psc_listing_view view;
     psc_catalog *catalog;
     PSC_ARRAY(psc_entry *) entries;
     PSC_ARRAY(void *) blocks; /* all the memory that the entries are in and point to */
+    bool is_whole_list;       /* no pattern chose among the names */
     bool is_out_of_memory;    /* it sticks, so that strings can be kept without a check after each */
 };
 
-psc_listing *psc_listing_new(const psc_catalog *catalog, enum view view);
+psc_listing *psc_listing_new(const psc_catalog *catalog, enum psc_listing_view view);
 
 /* Returns the listing if it is whole and `error` is 0. Otherwise frees it and sets errno. */
 psc_listing *psc_listing_finish(psc_listing *listing, int error);

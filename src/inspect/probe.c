@@ -1,4 +1,5 @@
 /* Whether a name opens on this machine. */
+#include "base/guard.h"
 #include "inspect/listing.h"
 #include "metric/metric.h"
 #include "target/open.h"
@@ -72,6 +73,9 @@ static int probe_metric(const psc_config *config, const char *name)
 
 int psc_catalog_probe(const psc_catalog *catalog, const char *name)
 {
+    if (!name)
+        return psc_fail(EINVAL, "an event's name is missing");
+    PSC_DEFER_CANCEL();
     psc_config config;
     int error = psc_config_read(&config, PSC_OPTS(psc_config, .catalog = catalog));
     if (error)

@@ -1,5 +1,6 @@
 /* A listing as aligned columns or CSV, and the choice among the layouts. */
 #include "inspect/write.h"
+#include "base/guard.h"
 #include "base/table.h"
 
 #include <string.h>
@@ -102,8 +103,10 @@ static int write_rows(const psc_listing *listing, struct text *text, const psc_o
 
 int psc_listing_write(const psc_listing *listing, FILE *stream, const psc_output *output)
 {
+    PSC_DEFER_CANCEL();
     psc_output own;
-    int error = psc_output_read(&own, output);
+    int error =
+        listing ? psc_output_read(&own, output) : psc_fail(EINVAL, "cannot write: the listing is NULL");
     if (error)
         return error;
     if (own.format > PSC_FORMAT_JSON)
@@ -111,6 +114,8 @@ int psc_listing_write(const psc_listing *listing, FILE *stream, const psc_output
     struct text *text = psc_text_new(stream);
     if (!text)
         return psc_negative_errno();
+    if (listing->is_whole_list && own.format != PSC_FORMAT_JSON && own.format != PSC_FORMAT_CSV)
+        psc_listing_write_models(listing, text);
     if (own.format == PSC_FORMAT_JSON)
         psc_listing_write_json(listing, text);
     else if (own.format == PSC_FORMAT_CSV || (listing->view == VIEW_LIST && !own.details))

@@ -1,5 +1,6 @@
 /* Metrics in a catalog: finding them, and defining them without errors or cycles. */
 #include "base/ascii.h"
+#include "base/guard.h"
 #include "base/options.h"
 #include "metric/internal.h"
 
@@ -138,8 +139,10 @@ int psc_catalog_adopt_checked(psc_catalog *catalog, struct definitions *list, si
 
 int psc_catalog_define_metric(psc_catalog *catalog, const char *name, const psc_metric_definition *definition)
 {
+    PSC_DEFER_CANCEL();
     psc_metric_definition metric;
-    int error = psc_options_read(&metric, definition);
+    int error = catalog ? psc_options_read(&metric, definition)
+                        : psc_fail(EINVAL, "cannot define a metric: the catalog is NULL");
     if (error)
         return error;
     const bool has_formula = metric.formula && *metric.formula, has_inputs = metric.inputs && *metric.inputs;
@@ -181,6 +184,9 @@ static int check_name(const psc_catalog *catalog, const char *name)
 
 int psc_catalog_check(const psc_catalog *catalog, const char *name)
 {
+    if (!name)
+        return psc_fail(EINVAL, "the name of an event or metric is missing");
+    PSC_DEFER_CANCEL();
     psc_catalog *own = psc_catalog_retain(catalog);
     const int error = own ? check_name(own, name) : psc_negative_errno();
     psc_catalog_free(own);

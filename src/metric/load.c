@@ -1,9 +1,13 @@
 /* Event files enter the catalog here, because their formulas have to be checked first. */
+#include "base/guard.h"
 #include "event/file.h"
 #include "metric/internal.h"
 
 int psc_catalog_load(psc_catalog *catalog, const char *path)
 {
+    PSC_DEFER_CANCEL();
+    if (!catalog)
+        return psc_fail(EINVAL, "cannot load an event file: the catalog is NULL");
     if (!path)
         return psc_fail(EINVAL, "the path of the event file is missing");
     struct event_files files = {.host = catalog->host};

@@ -228,6 +228,8 @@ int psc_triggers_add(struct trigger_list *triggers, const psc_catalog *catalog, 
     int error = psc_options_read(&trigger.options, options);
     if (!error)
         error = psc_name_list_parse(&list, names);
+    if (!error)
+        error = psc_name_list_expand(&list, catalog);
     for (size_t i = 0; !error && i < list.count; i++)
         error = check_trigger(catalog, list.items[i].name, &trigger.options);
     if (!error)

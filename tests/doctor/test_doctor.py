@@ -18,6 +18,19 @@ def test_every_format_has_the_same_findings(perfscope):
     assert os.uname().release in findings[0]["detail"]
 
 
+def test_where_perf_event_open_is_forbidden_each_capability_names_its_method(forbidden, build):
+    report = forbidden(build / "perfscope", "doctor", "--verify", "--format", "json").stdout
+    findings = {one["name"]: one for one in json.loads(report)}
+    methods = {name: one["method"] for name, one in findings.items()}
+    assert "perf_event_open" not in methods.values()
+    assert methods["CPU time"] == "CPU-time clock"
+    assert methods["software events"] == methods["context switches"] == "getrusage"
+    assert methods["sampling"] == methods["memory sampling"] == "ptrace timer"
+    assert findings["verify page-faults"]["measured"] == pytest.approx(4096, rel=0.01)
+    assert findings["hardware events"]["verdict"] == "unavailable"
+    assert "--cap-add PERFMON" in findings["hardware events"]["detail"]
+
+
 @pytest.mark.parametrize("name, evidence", [
     ("energy", "/sys/bus/event_source/devices/power/events/energy-pkg"),
     ("tracepoints", "/sys/kernel/*/events/sched"),

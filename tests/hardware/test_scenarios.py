@@ -179,6 +179,21 @@ def test_each_job(build, run, x86_tables, tmp_path, row, user):
     assert {job: str(machine.do(job)) for job in JOBS} == dict(zip(JOBS, expected))
 
 
+@pytest.mark.parametrize("name, user", [("Skylake", "root"), ("Zen 4", "ordinary"), ("Zen 5, `swfilt`", "root")])
+def test_doctor_finds_the_row_of_its_machine(build, run, x86_tables, tmp_path, name, user):
+    machine = Machine(f"{MACHINES[name]} {user} free-running", build, run, tmp_path)
+    # Scripted counts have nothing to do with the known loops, which are therefore found wrong.
+    report = machine.start("scripted_perfscope", "doctor", "--verify", "--format", "json", status=1).stdout
+    findings = [one for one in json.loads(report) if one["name"].startswith("scenario ")]
+    (row,) = [row for row in ROWS if row[0] == name]
+    assert len(findings) == len(JOBS)
+    for job, cell, finding in zip(JOBS, row[1:], findings):
+        word, *letters = cell.split(" / ")[0 if user == "root" else -1].split()
+        verdict = {"yes": "ok", "no": "unavailable"}.get(word, "limited")
+        assert finding["verdict"] == verdict or (job, finding["verdict"]) == ("Top-down", "wrong"), finding
+        assert all(words in finding["detail"] for letter in letters for words in NOTES[letter]), finding
+
+
 def test_the_manual_shows_the_table(source):
     page = (source / "docs/evidence.md").read_text()
     assert [row[0] for row in ROWS[2:]] == list(MACHINES)

@@ -71,11 +71,33 @@ def test_csv_and_the_table_have_the_same_names_as_json(ask, perfscope, tmp_path)
     rows = list(csv.DictReader(io.StringIO(perfscope("list", "--cpu", "pmuv3", "--format", "csv").stdout)))
     assert [row["name"] for row in rows] == names and all(None not in row for row in rows)
     perfscope("list", "--cpu", "pmuv3", "-o", tmp_path / "table")
-    assert [line.split()[0] for line in (tmp_path / "table").read_text().splitlines()] == ["name", *names]
+    _, table = (tmp_path / "table").read_text().split("\n\n")
+    assert [line.split()[0] for line in table.splitlines()] == ["name", *names]
+
+
+def test_the_whole_list_begins_with_the_detected_models(perfscope, x86_tables):
+    heading, _ = perfscope("list", "--cpu", "skx").stdout.split("\n\n")
+    lines = heading.splitlines()
+    assert lines[0] == "Detected PMU models:" and "cpu" in lines[-1].split()
+    assert any(line.split()[:4] == ["skx", "Intel", "Skylake", "X:"] and "core PMU" in line for line in lines)
+    assert perfscope("list", "--cpu", "skx", "cycles").stdout.startswith("name ")
+
+
+def test_the_classes_and_several_patterns_of_perf_list(ask, perfscope):
+    assert {entry["pmu"] for entry in ask("list", "hw", "sw")} == {"hardware", "software"}
+    assert {entry["pmu"] for entry in ask("list", "hwcache")} == {"cache"}
+    assert "cpu" in {entry["pmu"] for entry in ask("list", "--cpu", "spr", "pmu")} - {"software", "hardware"}
+    assert json.loads(perfscope("list", "-j", "sw").stdout) == ask("list", "sw")
+
+
+def test_a_glob_names_several_pmus(ask, data):
+    tree = data / "data/sysfs/skylake-server-reconstructed"
+    encodings = ask("encode", "--sysfs", tree, "uncore_imc_*/cas_count_read/")
+    assert [encoding["pmu"] for encoding in encodings] == ["uncore_imc_0", "uncore_imc_1"]
 
 
 @pytest.mark.parametrize(
-    "arguments", [["list", "a", "b"], ["encode"], ["explain", "--format", "svg", "cycles"]]
+    "arguments", [["list", "a" * 5000], ["encode"], ["explain", "--format", "svg", "cycles"]]
 )
 def test_usage_errors(perfscope, arguments):
     assert perfscope(*arguments, status=2).stdout == ""
