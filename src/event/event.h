@@ -52,8 +52,8 @@ struct vendor_codes {
     const char *table; /* its description of the PMU */
 };
 
-struct traces {
-    struct trace {
+struct psc_event_origins {
+    struct psc_event_origin {
         struct encoding encoding; /* as the source gave it; terms may have changed it since */
         char *native;             /* the vendor's name for the event */
         struct vendor_codes vendor;
@@ -62,8 +62,9 @@ struct traces {
 };
 
 /* The same, and fills an empty list of traces, which is to be released also after a failure. */
-int psc_event_trace(const psc_catalog *catalog, const char *name, struct event *event, struct traces *traces);
-void psc_traces_release(struct traces *traces);
+int psc_event_trace(const psc_catalog *catalog, const char *name, struct event *event,
+                    struct psc_event_origins *traces);
+void psc_traces_release(struct psc_event_origins *traces);
 
 void psc_event_release(struct event *event);
 

@@ -100,8 +100,8 @@ int psc_lookup_trace(struct lookup *lookup, const char *native, const struct ven
     if (!lookup->traces)
         return 0;
     const struct encoding *latest = &lookup->event->encodings.items[lookup->event->encodings.count - 1];
-    const struct trace trace = {*latest, psc_strdup(native),
-                                codes ? *codes : (struct vendor_codes){.count = 0}};
+    const struct psc_event_origin trace = {*latest, psc_strdup(native),
+                                           codes ? *codes : (struct vendor_codes){.count = 0}};
     if (!trace.native || psc_array_push(lookup->traces, trace) < 0) {
         free(trace.native);
         return -ENOMEM;
@@ -109,7 +109,7 @@ int psc_lookup_trace(struct lookup *lookup, const char *native, const struct ven
     return 0;
 }
 
-void psc_traces_release(struct traces *traces)
+void psc_traces_release(struct psc_event_origins *traces)
 {
     PSC_EACH (trace, traces)
         free(trace->native);

@@ -11,7 +11,7 @@ struct lookup {
     struct event *event;
     const char *typed;
     const struct pmu *only;             /* NULL, or the one core type that is asked */
-    struct traces *traces;              /* NULL unless they are wanted */
+    struct psc_event_origins *traces;   /* NULL unless they are wanted */
     bool is_terse;                      /* an unknown name gets no near matches */
     char text[PSC_MAX_NAME_LENGTH + 1]; /* a copy of `typed` that the parsers cut up */
 };

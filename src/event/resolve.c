@@ -297,8 +297,8 @@ static int complete(struct lookup *lookup)
     return error ? error : note_missing_cores(lookup);
 }
 
-static int resolve(const psc_catalog *catalog, const char *name, struct event *event, struct traces *traces,
-                   bool is_terse)
+static int resolve(const psc_catalog *catalog, const char *name, struct event *event,
+                   struct psc_event_origins *traces, bool is_terse)
 {
     *event = (struct event){0};
     if (!name || !*name)
@@ -334,7 +334,8 @@ int psc_event_resolve_tersely(const psc_catalog *catalog, const char *name, stru
     return resolve(catalog, name, event, NULL, true);
 }
 
-int psc_event_trace(const psc_catalog *catalog, const char *name, struct event *event, struct traces *traces)
+int psc_event_trace(const psc_catalog *catalog, const char *name, struct event *event,
+                    struct psc_event_origins *traces)
 {
     return resolve(catalog, name, event, traces, false);
 }

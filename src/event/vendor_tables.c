@@ -28,7 +28,9 @@ static bool is_table_of_core(const psc_host *host, const pfm_pmu_info_t *table, 
     if (psc_host_is_this_machine(host) && !psc_host_describe(host)->is_hybrid &&
         !(model && model->small_core))
         return table->is_present && strcmp(table->name, "ix86arch") != 0;
-    if (!model)
+    /* The model of an Arm CPU is that of CPU 0, and its other core types have codes of their own. */
+    if (!model ||
+        (core->core == CORE_PMUV3 && psc_host_describe(host)->is_hybrid && !psc_cpu_list_has(&core->cpus, 0)))
         return false;
     const char *name = model->table ? model->table : model->name;
     if (core->core != model->core)

@@ -22,7 +22,7 @@ static uint64_t x86_code(const struct encoding *encoding, uint64_t config)
 }
 
 static void set_codes(psc_listing *listing, psc_encoding *out, const struct encoding *encoding,
-                      const struct meaning *meaning, const struct trace *trace)
+                      const struct meaning *meaning, const struct psc_event_origin *trace)
 {
     struct vendor_codes codes = {.codes = {encoding->config}, .count = 1};
     const bool is_native = encoding->type == encoding->pmu->type;
@@ -71,7 +71,8 @@ static void add_history(const struct description *description, const struct enco
     }
 }
 
-static const struct trace *trace_for(const struct traces *traces, const struct encoding *encoding)
+static const struct psc_event_origin *trace_for(const struct psc_event_origins *traces,
+                                                const struct encoding *encoding)
 {
     PSC_EACH (trace, traces) {
         const struct encoding *first = &trace->encoding;
@@ -84,7 +85,7 @@ static const struct trace *trace_for(const struct traces *traces, const struct e
 
 /* Returns 1 if the kernel is known to refuse it. */
 static int add_encoding(struct description *description, const char *event, const struct encoding *encoding,
-                        const struct traces *traces)
+                        const struct psc_event_origins *traces)
 {
     psc_listing *listing = description->listing;
     struct meaning meaning;
@@ -97,7 +98,7 @@ static int add_encoding(struct description *description, const char *event, cons
         free(cpus);
         return -ENOMEM;
     }
-    const struct trace *trace = trace_for(traces, encoding);
+    const struct psc_event_origin *trace = trace_for(traces, encoding);
     *out = (psc_encoding){
         .event = event,
         .pmu = encoding->pmu->name,
@@ -130,7 +131,7 @@ static void add_problem(const struct description *description, const char *name,
 }
 
 static int add_encodings(struct description *description, const struct event *event,
-                         const struct traces *traces)
+                         const struct psc_event_origins *traces)
 {
     const char *name = psc_listing_keep(description->listing, event->name);
     PSC_EACH (encoding, &event->encodings) {
@@ -154,7 +155,7 @@ static int add_event(struct description *description, const char *name)
     psc_listing *listing = description->listing;
     psc_entry *entry = description->entry;
     struct event event;
-    struct traces traces = {0};
+    struct psc_event_origins traces = {0};
     int error = psc_event_trace(listing->catalog, name, &event, &traces);
     if (!error)
         error = add_encodings(description, &event, &traces);

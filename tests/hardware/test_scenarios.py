@@ -179,7 +179,7 @@ def test_each_job(build, run, x86_tables, tmp_path, row, user):
     assert {job: str(machine.do(job)) for job in JOBS} == dict(zip(JOBS, expected))
 
 
-@pytest.mark.parametrize("name, user", [("Skylake", "root"), ("Zen 4", "ordinary"), ("Zen 5, `swfilt`", "root")])
+@pytest.mark.parametrize("name, user", [("Skylake", "root"), ("Zen 4", "ordinary"), ("Zen 5", "root")])
 def test_doctor_finds_the_row_of_its_machine(build, run, x86_tables, tmp_path, name, user):
     machine = Machine(f"{MACHINES[name]} {user} free-running", build, run, tmp_path)
     # Scripted counts have nothing to do with the known loops, which are therefore found wrong.
