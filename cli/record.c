@@ -1,3 +1,4 @@
+#include "record_absent.h"
 #include "sampling.h"
 
 #include <errno.h>
@@ -11,12 +12,32 @@ enum {
     OPTION_VALUES,
     OPTION_COUNTERS,
     OPTION_USER_REGISTERS,
-    OPTION_KERNEL_REGISTERS,
+    OPTION_ALL_USER,
+    OPTION_ALL_KERNEL,
+    OPTION_FIRST_VALUE_FLAG, /* and those after it, in the order of `value_flags` */
 };
+
+/* perf's options that ask for one more value. */
+static const struct {
+    const char *name;
+    uint64_t value;
+} value_flags[] = {
+    {"sample-cpu", PSC_CPU_ID},
+    {"switch-events", PSC_CONTEXT_SWITCH},
+    {"all-cgroups", PSC_CGROUP},
+    {"phys-data", PSC_PHYSICAL_MEMORY_ADDRESS},
+    {"data-page-size", PSC_DATA_PAGE_SIZE},
+    {"code-page-size", PSC_CODE_PAGE_SIZE},
+    {"transaction", PSC_HARDWARE_TRANSACTION_ABORT},
+    {"sample-identifier", PSC_SAMPLE_ID},
+};
+
+enum { VALUE_FLAG_COUNT = sizeof value_flags / sizeof *value_flags };
 
 struct request {
     struct sampling sampling;
     const char *output;
+    const char *call_graph; /* the last that was given */
     uint64_t chosen_values; /* by --values, in place of the basic ones */
 };
 
@@ -30,21 +51,30 @@ static const char help[] =
     "  -c, --count N          one sample in N events; for the clocks, nanoseconds\n"
     "  -F, --freq HZ          so many samples a second, or 'max' (default: 4000 for clocks and\n"
     "                         hardware events; other events are sampled every time)\n"
-    "  -o, --output FILE      where to record (default: perf.data); '-' for standard output\n"
+    "  -o, --output FILE      where to record (default: perf.data); '-' for standard output. %r, %h\n"
+    "                         and %p become the MPI rank, host and pid. The last file stays as FILE.old\n"
+    "  -z, --compression-level[=N]  compress with zstd (default: level 1)\n"
+    "  -D, --delay MS         start to sample so long after the command has started\n"
+    "  -i, --no-inherit       leave out the threads and processes that the target starts\n"
+    "      --all-user, --all-kernel  sample only there\n"
     "      --values LIST      what a sample holds (default: timestamp,period,thread_id,\n"
     "                         logical_instruction_pointer); the options below add to it\n"
-    "  -g                     callchains, by frame pointers\n"
-    "      --call-graph HOW   callchains: fp[,DEPTH], dwarf[,STACK_BYTES] or lbr\n"
+    "  -g                     callchains, unwound while recording; they need no frame pointers\n"
+    "      --call-graph HOW   callchains as perf takes them: fp[,DEPTH], dwarf[,STACK_BYTES] or lbr\n"
     "  -d, --data             data addresses and their source\n"
     "  -W, --weight           latencies\n"
     "  -b, --branch-any       the latest taken branches\n"
     "  -j, --branch-filter LIST  those of a kind, such as any_call,u\n"
     "      --counters LIST    events and metrics to read at each sample\n"
     "      --user-regs[=LIST] user-space registers (default: all general ones)\n"
-    "      --intr-regs[=LIST] registers at the interrupt\n"
+    "  -I, --intr-regs[=LIST] registers at the interrupt\n"
+    "  -T, --timestamp, -P, --period, -R, --raw-samples, --sample-cpu, --sample-identifier,\n"
+    "      --switch-events, --all-cgroups, --phys-data, --data-page-size, --code-page-size,\n"
+    "      --transaction      one more value each, as in perf\n"
     "  -k, --clockid NAME     monotonic (default), monotonic_raw, realtime, boottime or tai\n"
     "  -m, --mmap-pages N     pages in each ring, or a size such as 4M\n" TARGET_HELP
     "      --event-file FILE  add the events and metrics of a file\n"
+    "  -q, --quiet            print nothing but errors\n"
     "  -v, --verbose          print what is asked of the kernel\n";
 
 static void take_call_graph(struct request *request, const char *text)
@@ -54,6 +84,7 @@ static void take_call_graph(struct request *request, const char *text)
     psc_sampler_options *options = &request->sampling.options;
     request->sampling.values |= PSC_CALLCHAIN;
     if (length == 2 && strncmp(text, "fp", length) == 0) {
+        options->frame_pointer_callchain = true;
         options->callchain_depth =
             number ? (uint32_t)parse_number("--call-graph fp", number, 1, UINT16_MAX) : 0;
     } else if (length == 5 && strncmp(text, "dwarf", length) == 0) {
@@ -63,7 +94,7 @@ static void take_call_graph(struct request *request, const char *text)
         request->sampling.values |= PSC_USER_STACK;
     } else if (strcmp(text, "lbr") == 0) {
         append_to_list(&options->branch_filter, "stack,u,no_flags,no_cycles");
-        options->exclude_user_callchain = true;
+        options->frame_pointer_callchain = true; /* readers put the branches behind its mark of user space */
     } else {
         exit(usage_error("--call-graph takes fp[,DEPTH], dwarf[,STACK_BYTES] or lbr, not '%s'", text));
     }
@@ -120,7 +151,16 @@ static bool take_value_option(struct request *request, int option)
         request->sampling.values |= PSC_CALLCHAIN;
         break;
     case OPTION_CALL_GRAPH:
-        take_call_graph(request, optarg);
+        request->call_graph = optarg;
+        break;
+    case 'T':
+        request->sampling.values |= PSC_TIMESTAMP;
+        break;
+    case 'P':
+        request->sampling.values |= PSC_PERIOD;
+        break;
+    case 'R':
+        request->sampling.values |= PSC_RAW;
         break;
     case 'd':
         request->sampling.values |= PSC_LOGICAL_MEMORY_ADDRESS | PSC_DATA_SOURCE;
@@ -138,11 +178,13 @@ static bool take_value_option(struct request *request, int option)
     case OPTION_USER_REGISTERS:
         options->user_registers = optarg ? optarg : "";
         break;
-    case OPTION_KERNEL_REGISTERS:
+    case 'I':
         options->kernel_registers = optarg ? optarg : "";
         break;
     default:
-        return false;
+        if (option < OPTION_FIRST_VALUE_FLAG)
+            return false;
+        request->sampling.values |= value_flags[option - OPTION_FIRST_VALUE_FLAG].value;
     }
     return true;
 }
@@ -170,6 +212,24 @@ static void take_option(struct request *request, int option)
     case 'm':
         request->sampling.options.ring_pages = parse_ring_pages(optarg);
         break;
+    case 'z':
+        request->sampling.options.compression_level = optarg ? (uint8_t)parse_number("-z", optarg, 0, 22) : 1;
+        break;
+    case 'D':
+        request->sampling.delay_ms = (int)parse_number("-D", optarg, 0, INT32_MAX);
+        break;
+    case 'i':
+        request->sampling.skips_children = true;
+        break;
+    case OPTION_ALL_USER:
+        request->sampling.target.exclude_kernel = request->sampling.target.exclude_hypervisor = true;
+        break;
+    case OPTION_ALL_KERNEL:
+        request->sampling.target.exclude_user = true;
+        break;
+    case 'q':
+        request->sampling.is_quiet = true;
+        break;
     case 'v':
         request->sampling.target.debug = stderr;
         break;
@@ -179,9 +239,9 @@ static void take_option(struct request *request, int option)
     }
 }
 
-static int parse_request(struct request *request, int argc, char **argv)
+static void take_options(struct request *request, int argc, char **argv)
 {
-    static const struct option options[] = {
+    static const struct option named[] = {
         {"event", required_argument, NULL, 'e'},
         {"count", required_argument, NULL, 'c'},
         {"freq", required_argument, NULL, 'F'},
@@ -194,28 +254,69 @@ static int parse_request(struct request *request, int argc, char **argv)
         {"branch-filter", required_argument, NULL, 'j'},
         {"counters", required_argument, NULL, OPTION_COUNTERS},
         {"user-regs", optional_argument, NULL, OPTION_USER_REGISTERS},
-        {"intr-regs", optional_argument, NULL, OPTION_KERNEL_REGISTERS},
+        {"intr-regs", optional_argument, NULL, 'I'},
         {"clockid", required_argument, NULL, 'k'},
         {"mmap-pages", required_argument, NULL, 'm'},
         {"event-file", required_argument, NULL, OPTION_EVENT_FILE},
         {"verbose", no_argument, NULL, 'v'},
+        {"quiet", no_argument, NULL, 'q'},
+        {"timestamp", no_argument, NULL, 'T'},
+        {"period", no_argument, NULL, 'P'},
+        {"raw-samples", no_argument, NULL, 'R'},
+        {"compression-level", optional_argument, NULL, 'z'},
+        {"delay", required_argument, NULL, 'D'},
+        {"no-inherit", no_argument, NULL, 'i'},
+        {"all-user", no_argument, NULL, OPTION_ALL_USER},
+        {"all-kernel", no_argument, NULL, OPTION_ALL_KERNEL},
         TARGET_OPTIONS,
-        {0},
     };
-    for (int option;
-         (option = next_option(argc, argv, "+e:c:F:o:gdWbj:k:m:v" TARGET_LETTERS, options)) != -1;)
-        take_option(request, option);
+    enum { NAMED_COUNT = sizeof named / sizeof *named };
+    struct option options[NAMED_COUNT + VALUE_FLAG_COUNT + 1] = {0};
+    memcpy(options, named, sizeof named);
+    for (int i = 0; i < VALUE_FLAG_COUNT; i++)
+        options[NAMED_COUNT + i] =
+            (struct option){value_flags[i].name, no_argument, NULL, OPTION_FIRST_VALUE_FLAG + i};
 
-    if (request->sampling.trigger.period && request->sampling.trigger.frequency)
+    for (;;) {
+        refuse_absent_record_option(argv[optind ? optind : 1]);
+        const int option =
+            next_option(argc, argv, "+e:c:F:o:gdWbj:k:m:vqTPRI::z::D:i" TARGET_LETTERS, options);
+        if (option == -1)
+            return;
+        take_option(request, option);
+    }
+}
+
+static int choose_output(psc_sampler_options *options, const char *output)
+{
+    options->wait_for_reader = true;
+    if (strcmp(output, "-") == 0 || strcmp(output, "/dev/stdout") == 0)
+        return isatty(STDOUT_FILENO)
+                   ? usage_error("a recording is not for a terminal; pipe it into a program, or name a file")
+                   : 0;
+    options->keep_old_file = true;
+    options->path = psc_path_expand(output);
+    return options->path ? 0 : usage_error("%s", psc_last_error());
+}
+
+static int parse_request(struct request *request, int argc, char **argv)
+{
+    struct sampling *sampling = &request->sampling;
+    const psc_config *target = &sampling->target;
+    take_options(request, argc, argv);
+    if (request->call_graph)
+        take_call_graph(request, request->call_graph);
+
+    if (sampling->trigger.period && sampling->trigger.frequency)
         return usage_error("-c and -F exclude each other; give a period or a frequency");
-    if (strcmp(request->output, "-") != 0 && strcmp(request->output, "/dev/stdout") != 0)
-        request->sampling.options.path = request->output;
-    else if (isatty(STDOUT_FILENO))
-        return usage_error("a recording is not for a terminal; pipe it into a program, or name a file");
-    request->sampling.values |= request->chosen_values ? request->chosen_values : BASIC_VALUES;
-    if (request->sampling.target.all_processes || request->sampling.target.cgroup)
-        request->sampling.values |= PSC_CPU_ID;
-    return 0;
+    if (target->exclude_user && target->exclude_kernel)
+        return usage_error("--all-user and --all-kernel exclude each other");
+    if (sampling->skips_children && (target->all_processes || target->cgroup))
+        return usage_error("-i needs a command, -p or -t: whole CPUs and cgroups include every thread");
+    sampling->values |= request->chosen_values ? request->chosen_values : BASIC_VALUES;
+    if (target->all_processes || target->cgroup)
+        sampling->values |= PSC_CPU_ID;
+    return choose_output(&sampling->options, request->output);
 }
 
 /* As perf does, so that the command's output does not end up among the records. */
@@ -242,6 +343,7 @@ static int run_record(int argc, char **argv)
     status = sample_workload(&request.sampling, argv + optind, &command_status, NULL);
     if (options->stream)
         fclose(options->stream);
+    free((void *)(uintptr_t)options->path);
     return status ? status : command_status;
 }
 

@@ -3,8 +3,14 @@
 #include "workload.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { CHECK_MILLISECONDS = 250 };
+enum { CHECK_MILLISECONDS = 250, GRACE_SECONDS = 2 };
 
 /* As perf does. The kernel lowers its limit by itself, and a script should survive that. */
 static void limit_frequency(struct sampling *sampling, int64_t limit)
@@ -14,18 +20,61 @@ static void limit_frequency(struct sampling *sampling, int64_t limit)
     char message[128];
     snprintf(message, sizeof message,
              "sampling at %" PRId64 " Hz, the most that kernel.perf_event_max_sample_rate allows", limit);
-    if (!sampling->wants_highest_frequency)
+    if (!sampling->wants_highest_frequency && !sampling->is_quiet)
         warning(message);
     sampling->trigger.frequency = (uint64_t)limit;
 }
 
+/* The length of the name of the cycles event at the start of `event`, or 0. */
+static size_t cycles_name_length(const char *event)
+{
+    const size_t length = strcspn(event, ",:/}");
+    const size_t prefix = strncmp(event, "cpu-", 4) == 0 ? 4 : 0;
+    return length == prefix + 6 && strncmp(event + prefix, "cycles", 6) == 0 ? length : 0;
+}
+
+/* Copies modifiers such as ":upp" without the precision, which a clock does not have. */
+static const char *copy_modifiers(const char *from, char **to)
+{
+    char *const start = *to;
+    for (; *from && *from != ',' && *from != '}'; from++) {
+        if (*from != 'p' && *from != 'P')
+            *(*to)++ = *from;
+    }
+    if (*to == start + 1)
+        *to = start;
+    return from;
+}
+
+/* As perf does where there is no PMU. False if the list has no cycles. */
+static bool replace_cycles(const char **events)
+{
+    static char *replaced; /* lasts as long as the program, like the list that it stands for */
+    char *to = replaced = realloc(replaced, 2 * strlen(*events) + 1);
+    bool has_cycles = false;
+    for (const char *from = *events; to && *from;) {
+        const size_t length = from == *events || strchr(",{ ", from[-1]) ? cycles_name_length(from) : 0;
+        if (!length) {
+            *to++ = *from++;
+            continue;
+        }
+        has_cycles = true;
+        to = stpcpy(to, "cpu-clock");
+        from = from[length] == ':' ? copy_modifiers(from + length, &to) : from + length;
+    }
+    if (has_cycles) {
+        *to = '\0';
+        *events = replaced;
+    }
+    return has_cycles;
+}
+
 static void fit_to_host(struct sampling *sampling, const psc_host_facts *host)
 {
-    if (!sampling->events) {
-        sampling->events = host->has_core_pmu ? "cycles" : "cpu-clock";
-        if (!host->has_core_pmu)
-            warning("this machine has no PMU, so cpu-clock is sampled instead of cycles");
-    }
+    if (!sampling->events)
+        sampling->events = "cycles";
+    if (!host->has_core_pmu && replace_cycles(&sampling->events) && !sampling->is_quiet)
+        warning("this machine has no PMU, so cpu-clock is sampled instead of cycles");
     limit_frequency(sampling, host->max_sample_rate);
 }
 
@@ -45,38 +94,93 @@ static void summarize(psc_sampler *sampler, const psc_sampler_options *options)
     for (size_t i = 0; (message = psc_sampler_warning(sampler, i)); i++)
         warning(message);
     const psc_sampler_totals *totals = psc_sampler_status(sampler);
-    const char *place = options->stream ? "the pipe" : "memory";
-    fprintf(stderr, "perfscope: recorded %" PRIu64 " samples and lost %" PRIu64 "; %.1f MB in %s\n",
+    char place[PATH_MAX];
+    snprintf(place, sizeof place, "%s",
+             options->path     ? options->path
+             : options->stream ? "the pipe"
+                               : "memory");
+    psc_text_make_plain(place);
+    fprintf(stderr, "perfscope: recorded %" PRIu64 " samples and lost %" PRIu64 "; %.1f MB%s in %s\n",
             totals->samples, totals->lost, (double)totals->bytes / 1e6,
-            options->path ? options->path : place);
+            options->compression_level ? " before compression" : "", place);
 }
 
-static int run(psc_sampler *sampler, struct workload *workload)
+static volatile sig_atomic_t interrupt;
+
+static void give_up_soon(int number)
 {
-    if (psc_sampler_start(sampler) < 0)
+    interrupt = number;
+    const unsigned left = alarm(0);
+    alarm(left ? left : GRACE_SECONDS);
+}
+
+/* Starting or stopping waits for a pipe's reader without a limit, so an interrupt must end the tool. */
+static int call_interruptibly(int (*call)(psc_sampler *), psc_sampler *sampler,
+                              const psc_sampler_options *options)
+{
+    struct stat output;
+    if (!options->stream && !(options->path && stat(options->path, &output) == 0 && S_ISFIFO(output.st_mode)))
+        return call(sampler);
+
+    sigset_t interrupts, original;
+    sigemptyset(&interrupts);
+    sigaddset(&interrupts, SIGINT);
+    sigaddset(&interrupts, SIGTERM);
+    signal(SIGINT, give_up_soon);
+    signal(SIGTERM, give_up_soon);
+    sigprocmask(SIG_UNBLOCK, &interrupts, &original);
+    const int error = call(sampler);
+    sigprocmask(SIG_SETMASK, &original, NULL);
+    if (alarm(0))
+        raise(interrupt); /* for workload_wait() to find */
+    return error;
+}
+
+static int start_with_command(psc_sampler *sampler, const struct sampling *sampling,
+                              struct workload *workload)
+{
+    if (call_interruptibly(psc_sampler_start, sampler, &sampling->options) < 0)
         return fail_in_library();
     const int status = workload_release(workload);
-    if (status) {
+    if (status)
         psc_sampler_cancel(sampler);
+    return status;
+}
+
+static int start_after_delay(psc_sampler *sampler, const struct sampling *sampling, struct workload *workload)
+{
+    const int status = workload_release(workload);
+    if (status)
         return status;
-    }
+    if (workload_wait(workload, sampling->delay_ms))
+        return fail("nothing was recorded: it all ended within the delay of %d ms", sampling->delay_ms);
+    return call_interruptibly(psc_sampler_start, sampler, &sampling->options) < 0 ? fail_in_library() : 0;
+}
+
+static int run(psc_sampler *sampler, const struct sampling *sampling, struct workload *workload)
+{
+    const int status =
+        (sampling->delay_ms ? start_after_delay : start_with_command)(sampler, sampling, workload);
+    if (status)
+        return status;
 
     while (!workload_wait(workload, CHECK_MILLISECONDS)) {
         const psc_sampler_totals *totals = psc_sampler_status(sampler);
         if (totals->error)
             break;
-        if (!workload->command) /* which would be writing to the same terminal */
+        if (!workload->command && !sampling->is_quiet) /* a command would write to the same terminal */
             show_progress((char[]){"recording"}, totals->bytes, 0);
     }
     end_progress();
-    return psc_sampler_stop(sampler) < 0 ? fail_in_library() : 0;
+    return call_interruptibly(psc_sampler_stop, sampler, &sampling->options) < 0 ? fail_in_library() : 0;
 }
 
 static int sample_with_events(const struct sampling *sampling, struct workload *workload,
                               psc_recording **recording)
 {
     psc_sampler *sampler = psc_sampler_new(&workload->config);
-    int status = sampler && open_sampler(sampler, sampling) == 0 ? run(sampler, workload) : fail_in_library();
+    int status = sampler && open_sampler(sampler, sampling) == 0 ? run(sampler, sampling, workload)
+                                                                 : fail_in_library();
     if (!status && !sampling->is_quiet)
         summarize(sampler, &sampling->options);
     if (!status && recording && !(*recording = psc_sampler_result(sampler)))
@@ -91,6 +195,8 @@ static int observe(struct sampling sampling, struct workload *workload, psc_reco
     if (!catalog)
         return fail_in_library();
     workload->config.catalog = catalog;
+    workload->config.child_threads &= !sampling.skips_children;
+    workload->config.start_on_exec &= !sampling.delay_ms;
     fit_to_host(&sampling, psc_host_describe(psc_catalog_host(catalog)));
     const int status = sample_with_events(&sampling, workload, recording);
     psc_catalog_free(catalog);
@@ -106,6 +212,9 @@ int sample_workload(const struct sampling *sampling, char **command, int *comman
     int status = workload_prepare(&workload, command, &sampling->target);
     if (!status)
         status = observe(*sampling, &workload, recording);
+    /* A command that has been let go runs to its end, whatever has become of its recording. */
+    if (status && workload.child && workload.gate < 0)
+        workload_wait(&workload, -1);
     workload_finish(&workload);
     *command_status = workload.status;
     return status;

@@ -13,8 +13,10 @@ struct sampling {
     psc_trigger trigger;
     psc_sampler_options options; /* without `path` or `stream`, the recording stays in memory */
     uint64_t values;
+    int delay_ms;                 /* between the start of the command and that of the sampling */
+    bool skips_children;          /* threads and processes that the target starts */
     bool wants_highest_frequency; /* so lowering it to the kernel's limit deserves no warning */
-    bool is_quiet;                /* leave out the closing summary and the recording's warnings */
+    bool is_quiet;                /* leave out the closing summary and all warnings */
 };
 
 #define DEFAULT_SAMPLING \

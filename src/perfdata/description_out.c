@@ -108,6 +108,17 @@ static bool put_pmus(struct psc_buffer *out, const psc_host *host)
     return count > 0;
 }
 
+/* Told of branches, perf reports those. The LBR's call stack is to become callchains instead. */
+static bool has_taken_branches(const psc_recording *recording)
+{
+    PSC_EACH (event, &recording->events) {
+        if (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK &&
+            !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+            return true;
+    }
+    return false;
+}
+
 bool psc_put_feature(struct psc_buffer *out, const psc_recording *recording, unsigned feature)
 {
     const psc_host_facts *machine = psc_host_describe(recording->host);
@@ -129,7 +140,7 @@ bool psc_put_feature(struct psc_buffer *out, const psc_recording *recording, uns
     case FEATURE_EVENTS:
         return put_events(out, recording);
     case FEATURE_BRANCH_STACK: /* empty: its being there is the news */
-        return recording->facts.available & PSC_BRANCH_STACK;
+        return has_taken_branches(recording);
     case FEATURE_PMUS:
         return put_pmus(out, recording->host);
     default:

@@ -3,6 +3,7 @@
 #include "host/host.h"
 #include "recording/live.h"
 #include "recording/notes.h"
+#include "recording/numa.h"
 #include "recording/synthesize.h"
 #include "recording/tracing.h"
 
@@ -76,6 +77,13 @@ int psc_builder_add_counter(struct psc_builder *builder, const struct psc_builde
     added->kind = counter->kind;
     added->is_hidden = counter->is_hidden;
     return counter->kind == PSC_KIND_METRIC ? psc_counter_use_catalog(added, counter->catalog) : 0;
+}
+
+int psc_builder_add_memory_nodes(struct psc_builder *builder)
+{
+    psc_recording *recording = builder->recording;
+    return psc_put_numa_topology(&recording->features[PSC_FEATURE_NUMA_TOPOLOGY],
+                                 psc_host_describe(recording->host)->online_cpus);
 }
 
 void psc_builder_set_sink(struct psc_builder *builder, struct psc_record_sink *sink)

@@ -86,6 +86,9 @@ int psc_builder_add_event(struct psc_builder *builder, const struct psc_builder_
 int psc_builder_add_counter(struct psc_builder *builder, const struct psc_builder_counter *counter);
 void psc_builder_set_sink(struct psc_builder *builder, struct psc_record_sink *sink);
 
+/* For a recording that is made on this machine. */
+int psc_builder_add_memory_nodes(struct psc_builder *builder);
+
 /* One record, as the kernel wrote it. */
 int psc_builder_append(struct psc_builder *builder, const void *record, size_t size);
 

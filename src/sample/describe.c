@@ -79,7 +79,11 @@ static int describe_process(struct psc_run *run, pid_t process)
         process != -1 && (!run->evlist->config->start_on_exec || psc_run_misses_mappings(run));
     if (needs_rescan && !(snapshot.scanned = psc_rescan_add(&run->rescan, process)))
         return -ENOMEM;
-    return psc_snapshot_process(&snapshot, process);
+    const int error = psc_snapshot_process(&snapshot, process);
+    if (error || process == -1 || !run->may_have_children || !run->evlist->config->child_threads)
+        return error;
+    snapshot.scanned = NULL;
+    return psc_snapshot_descendants(&snapshot, process);
 }
 
 static int describe_target(struct psc_run *run)
@@ -95,8 +99,7 @@ static int describe_target(struct psc_run *run)
         if (is_first_of_process(evlist, i))
             error = describe_process(run, process);
     }
-    if (!error && run->knows_own_process && run->may_have_children && evlist->config->child_threads)
-        error = psc_snapshot_descendants(&snapshot, getpid());
+
     return error;
 }
 

@@ -99,6 +99,8 @@ static int report_losses(struct psc_run *run)
                               "sample less often, or raise kernel.perf_event_max_sample_rate",
                               throttled) < 0)
         return -ENOMEM;
+    if (run->labels.is_reading && run->evlist->config->pids && !run->knows_own_process)
+        return psc_warn(warnings, "the samples have no labels: those of another process cannot be read");
     if (!run->forgotten_labels)
         return 0;
     return psc_warn(warnings,

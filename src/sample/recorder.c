@@ -62,7 +62,9 @@ struct psc_recorder *psc_recorder_new(const psc_host *host, const struct psc_sam
         .context = recorder,
         .kinds = PSC_RECORD_SAMPLE | PSC_RECORD_LOSS,
     });
-    const int error = recorder->builder ? open_output(recorder->builder, options) : psc_negative_errno();
+    int error = recorder->builder ? psc_builder_add_memory_nodes(recorder->builder) : psc_negative_errno();
+    if (!error)
+        error = open_output(recorder->builder, options);
     if (!error)
         return recorder;
     psc_recorder_free(recorder);

@@ -7,6 +7,7 @@ import re
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -149,11 +150,23 @@ def test_a_pipe_carries_only_the_records(perfscope, perf, workload, output):
     assert script.count(b"touch_pages") in range(300, 305)
 
 
-def test_a_closed_pipe_ends_the_recording_and_the_command(build, background, workload):
-    recorder = background(build / "perfscope", "record", "-o", "-", "--", workload, 0, 100000)
+def test_a_failed_recording_lets_the_command_finish(build, background, perfscope):
+    script = "sleep 0.6; echo finished > mark; exit 5"
+    recorder = background(build / "perfscope", "record", "-o", "-", "--", "sh", "-c", script)
     recorder.stdout.close()
     assert recorder.wait(60) == 1
     assert "Broken pipe" in recorder.stderr.read()
+    assert Path("mark").read_text() == "finished\n"
+
+
+def test_an_interrupt_ends_the_wait_for_a_fifos_reader(build, background):
+    os.mkfifo("fifo")
+    recorder = background(build / "perfscope", "record", "-o", "fifo", "--", "touch", "ran")
+    while len(os.listdir(f"/proc/{recorder.pid}/task")) < 2:
+        time.sleep(0.01)
+    recorder.terminate()
+    assert recorder.wait(60) != 0
+    assert os.listdir() == ["fifo"]
 
 
 def test_an_interrupt_leaves_a_valid_file_of_a_running_process(build, background, perf, rows, workload):
@@ -315,6 +328,90 @@ def test_a_frequency_past_the_kernels_limit_is_lowered_as_in_perf(perfscope, per
     assert re.search(f"sample_freq }}: {lowered},.*clockid: 4", perf("evlist", "-v"))
 
 
+def test_the_previous_file_stays_as_old(perfscope, rows, workload):
+    Path("perf.data").write_text("precious")
+    perfscope("record", "-e", "page-faults", "--", workload, 100, 0)
+    assert Path("perf.data.old").read_text() == "precious"
+    assert len(rows()) > 100
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupt_leaves_only_the_new_file_and_the_old(build, background, rows, workload, number):
+    Path("perf.data").write_text("precious")
+    target = background(workload, 0, 100000)
+    recorder = background(build / "perfscope", "record", "-e", "cpu-clock", "-p", target.pid)
+    wait_for_samples()
+    recorder.send_signal(number)
+    recorder.wait(60)
+    assert sorted(os.listdir()) == ["perf.data", "perf.data.old"]
+    assert len(rows(status=int(number == signal.SIGKILL))) > 100
+
+
+def test_a_recording_that_was_pushed_aside_is_kept(perfscope, rows, workload):
+    script = f"{workload} 500 0; until rm perf.data; do sleep 0.02; done; echo other > perf.data"
+    done = perfscope("record", "-e", "page-faults", "--", "sh", "-c", script, status=1)
+    assert Path("perf.data").read_text() == "other\n"
+    assert len(rows(file=re.search("kept as '(.*)'", done.stderr)[1])) > 500
+
+
+def test_the_output_takes_rank_host_and_pid(perfscope):
+    perfscope("record", "-o", "%r-%h-%p.data", "true", env=os.environ | {"OMPI_COMM_WORLD_RANK": "3"})
+    assert [re.sub(r"\d+.data", "", name) for name in os.listdir()] == [f"3-{os.uname().nodename}-"]
+
+
+def test_perf_c2c_finds_the_memory_nodes(perfscope, perf, workload):
+    perfscope("record", "-e", "page-faults", "-d", "--sample-cpu", "--", workload, 100, 0)
+    assert "Total records" in perf("c2c", "report", "--stdio")
+
+
+@pytest.mark.parametrize("output", ["perf.data", "-"])
+def test_compressed_recordings_open_in_perf(perfscope, perf, workload, output):
+    flags = ["-z", "-e", "page-faults", "-o", output]
+    done = perfscope("record", *flags, workload, 20000, 0, text=False, status=None)
+    if b"minimal build" in done.stderr:
+        pytest.skip("the minimal build has no zstd")
+    content = done.stdout if output == "-" else Path(output).read_bytes()
+    assert len(content) < 20000 * 32 / 3
+    assert perfscope("export", "-", input=content, text=False).stdout.count(b"\n") > 20000
+    script = perf("script", "-i", output, "-F", "ip,sym", input=content, text=False)
+    assert script.count(b"touch_pages") in range(20000, 20005)
+
+
+@pytest.mark.parametrize(
+    "flags, expected",
+    [
+        ("--all-user", "exclude_kernel: 1"),
+        ("--switch-events", "context_switch: 1"),
+        ("--sample-cpu -T -P", "CPU"),
+        ("-D 1", "inherit: 1, (?!.*enable_on_exec)"),
+        ("-i", "disabled: 1, (?!inherit)"),
+        ("-I", "REGS_INTR"),
+        ("--call-graph dwarf --call-graph fp,9", r"CALLCHAIN\|PERIOD,.* sample_max_stack: 9"),
+    ],
+)
+def test_perfs_flags_do_what_they_do_there(perfscope, perf, flags, expected):
+    done = perfscope("record", "-q", "-e", "cpu-clock", *flags.split(), "sleep", 0.2 if "-D" in flags else 0)
+    assert done.stderr == ""
+    assert re.search(expected, perf("evlist", "-v"))
+
+
+def test_without_a_pmu_cycles_become_the_clock(perfscope, perf):
+    done = perfscope("record", "-e", "cycles:upp,page-faults", "true")
+    events = perf("evlist").split()
+    if "no PMU, so cpu-clock" not in done.stderr:
+        assert "cycles" in events[0]
+    else:
+        assert events[:2] == ["cpu-clock:u", "page-faults"]
+
+
+def test_an_exec_that_drops_the_events_is_told(perfscope, workload):
+    if os.getuid() == 0:
+        pytest.skip("root can read every program")
+    Path("unreadable").write_bytes(workload.read_bytes())
+    os.chmod("unreadable", 0o111)
+    assert "'unreadable' has no samples" in perfscope("record", "env", "./unreadable", 0, 10).stderr
+
+
 def test_a_command_that_cannot_run_leaves_no_file(perfscope, tmp_path):
     perfscope("record", "./missing", status=127)
     assert list(tmp_path.iterdir()) == []
@@ -325,6 +422,10 @@ def test_a_command_that_cannot_run_leaves_no_file(perfscope, tmp_path):
     [
         (["-c", "1", "-F", "1", "true"], 2, "exclude each other"),
         (["-c", "0", "true"], 2, "-c"),
+        (["--all-user", "--all-kernel", "true"], 2, "exclude each other"),
+        (["-i", "-a", "true"], 2, "-i needs"),
+        (["-g", "--overwrite", "true"], 2, "--overwrite; bound the recording"),
+        (["-u", "root", "true"], 2, "pgrep"),
         (["-m", "9G", "true"], 2, "up to 1G"),
         (["-k", "coarse", "true"], 2, "monotonic_raw"),
         (["--call-graph", "guess", "true"], 2, "dwarf"),
