@@ -1,0 +1,8 @@
+if(NOT PERFSCOPE_MINIMAL)
+  perfscope_sources(cfg.c congruence.c jump_table.c loops.c path.c solve.c ssa.c)
+  if(PERFSCOPE_X86)
+    perfscope_sources(native_x86_64.c x86_64.c)
+  else()
+    perfscope_sources(native_arm64.c arm64.c)
+  endif()
+endif()
