@@ -173,7 +173,7 @@ static struct psc_ssa_value compute_binary(struct builder *builder, const struct
 static struct psc_ssa_value load(struct builder *builder, const struct psc_op *op, struct psc_ssa_value address)
 {
     const uint32_t slot = op->size == 8 ? psc_ssa_slot(builder->ssa, address) : PSC_NO_INDEX;
-    if (slot != PSC_NO_INDEX)
+    if (slot != PSC_NO_INDEX && builder->state.values[slot].def != PSC_DEF_OVERWRITTEN)
         return builder->state.values[slot];
     return define(builder, (struct psc_def){.kind = PSC_DEF_LOAD, .a = address, .number = op->size});
 }
@@ -246,7 +246,7 @@ static void apply(const struct psc_ssa *ssa, const struct psc_op *op, const stru
         return;
     const int64_t start = values->result.offset;
     for (uint32_t i = first_slot_after(ssa, start - 8); i < ssa->slot_count && ssa->slots[i] < start + op->size; i++)
-        state->values[arch->register_count + i] = ssa->slots[i] == start ? values->other : zero;
+        state->values[arch->register_count + i] = ssa->slots[i] == start ? values->other : (struct psc_ssa_value){PSC_DEF_OVERWRITTEN, 0};
 }
 
 static void run_op(struct builder *builder, const struct psc_op *op, struct psc_op_values *values)

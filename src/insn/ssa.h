@@ -11,8 +11,9 @@ struct psc_ssa_value {
     int32_t offset;
 };
 
-/* The first definitions of every function. The frame's zero is DWARF's canonical frame address. */
-enum { PSC_DEF_ZERO, PSC_DEF_MODULE, PSC_DEF_FRAME, PSC_DEF_THREAD, PSC_DEF_FIRST_FREE };
+/* The first definitions of every function. The frame's zero is DWARF's canonical frame address. A slot
+ * that a wider store covers is overwritten with nothing in particular. */
+enum { PSC_DEF_ZERO, PSC_DEF_MODULE, PSC_DEF_FRAME, PSC_DEF_THREAD, PSC_DEF_OVERWRITTEN, PSC_DEF_FIRST_FREE };
 
 enum psc_def_kind {
     PSC_DEF_UNKNOWN,

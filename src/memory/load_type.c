@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* A class can inherit one name twice. The offset then tells them apart. */
-static int add_member(psc_type *type, const struct layout_member *member)
+static int add_member(psc_type *type, const struct psc_layout_member *member)
 {
     int error = psc_type_add_member(type, member->name, member->offset, member->size);
     if (error != -EEXIST)
@@ -17,7 +17,7 @@ static int add_member(psc_type *type, const struct layout_member *member)
     return error;
 }
 
-static psc_type *make_type(const char *name, const struct layout *layout)
+static psc_type *make_type(const char *name, const struct psc_layout *layout)
 {
     psc_type *type = psc_type_new(name, layout->size);
     if (!type)
@@ -33,7 +33,7 @@ static psc_type *make_type(const char *name, const struct layout *layout)
 
 static psc_type *load_type(psc_analyzer *analyzer, const char *name, const char *path)
 {
-    struct layout layout = {0};
+    struct psc_layout layout = {0};
     if (psc_check_name("type", name) < 0 || psc_layout_read(&layout, name, path) < 0)
         return NULL;
     psc_type *type = make_type(name, &layout);

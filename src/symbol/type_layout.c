@@ -2,8 +2,10 @@
 #include "symbol/type.h"
 
 #include "base/number.h"
+#include "symbol/type_member.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define VIRTUAL_BASES "(virtual bases)"
@@ -11,9 +13,11 @@
 enum { MAX_PATH_SIZE = 1024, MAX_STEPS = 1 << 20 };
 
 struct walk {
-    struct layout *layout;
+    struct psc_layout *layout;
     const char *type_name;
     unsigned steps;
+    bool with_flexible_array;
+    uint64_t alignment;
     bool has_virtual_base;    /* in the object that is being opened */
     char path[MAX_PATH_SIZE]; /* "outer.inner." */
 };
@@ -26,118 +30,12 @@ struct place {
     int depth;
 };
 
-void psc_layout_release(struct layout *layout)
+void psc_layout_release(struct psc_layout *layout)
 {
     PSC_EACH (member, &layout->members)
         free(member->name);
     psc_array_release(&layout->members);
     layout->size = 0;
-}
-
-static bool read_number(Dwarf_Die *die, unsigned name, uint64_t *value)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), value) == 0;
-}
-
-static bool follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target) != NULL;
-}
-
-/* Goes through typedefs, qualifiers and the stubs that stand for type units. */
-static bool peel(Dwarf_Die *type)
-{
-    Dwarf_Die unit_type;
-    if (dwarf_peel_type(type, type) != 0)
-        return false;
-    if (follow(type, DW_AT_signature, &unit_type))
-        *type = unit_type;
-    return true;
-}
-
-static bool is_struct(Dwarf_Die *type)
-{
-    return dwarf_tag(type) == DW_TAG_structure_type || dwarf_tag(type) == DW_TAG_class_type;
-}
-
-static bool has_members(Dwarf_Die *type)
-{
-    return is_struct(type) || dwarf_tag(type) == DW_TAG_union_type;
-}
-
-/* Compilers give no size for pointers to members and std::nullptr_t, and leave it to the ABI. */
-static bool read_size(Dwarf_Die *type, uint64_t *size)
-{
-    if (dwarf_aggregate_size(type, size) == 0)
-        return true;
-    Dwarf_Die other;
-    uint8_t pointer_size;
-    const int tag = dwarf_tag(type);
-    if ((tag != DW_TAG_ptr_to_member_type && tag != DW_TAG_unspecified_type) ||
-        !dwarf_diecu(type, &other, &pointer_size, NULL))
-        return false;
-    const bool is_method =
-        follow(type, DW_AT_type, &other) && peel(&other) && dwarf_tag(&other) == DW_TAG_subroutine_type;
-    *size = is_method ? 2U * pointer_size : pointer_size;
-    return true;
-}
-
-/* False for a static member, and for a virtual base, whose place is only known at run time. */
-static bool read_offset(Dwarf_Die *member, uint64_t *offset)
-{
-    const int tag = dwarf_tag(member);
-    if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(member, DW_AT_declaration))
-        return false;
-    Dwarf_Attribute attribute;
-    Dwarf_Op *operations;
-    size_t count;
-    *offset = 0;
-    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute)) {
-        read_number(member, DW_AT_data_bit_offset, offset);
-        *offset /= 8;
-        return true;
-    }
-    /* libdw presents a plain number as this expression too. */
-    if (dwarf_getlocation(&attribute, &operations, &count) != 0 || count != 1 ||
-        operations->atom != DW_OP_plus_uconst)
-        return false;
-    *offset = operations->number;
-    return true;
-}
-
-/* The first bit of a bit field, from the start of its struct. Before DWARF 4 it counts from the top. */
-static uint64_t first_bit(Dwarf_Die *member, Dwarf_Die *type, uint64_t offset, uint64_t width)
-{
-    uint64_t bit = 0, unit_size = 0;
-    if (read_number(member, DW_AT_data_bit_offset, &bit))
-        return bit;
-    if (!read_number(member, DW_AT_byte_size, &unit_size))
-        read_size(type, &unit_size);
-    read_number(member, DW_AT_bit_offset, &bit); /* it wraps round where it is negative */
-    return 8 * (offset + unit_size) - bit - width;
-}
-
-/* Of a type without a size: whether it is a class that is defined elsewhere, or an array of such, and not
- * a flexible array. */
-static bool has_unknown_size(Dwarf_Die *type)
-{
-    Dwarf_Die element;
-    Dwarf_Word size;
-    return has_members(type) || (dwarf_tag(type) == DW_TAG_array_type && follow(type, DW_AT_type, &element) &&
-                                 dwarf_aggregate_size(&element, &size) != 0);
-}
-
-/* A member of unknown size reaches to whatever comes next. */
-static uint64_t room_after(Dwarf_Die *parent, Dwarf_Die *member, uint64_t offset)
-{
-    uint64_t end = 0;
-    Dwarf_Die next = *member;
-    while (dwarf_siblingof(&next, &next) == 0)
-        if (read_offset(&next, &end) && end >= offset)
-            return end - offset;
-    return read_size(parent, &end) && end > offset ? end - offset : 0;
 }
 
 static int add_range(struct walk *walk, uint64_t offset, uint64_t size)
@@ -148,7 +46,7 @@ static int add_range(struct walk *walk, uint64_t offset, uint64_t size)
         return psc_fail(EBADMSG, "the debug information puts '%s' outside its type '%s'; describe the type",
                         walk->path, walk->type_name);
     char *name = psc_strdup(walk->path);
-    if (!name || psc_array_push(&walk->layout->members, (struct layout_member){name, offset, size}) < 0) {
+    if (!name || psc_array_push(&walk->layout->members, (struct psc_layout_member){name, offset, size}) < 0) {
         free(name);
         return -ENOMEM;
     }
@@ -181,7 +79,7 @@ static int add_members(struct walk *walk, Dwarf_Die *type, struct place place);
  * not say where each of them lies. */
 static int add_object(struct walk *walk, Dwarf_Die *type, struct place place, uint64_t size)
 {
-    const struct layout *layout = walk->layout;
+    const struct psc_layout *layout = walk->layout;
     const size_t first = layout->members.count;
     const bool of_outer = walk->has_virtual_base;
     walk->has_virtual_base = false;
@@ -193,7 +91,7 @@ static int add_object(struct walk *walk, Dwarf_Die *type, struct place place, ui
 
     uint64_t end = place.offset;
     for (size_t i = first; i < layout->members.count; i++) {
-        const struct layout_member *member = &layout->members.items[i];
+        const struct psc_layout_member *member = &layout->members.items[i];
         end = member->offset + member->size > end ? member->offset + member->size : end;
     }
     set_name(walk, &place, VIRTUAL_BASES);
@@ -203,7 +101,7 @@ static int add_object(struct walk *walk, Dwarf_Die *type, struct place place, ui
 /* Opens a member that is a struct, unless all it holds is the insides of something like std::vector. */
 static int add_nested(struct walk *walk, Dwarf_Die *type, struct place place, uint64_t size)
 {
-    struct layout *layout = walk->layout;
+    struct psc_layout *layout = walk->layout;
     const size_t first = layout->members.count;
     place.path_length = strlen(walk->path);
     place.base = NULL;
@@ -221,51 +119,95 @@ static int add_nested(struct walk *walk, Dwarf_Die *type, struct place place, ui
     return add_range(walk, place.offset, size);
 }
 
-static int add_member(struct walk *walk, Dwarf_Die *parent, Dwarf_Die *member, struct place place)
+static int add_value(struct walk *walk, Dwarf_Die *type, struct place place, uint64_t size)
 {
-    Dwarf_Die type;
-    uint64_t offset, size = 0, width;
-    const bool is_base = dwarf_tag(member) == DW_TAG_inheritance;
-    walk->has_virtual_base |= is_base && dwarf_hasattr(member, DW_AT_virtuality);
-    if (!read_offset(member, &offset) || !follow(member, DW_AT_type, &type) || !peel(&type))
-        return 0;
-    const char *name = dwarf_diename(is_base ? &type : member);
-    set_name(walk, &place, name ? name : "(unnamed)");
+    return psc_die_is_struct(type) && !dwarf_hasattr(type, DW_AT_declaration)
+               ? add_nested(walk, type, place, size)
+               : add_range(walk, place.offset, size);
+}
 
-    if (read_number(member, DW_AT_bit_size, &width)) {
-        const uint64_t bit = first_bit(member, &type, offset, width);
-        return name ? add_range(walk, place.offset + bit / 8, (bit % 8 + width + 7) / 8) : 0;
+/* The slots of a B-tree's node, each by itself. */
+static int add_elements(struct walk *walk, struct psc_member *member, struct place place)
+{
+    const uint64_t size = member->size / member->count;
+    int error = 0;
+    for (uint64_t i = 0; i < member->count && error == 0; i++, place.offset += size) {
+        char name[64];
+        psc_snprintf(name, sizeof name, "%s[%" PRIu64 "]", member->name, i);
+        set_name(walk, &place, name);
+        error = add_value(walk, &member->type, place, size);
     }
-    place.offset += offset;
-    if (!read_size(&type, &size))
-        return has_unknown_size(&type) ? add_range(walk, place.offset, room_after(parent, member, offset))
-                                       : 0;
-    if (has_members(&type) && (is_base || !name)) {
-        place.base = is_base ? name : place.base;
-        return add_members(walk, &type, place);
+    return error;
+}
+
+/* It gets the size of one element, and may lie outside the struct. */
+static int add_flexible(struct walk *walk, struct psc_member *member, struct place place)
+{
+    const uint64_t size = walk->layout->size;
+    if (!walk->with_flexible_array || place.offset > size || size - place.offset >= walk->alignment)
+        return 0;
+    walk->layout->size = UINT64_MAX;
+    const int error = add_range(walk, place.offset, member->element_size);
+    walk->layout->size = size;
+    return error;
+}
+
+static int add_member(struct walk *walk, struct psc_member *member, struct place place)
+{
+    walk->has_virtual_base |= member->is_virtual_base;
+    if (member->is_virtual_base || !psc_die_open(&member->type))
+        return 0;
+    const char *name = member->is_base ? dwarf_diename(&member->type) : member->name;
+    set_name(walk, &place, name ? name : "(unnamed)");
+    place.offset += member->offset;
+    if (member->bit_size)
+        return name ? add_range(walk, place.offset, member->size) : 0;
+    if (member->is_flexible)
+        return add_flexible(walk, member, place);
+    if (member->count)
+        return add_elements(walk, member, place);
+    if (psc_die_has_members(&member->type) && !dwarf_hasattr(&member->type, DW_AT_declaration) &&
+        (member->is_base || !name)) {
+        place.base = member->is_base ? name : place.base;
+        return add_members(walk, &member->type, place);
     }
-    return is_struct(&type) ? add_nested(walk, &type, place, size) : add_range(walk, place.offset, size);
+    return add_value(walk, &member->type, place, member->size);
 }
 
 static int add_members(struct walk *walk, Dwarf_Die *type, struct place place)
 {
-    Dwarf_Die child;
+    struct psc_member_cursor cursor;
+    struct psc_member member;
     place.depth++;
-    for (int end = dwarf_child(type, &child); !end; end = dwarf_siblingof(&child, &child)) {
+    for (psc_members_begin(&cursor, type); psc_members_next(&cursor, &member);) {
         if (place.depth > PSC_MAX_TYPE_DEPTH || ++walk->steps > MAX_STEPS)
             return psc_fail(E2BIG, "type '%s' is nested more than %d deep or has over %d parts; describe it",
                             walk->type_name, PSC_MAX_TYPE_DEPTH, MAX_STEPS);
-        const int error = add_member(walk, type, &child, place);
+        const int error = add_member(walk, &member, place);
         if (error < 0)
             return error;
     }
     return 0;
 }
 
+/* "_M_storage.second.id" is "second.id": the user's names need no path through the library's. */
+static void drop_library_names(char *path)
+{
+    const char *last = strrchr(path, '.');
+    if (!last || is_reserved(last + 1))
+        return;
+    for (char *at = path, *dot; (dot = strchr(at, '.'));) {
+        if (strncmp(at, "_M_", 3) == 0 || strncmp(at, "__value_.", 9) == 0 || strncmp(at, "__cc", 4) == 0)
+            memmove(at, dot + 1, strlen(dot));
+        else
+            at = dot + 1;
+    }
+}
+
 /* Members at one offset stay in the order of their declaration. */
 static int compare_members(const void *left, const void *right, void *context)
 {
-    const struct layout_member *members = context;
+    const struct psc_layout_member *members = context;
     const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     if (members[a].offset != members[b].offset)
         return members[a].offset < members[b].offset ? -1 : 1;
@@ -273,9 +215,9 @@ static int compare_members(const void *left, const void *right, void *context)
 }
 
 /* Adds `member` after the last of `layout`, or joins the two if they share a byte. */
-static int append_or_join(struct layout *layout, struct layout_member *member)
+static int append_or_join(struct psc_layout *layout, struct psc_layout_member *member)
 {
-    struct layout_member *last = layout->members.items + layout->members.count;
+    struct psc_layout_member *last = layout->members.items + layout->members.count;
     if (layout->members.count == 0 || member->offset >= last[-1].offset + last[-1].size) {
         layout->members.items[layout->members.count++] = *member;
         member->name = NULL;
@@ -294,10 +236,10 @@ static int append_or_join(struct layout *layout, struct layout_member *member)
     return 0;
 }
 
-static int sort_and_join(struct layout *layout)
+static int sort_and_join(struct psc_layout *layout)
 {
     const size_t count = layout->members.count;
-    struct layout joined = {.size = layout->size};
+    struct psc_layout joined = {.size = layout->size};
     uint32_t *order = psc_calloc(count, sizeof *order);
     if (!order || psc_array_reserve(&joined.members, count + 1) < 0) {
         free(order);
@@ -316,15 +258,23 @@ static int sort_and_join(struct layout *layout)
     return error;
 }
 
-int psc_layout_flatten(struct layout *layout, Dwarf_Die *type, const char *name)
+int psc_layout_flatten(struct psc_layout *layout, Dwarf_Die *type, const char *name, bool with_flexible_array)
 {
     Dwarf_Die peeled = *type;
-    if (!peel(&peeled) || !read_size(&peeled, &layout->size)) {
+    if (!psc_die_open(&peeled) || !psc_die_size(&peeled, &layout->size)) {
         layout->size = 0;
         return 0;
     }
-    struct walk walk = {.layout = layout, .type_name = name, .path = "value"};
-    const int error = has_members(&peeled) ? add_object(&walk, &peeled, (struct place){0}, layout->size)
-                                           : add_range(&walk, 0, layout->size);
-    return error < 0 ? error : sort_and_join(layout);
+    struct walk walk = {.layout = layout,
+                        .type_name = name,
+                        .with_flexible_array = with_flexible_array,
+                        .alignment = with_flexible_array ? psc_die_alignment(&peeled) : 0,
+                        .path = "value"};
+    const int error = psc_die_has_members(&peeled) ? add_object(&walk, &peeled, (struct place){0}, layout->size)
+                                                   : add_range(&walk, 0, layout->size);
+    if (error < 0)
+        return error;
+    PSC_EACH (member, &layout->members)
+        drop_library_names(member->name);
+    return sort_and_join(layout);
 }

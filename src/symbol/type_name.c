@@ -74,3 +74,62 @@ bool psc_type_name_take(const char *text, size_t *length, const char *name)
     *length = rest;
     return true;
 }
+
+static void replace_all(char *name, const char *text, const char *shorter)
+{
+    const size_t size = strlen(text), new_size = strlen(shorter);
+    for (char *at = name; (at = strstr(at, text));) {
+        memmove(at + new_size, at + size, strlen(at + size) + 1);
+        memcpy(at, shorter, new_size); /* NOLINT(bugprone-not-null-terminated-result): the rest follows */
+    }
+}
+
+/* Removes each template argument that starts with `start`, which includes the comma before it. */
+static void drop_arguments(char *name, const char *start)
+{
+    for (char *at = name; (at = strstr(at, start));) {
+        char *end = at + 1;
+        for (int depth = 0; *end && (depth > 0 || (*end != ',' && *end != '>')); end++)
+            depth += (*end == '<') - (*end == '>');
+        memmove(at, end, strlen(end) + 1);
+    }
+}
+
+/* Abseil puts its version into an inline namespace: absl::lts_20230802::, absl::debian3::. */
+static void drop_abseil_versions(char *name)
+{
+    for (char *at = name; (at = strstr(at, "absl::"));) {
+        at += strlen("absl::");
+        const size_t size = strspn(at, WORD_CHARACTERS);
+        if ((strncmp(at, "lts_", 4) == 0 || strncmp(at, "debian", 6) == 0) && strncmp(at + size, "::", 2) == 0)
+            memmove(at, at + size + 2, strlen(at + size + 2) + 1);
+    }
+}
+
+void psc_type_name_shorten(char *name)
+{
+    static const char *const namespaces[] = {"__cxx11::",       "__1::",          "__detail::",
+                                             "container_internal::", "hash_internal::", "(anonymous namespace)::"};
+    static const char *const defaults[] = {", std::allocator<",      ", std::char_traits<", ", std::less<",
+                                           ", std::hash<",           ", std::equal_to<",    ", absl::Hash<",
+                                           ", std::default_delete<", ", absl::StringHash",  ", absl::StringEq",
+                                           ", std::_Select1st",      ", std::_Identity",    ", (__gnu_cxx::_Lock_policy)",
+                                           ", __gnu_cxx::_S_atomic"};
+    static const char *const spellings[][2] = {
+        {" >", ">"},
+        {"std::basic_string<char>", "std::string"},
+        {"std::basic_string_view<char>", "std::string_view"},
+        {"long long unsigned int", "unsigned long long"},
+        {"long unsigned int", "unsigned long"},
+        {"short unsigned int", "unsigned short"},
+        {"long int", "long"},
+        {"short int", "short"},
+    };
+    drop_abseil_versions(name);
+    for (size_t i = 0; i < PSC_COUNT_OF(namespaces); i++)
+        replace_all(name, namespaces[i], "");
+    for (size_t i = 0; i < PSC_COUNT_OF(defaults); i++)
+        drop_arguments(name, defaults[i]);
+    for (size_t i = 0; i < PSC_COUNT_OF(spellings); i++)
+        replace_all(name, spellings[i][0], spellings[i][1]);
+}

@@ -25,7 +25,7 @@ struct search {
     bool enter_functions; /* the slow way, for local types */
     Dwarf *dwarfs[2];
 
-    struct layout *best, candidate;
+    struct psc_layout *best, candidate;
     enum match best_match;
     bool is_ambiguous;
 
@@ -54,12 +54,12 @@ static enum match match_name(const char *wanted, const char *name, const struct 
 }
 
 /* Names are left out: two compilers spell the same class differently. */
-static bool same_layout(const struct layout *a, const struct layout *b)
+static bool same_layout(const struct psc_layout *a, const struct psc_layout *b)
 {
     if (a->size != b->size || a->members.count != b->members.count)
         return false;
     for (size_t i = 0; i < a->members.count; i++) {
-        const struct layout_member *x = &a->members.items[i], *y = &b->members.items[i];
+        const struct psc_layout_member *x = &a->members.items[i], *y = &b->members.items[i];
         if (x->offset != y->offset || x->size != y->size)
             return false;
     }
@@ -86,7 +86,7 @@ static int consider(struct search *search, Dwarf_Die *type, const struct psc_sco
     if (match == MATCH_NONE || match < search->best_match)
         return 0;
     psc_layout_release(&search->candidate);
-    const int error = psc_layout_flatten(&search->candidate, type, search->name);
+    const int error = psc_layout_flatten(&search->candidate, type, search->name, false);
     if (error < 0)
         return error;
 
@@ -99,7 +99,7 @@ static int consider(struct search *search, Dwarf_Die *type, const struct psc_sco
     } else {
         psc_layout_release(search->best);
         *search->best = search->candidate;
-        search->candidate = (struct layout){0};
+        search->candidate = (struct psc_layout){0};
         search->best_match = match;
         search->is_ambiguous = false;
     }
@@ -258,7 +258,7 @@ static int judge(const struct search *search, const char *name, const char *wher
                   "does not define it in its debug information; add -g where it is used");
 }
 
-int psc_layout_read(struct layout *layout, const char *name, const char *path)
+int psc_layout_read(struct psc_layout *layout, const char *name, const char *path)
 {
     const char *bare_name = skip_keyword(name);
     struct search search = {.name = bare_name, .is_tag = bare_name != name, .best = layout};
