@@ -25,6 +25,7 @@ struct psc_unit {
     PSC_ARRAY(Dwarf_Die) imports;
     uint32_t first_definition, definition_count;
     bool has_read_imports;
+    uint32_t visitor; /* the last search that came by */
 };
 
 /* For a thread-local one, `address` is the offset in the module's block. */
@@ -60,6 +61,7 @@ struct psc_debug_module {
     struct map unit_index, definition_index, global_index;
     Dwarf_CU *last_read; /* in the search through all units */
     bool has_read_all;
+    uint32_t searches; /* counts those through a unit and its imports */
 
     PSC_ARRAY(struct psc_data_symbol) symbols;
     PSC_ARRAY(struct psc_relocation) relocations; /* of the global offset table */

@@ -91,7 +91,7 @@ bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger
            (repeats_members(larger, smaller) || psc_type_contains(graph, larger, 0, smaller));
 }
 
-static bool are_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, struct psc_type_node *b)
+bool psc_type_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, struct psc_type_node *b)
 {
     for (int depth = 0; a && b && a != b && depth < MAX_DEPTH; depth++) {
         if (a->kind != b->kind || a->size != b->size || psc_type_has_members(a))
@@ -121,7 +121,7 @@ static bool find_pointee(struct psc_type_graph *graph, struct psc_type_node *typ
     struct psc_type_node *found = type && type->kind == PSC_TYPE_POINTER && offset == 0 ? psc_type_target(graph, type) : NULL;
     if (!found || (found->kind == PSC_TYPE_FUNCTION && unions > 0))
         return true;
-    if (*pointee && !are_equivalent(graph, *pointee, found))
+    if (*pointee && !psc_type_equivalent(graph, *pointee, found))
         return false;
     *pointee = found;
     return true;

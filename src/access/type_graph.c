@@ -27,6 +27,9 @@ void psc_type_graph_release(struct psc_type_graph *graph)
     psc_array_release(&graph->nodes);
     psc_array_release(&graph->entries);
     psc_array_release(&graph->published);
+    psc_array_release(&graph->uses);
+    psc_array_release(&graph->derived);
+    psc_map_release(&graph->uses_index);
     psc_map_release(&graph->struct_index);
     psc_map_release(&graph->entry_index);
     psc_map_release(&graph->scalar_index);

@@ -50,12 +50,22 @@ struct psc_published_type {
     struct psc_type_node *node;
 };
 
+/* What one unit builds on a struct. */
+struct psc_type_uses {
+    const struct psc_unit *unit;
+    const struct psc_type_node *type;
+    bool is_member;
+    uint32_t first_derived, derived_count; /* in `derived` */
+};
+
 /* Zero is an empty one. */
 struct psc_type_graph {
     PSC_ARRAY(struct psc_type_node *) nodes;
     PSC_ARRAY(struct psc_node_by_entry) entries;
     PSC_ARRAY(struct psc_published_type *) published;
-    struct map struct_index, entry_index, scalar_index;
+    PSC_ARRAY(struct psc_type_uses) uses;
+    PSC_ARRAY(struct psc_type_node *) derived;
+    struct map struct_index, entry_index, scalar_index, uses_index;
     struct psc_strset strings;
     bool has_failed;
 };
@@ -96,6 +106,9 @@ bool psc_type_contains(struct psc_type_graph *graph, struct psc_type_node *outer
 
 /* Whether `larger` starts with `smaller`: as a base, as its first member, or by repeating its members. */
 bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger, struct psc_type_node *smaller);
+
+/* Whether they are the same struct, or scalars that differ at most in their names. */
+bool psc_type_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, struct psc_type_node *b);
 
 /* What the pointer at that offset points to, or NULL. */
 struct psc_type_node *psc_type_pointee_at(struct psc_type_graph *graph, struct psc_type_node *type,

@@ -1,0 +1,180 @@
+/* A cast leaves no trace in DWARF but the type that is cast to. So when a pointer to a base class or a header is
+ * used for more, the candidates are the types that the code around it knows, and one is taken only if no other
+ * would do. */
+#include "access/pointer.h"
+
+#include "symbol/type_member.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum { MAX_SCOPES = 64, MAX_IMPORT_DEPTH = 8 };
+
+struct search {
+    struct psc_function *function;
+    struct psc_type_node *base, *found;
+    struct psc_access_shape shape;
+    bool is_part, is_ambiguous;
+    Dwarf_Die scopes[MAX_SCOPES]; /* around the instruction, the outermost first */
+    size_t scope_count;
+};
+
+static void find_scopes(struct search *search, uint32_t insn)
+{
+    const uint64_t address = search->function->cfg.insns.items[insn].address;
+    Dwarf_Die child = search->function->entry;
+    for (int end = child.addr ? 0 : 1; !end && search->scope_count < MAX_SCOPES;) {
+        search->scopes[search->scope_count++] = child;
+        for (end = dwarf_child(&child, &child); !end; end = dwarf_siblingof(&child, &child))
+            if (dwarf_tag(&child) != DW_TAG_subprogram && dwarf_haspc(&child, address) > 0)
+                break;
+    }
+}
+
+/* Of types that derive from each other, the least is all that the access proves. A variable proves more. */
+static void consider(struct search *search, struct psc_type_node *type, bool takes_least)
+{
+    struct psc_type_graph *graph = search->function->graph;
+    if (!type || type == search->found || type->kind != PSC_TYPE_STRUCT || !psc_type_extends(graph, type, search->base))
+        return;
+    const struct psc_fit fit = psc_type_fit(graph, type, search->shape);
+    if (fit.cause != PSC_TYPED)
+        return;
+    if (search->found && !psc_type_extends(graph, type, search->found) && !psc_type_extends(graph, search->found, type))
+        search->is_ambiguous = true;
+    else if (!search->found || psc_type_extends(graph, search->found, type) == takes_least)
+        search->found = type;
+}
+
+struct uses_key {
+    const struct psc_type_graph *graph;
+    const struct psc_unit *unit;
+    const struct psc_type_node *type;
+};
+
+static bool is_uses(const void *context, uint32_t index)
+{
+    const struct uses_key *key = context;
+    return key->graph->uses.items[index].unit == key->unit && key->graph->uses.items[index].type == key->type;
+}
+
+/* Members are compared by size first, which spares reading most of their types. */
+static void note_uses(struct psc_type_graph *graph, struct psc_type_node *other, struct psc_type_node *type,
+                      struct psc_type_uses *uses)
+{
+    if (!other || other == type || other->size < type->size)
+        return;
+    PSC_EACH (member, &other->members)
+        uses->is_member |= member->size == type->size && psc_member_type(graph, other, member) == type;
+    if (other->kind == PSC_TYPE_STRUCT && psc_type_extends(graph, other, type)) {
+        graph->has_failed |= psc_array_push(&graph->derived, other) < 0;
+        uses->derived_count = (uint32_t)graph->derived.count - uses->first_derived;
+    }
+}
+
+static struct psc_type_uses uses_in(struct psc_function *function, const struct psc_unit *unit, struct psc_type_node *type)
+{
+    struct psc_type_graph *graph = function->graph;
+    const uint32_t hash = psc_hash_u64((uintptr_t)unit, type->hash);
+    const uint32_t found = psc_map_find(&graph->uses_index, hash, is_uses, &(struct uses_key){graph, unit, type});
+    if (found != PSC_MAP_NONE)
+        return graph->uses.items[found];
+    struct psc_type_uses uses = {unit, type, false, (uint32_t)graph->derived.count, 0};
+    for (uint32_t i = 0; i < unit->definition_count; i++) {
+        Dwarf_Die entry = function->module->definitions.items[unit->first_definition + i].entry;
+        if (dwarf_bytesize(&entry) >= (int)type->size)
+            note_uses(graph, psc_type_of_entry(graph, function->module, &entry), type, &uses);
+    }
+    graph->has_failed |= psc_array_push(&graph->uses, uses) < 0 || psc_map_add(&graph->uses_index, hash, graph->uses.count - 1) < 0;
+    return uses;
+}
+
+static void search_unit(struct search *search, Dwarf_Die *entry, int depth)
+{
+    struct psc_unit *unit = psc_module_unit(search->function->module, entry);
+    if (!unit || unit->visitor == search->function->module->searches || depth > MAX_IMPORT_DEPTH)
+        return;
+    unit->visitor = search->function->module->searches;
+    const struct psc_type_uses uses = uses_in(search->function, unit, search->base);
+    search->is_part |= uses.is_member || uses.derived_count > 0;
+    for (uint32_t i = 0; i < uses.derived_count && !search->is_ambiguous; i++)
+        consider(search, search->function->graph->derived.items[uses.first_derived + i], true);
+    PSC_EACH (import, &unit->imports)
+        search_unit(search, import, depth + 1);
+}
+
+/* After link-time optimization, the types are in the units that the functions came from. */
+static void search_units(struct search *search)
+{
+    search->function->module->searches++;
+    for (size_t i = 0; i < search->scope_count; i++) {
+        Dwarf_Die origin = search->scopes[i];
+        search_unit(search, &origin, 0);
+        for (int depth = 0; depth < 2 && psc_die_follow(&origin, DW_AT_abstract_origin, &origin); depth++)
+            search_unit(search, &origin, 0);
+    }
+}
+
+bool psc_is_part_of_others(struct psc_function *function, struct psc_type_node *type, uint32_t insn)
+{
+    struct search search = {.function = function, .base = type, .is_ambiguous = true};
+    find_scopes(&search, insn);
+    search_units(&search);
+    return search.is_part;
+}
+
+/* A container's or iterator's class has a typedef for a pointer to its nodes. */
+static void search_typedefs(struct search *search, struct psc_type_node *owner)
+{
+    struct psc_type_graph *graph = search->function->graph;
+    Dwarf_Die child;
+    for (int end = dwarf_child(&owner->entry, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        const char *name = dwarf_tag(&child) == DW_TAG_typedef ? dwarf_diename(&child) : NULL;
+        if (!name || !(strstr(name, "ode") || strstr(name, "Link")))
+            continue;
+        struct psc_type_node *type = psc_type_of_entry(graph, owner->module, &child);
+        consider(search, type && type->kind == PSC_TYPE_POINTER ? psc_type_target(graph, type) : type, false);
+    }
+}
+
+static void search_variables(struct search *search, Dwarf_Die *scope)
+{
+    struct psc_function *function = search->function;
+    Dwarf_Die child, origin = *scope;
+    psc_die_follow(scope, DW_AT_abstract_origin, &origin);
+    for (int end = dwarf_child(&origin, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        if (dwarf_tag(&child) != DW_TAG_variable && dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        struct psc_type_node *type = psc_type_of_owner(function->graph, function->module, &child);
+        if (type && type->kind == PSC_TYPE_POINTER)
+            type = psc_type_target(function->graph, type);
+        if (!type || type->kind != PSC_TYPE_STRUCT)
+            continue;
+        consider(search, type, false);
+        if (strncmp(type->name, "std::", 5) == 0)
+            search_typedefs(search, type);
+    }
+}
+
+/* The standard containers link their nodes by pointers to a base class, which nothing else derives from. */
+static bool is_node_base(const struct psc_type_node *type)
+{
+    return strncmp(type->name, "std::", 5) == 0 && strstr(type->name, "node_") && strstr(type->name, "base");
+}
+
+struct psc_type_node *psc_find_derived(struct psc_function *function, struct psc_type_node *base,
+                                       struct psc_access_shape shape, uint32_t insn)
+{
+    const bool is_node = is_node_base(base);
+    if (!is_node && psc_type_fit(function->graph, base, shape).cause == PSC_TYPED)
+        return NULL;
+    struct search search = {.function = function, .base = base, .shape = shape};
+    find_scopes(&search, insn);
+    for (size_t i = search.scope_count; is_node && i-- > 0 && !search.found;)
+        search_variables(&search, &search.scopes[i]);
+    if (!search.found)
+        search_units(&search);
+    if (!search.found || search.is_ambiguous)
+        return NULL;
+    return is_node || psc_type_fit(function->graph, search.found, shape).is_exact ? search.found : NULL;
+}

@@ -1,0 +1,96 @@
+/* What the values of a function point to. Variables give some values a type, and data flow takes it on: through
+ * additions, joins, loads of pointer members and the results of calls. */
+#ifndef PSC_ACCESS_POINTER_H
+#define PSC_ACCESS_POINTER_H
+
+#include "access/function.h"
+
+/* What an offset counts from, if not from an instance of a type. */
+enum psc_region {
+    PSC_REGION_NONE,
+    PSC_REGION_MODULE,
+    PSC_REGION_FRAME,
+    PSC_REGION_THREAD,   /* the module's thread-local block */
+    PSC_REGION_ARGUMENT, /* and the next three: what the caller passed */
+};
+
+/* What speaks for a type, the strongest first. */
+enum psc_evidence {
+    PSC_EVIDENCE_LIVE,      /* a variable has this value now */
+    PSC_EVIDENCE_FLOW,      /* it was loaded or returned as such a pointer */
+    PSC_EVIDENCE_EARLIER,   /* a variable had it on every path to here */
+    PSC_EVIDENCE_LATER,     /* a variable has it later in this block */
+    PSC_EVIDENCE_ELSEWHERE, /* a variable has it in some other branch */
+};
+
+/* How much a name tells a reader. */
+enum psc_name_rank { PSC_NAME_NONE, PSC_NAME_RESERVED, PSC_NAME_CONTAINER, PSC_NAME_VARIABLE, PSC_NAME_MEMBER };
+
+/* The places `offset` or `other_offset`, plus a multiple of `stride`. With neither a type nor a region it is not
+ * known to be a pointer, and `cause` says why. */
+struct psc_pointer {
+    struct psc_type_node *type;
+    int64_t offset, other_offset;
+    uint64_t stride;
+    const char *name;     /* of the pointer, such as "Row.tags" */
+    const char *variable; /* that it points into */
+    uint8_t region, storage, evidence, name_rank, cause;
+    bool is_pending; /* it is NULL, or comes round a loop and has not been worked out yet */
+};
+
+enum { PSC_MAX_POINTERS = 24 };
+
+/* Everything that is known of one value. */
+struct psc_pointers {
+    struct psc_pointer items[PSC_MAX_POINTERS];
+    size_t count;
+    uint8_t cause; /* if there are none */
+    bool is_pending;
+};
+
+static inline bool psc_pointer_is_known(const struct psc_pointer *pointer)
+{
+    return pointer->type || pointer->region != PSC_REGION_NONE;
+}
+
+void psc_pointer_flow_free(struct psc_pointer_flow *flow);
+
+/* What a value, plus a multiple of `stride`, points to at an instruction. */
+void psc_function_pointers(struct psc_function *function, struct psc_ssa_value value, uint64_t stride,
+                           uint32_t insn, struct psc_pointers *pointers);
+
+/* Choosing among them: choose.c. */
+
+/* Turns a place in the module, the frame or thread-local storage into one in a variable's type. */
+bool psc_pointer_find_variable(struct psc_function *function, struct psc_pointer *pointer, uint32_t insn);
+
+/* The best of them to pass on. */
+struct psc_pointer psc_pointers_choose(struct psc_function *function, const struct psc_pointers *pointers,
+                                       uint32_t insn);
+
+/* Where an access of `width` bytes through them falls: the offsets are within the type, and a stride only says
+ * that there was one. Without a type, it may still have a region. */
+struct psc_pointer psc_pointers_place(struct psc_function *function, const struct psc_pointers *pointers,
+                                      uint32_t insn, uint32_t width);
+
+/* What two paths have in common. `is_step` says that `b` comes round a loop. */
+struct psc_pointer psc_pointer_join(struct psc_function *function, struct psc_pointer a, struct psc_pointer b,
+                                    uint32_t insn, bool is_step);
+
+/* Casts, which DWARF does not record: cast.c. */
+
+/* Whether the code near an instruction knows of a struct that holds this one, or starts like it. */
+bool psc_is_part_of_others(struct psc_function *function, struct psc_type_node *type, uint32_t insn);
+
+/* The type that a pointer to `base` must have been cast to for this access, or NULL. */
+struct psc_type_node *psc_find_derived(struct psc_function *function, struct psc_type_node *base,
+                                       struct psc_access_shape shape, uint32_t insn);
+
+/* What users see of a place: describe.c. */
+struct psc_data_ref psc_pointer_describe(struct psc_function *function, const struct psc_pointer *placed);
+
+/* Gives `loaded` the name of the place that it was loaded from. */
+void psc_pointer_name_after(struct psc_function *function, struct psc_pointer *loaded,
+                            const struct psc_pointer *placed);
+
+#endif
