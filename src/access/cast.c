@@ -11,7 +11,7 @@
 enum { MAX_SCOPES = 64, MAX_IMPORT_DEPTH = 8 };
 
 struct search {
-    struct psc_function *function;
+    struct psc_typed_function *function;
     struct psc_type_node *base, *found;
     struct psc_access_shape shape;
     bool is_part, is_ambiguous;
@@ -72,7 +72,7 @@ static void note_uses(struct psc_type_graph *graph, struct psc_type_node *other,
     }
 }
 
-static struct psc_type_uses uses_in(struct psc_function *function, const struct psc_unit *unit, struct psc_type_node *type)
+static struct psc_type_uses uses_in(struct psc_typed_function *function, const struct psc_unit *unit, struct psc_type_node *type)
 {
     struct psc_type_graph *graph = function->graph;
     const uint32_t hash = psc_hash_u64((uintptr_t)unit, type->hash);
@@ -91,7 +91,7 @@ static struct psc_type_uses uses_in(struct psc_function *function, const struct 
 
 static void search_unit(struct search *search, Dwarf_Die *entry, int depth)
 {
-    struct psc_unit *unit = psc_module_unit(search->function->module, entry);
+    struct psc_unit *unit = psc_debug_unit(search->function->module, entry);
     if (!unit || unit->visitor == search->function->module->searches || depth > MAX_IMPORT_DEPTH)
         return;
     unit->visitor = search->function->module->searches;
@@ -115,7 +115,7 @@ static void search_units(struct search *search)
     }
 }
 
-bool psc_is_part_of_others(struct psc_function *function, struct psc_type_node *type, uint32_t insn)
+bool psc_is_part_of_others(struct psc_typed_function *function, struct psc_type_node *type, uint32_t insn)
 {
     struct search search = {.function = function, .base = type, .is_ambiguous = true};
     find_scopes(&search, insn);
@@ -139,7 +139,7 @@ static void search_typedefs(struct search *search, struct psc_type_node *owner)
 
 static void search_variables(struct search *search, Dwarf_Die *scope)
 {
-    struct psc_function *function = search->function;
+    struct psc_typed_function *function = search->function;
     Dwarf_Die child, origin = *scope;
     psc_die_follow(scope, DW_AT_abstract_origin, &origin);
     for (int end = dwarf_child(&origin, &child); !end; end = dwarf_siblingof(&child, &child)) {
@@ -162,7 +162,7 @@ static bool is_node_base(const struct psc_type_node *type)
     return strncmp(type->name, "std::", 5) == 0 && strstr(type->name, "node_") && strstr(type->name, "base");
 }
 
-struct psc_type_node *psc_find_derived(struct psc_function *function, struct psc_type_node *base,
+struct psc_type_node *psc_find_derived(struct psc_typed_function *function, struct psc_type_node *base,
                                        struct psc_access_shape shape, uint32_t insn)
 {
     const bool is_node = is_node_base(base);

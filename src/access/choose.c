@@ -27,10 +27,10 @@ static int64_t modulo(int64_t offset, uint64_t size)
 }
 
 /* `offset` becomes relative to the variable. */
-static bool find_variable(struct psc_function *function, const struct psc_pointer *pointer, int64_t *offset,
+static bool find_variable(struct psc_typed_function *function, const struct psc_pointer *pointer, int64_t *offset,
                           uint32_t insn, Dwarf_Die *variable)
 {
-    if (pointer->region == PSC_REGION_FRAME) {
+    if (pointer->region == PSC_IN_FRAME) {
         const struct psc_variable_location *found = psc_function_stack_variable(function, *offset, insn);
         if (!found)
             return false;
@@ -39,15 +39,15 @@ static bool find_variable(struct psc_function *function, const struct psc_pointe
         return true;
     }
     const struct psc_data_symbol *symbol =
-        psc_module_symbol(function->module, (uint64_t)*offset, pointer->region == PSC_REGION_THREAD);
-    if (!symbol || !psc_module_global(function->module, symbol, function->entry.addr ? &function->entry : NULL, variable))
+        psc_debug_symbol(function->module, (uint64_t)*offset, pointer->region == PSC_IN_THREAD);
+    if (!symbol || !psc_debug_global(function->module, symbol, function->entry.addr ? &function->entry : NULL, variable))
         return false;
     *offset -= (int64_t)symbol->address;
     return true;
 }
 
 /* In `table[i - 1]` the constant part lies in whatever comes before the table. */
-static struct psc_type_node *find_indexed(struct psc_function *function, const struct psc_pointer *pointer,
+static struct psc_type_node *find_indexed(struct psc_typed_function *function, const struct psc_pointer *pointer,
                                           int64_t *offset, uint32_t insn, Dwarf_Die *variable)
 {
     int64_t next = *offset + (int64_t)pointer->stride;
@@ -66,10 +66,10 @@ static struct psc_type_node *find_indexed(struct psc_function *function, const s
     return psc_type_of_owner(function->graph, function->module, variable);
 }
 
-bool psc_pointer_find_variable(struct psc_function *function, struct psc_pointer *pointer, uint32_t insn)
+bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_pointer *pointer, uint32_t insn)
 {
     static const uint8_t storages[] = {0, PSC_STORAGE_GLOBAL, PSC_STORAGE_STACK, PSC_STORAGE_THREAD};
-    if (pointer->region == PSC_REGION_NONE || pointer->region >= PSC_REGION_ARGUMENT || !function->module->dwarf)
+    if (pointer->region == PSC_IN_TYPE || pointer->region >= PSC_IN_ARGUMENT || !function->module->dwarf)
         return pointer->type != NULL;
     struct psc_pointer found = *pointer;
     Dwarf_Die first, second;
@@ -80,7 +80,7 @@ bool psc_pointer_find_variable(struct psc_function *function, struct psc_pointer
     if (first.addr != second.addr && dwarf_diename(&second))
         found.variable = psc_type_graph_text(function->graph, "%s|%s", found.variable, dwarf_diename(&second));
     found.storage = storages[pointer->region];
-    found.region = PSC_REGION_NONE;
+    found.region = PSC_IN_TYPE;
     *pointer = found;
     return true;
 }
@@ -115,7 +115,7 @@ static enum grade grade_of_fit(struct psc_type_graph *graph, const struct psc_po
 }
 
 /* Fits one of a pointer's offsets, which it replaces. Sets the pointer's cause on failure. */
-static enum grade fit_offset(struct psc_function *function, struct psc_pointer *pointer, int64_t *offset,
+static enum grade fit_offset(struct psc_typed_function *function, struct psc_pointer *pointer, int64_t *offset,
                              uint32_t insn, uint32_t width)
 {
     struct psc_type_graph *graph = function->graph;
@@ -142,7 +142,7 @@ static enum grade fit_offset(struct psc_function *function, struct psc_pointer *
     return is_neighbour ? GRADE_NEIGHBOUR : grade_of_fit(graph, pointer, fit.is_in_bytes);
 }
 
-static struct option fit_pointer(struct psc_function *function, struct psc_pointer pointer, uint32_t insn,
+static struct option fit_pointer(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn,
                                  uint32_t width)
 {
     if (!psc_pointer_find_variable(function, &pointer, insn))
@@ -158,7 +158,7 @@ static struct option fit_pointer(struct psc_function *function, struct psc_point
     return option;
 }
 
-static struct option grade_pointer(struct psc_function *function, struct psc_pointer pointer, uint32_t insn)
+static struct option grade_pointer(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn)
 {
     struct psc_type_graph *graph = function->graph;
     struct psc_pointer typed = pointer;
@@ -187,7 +187,7 @@ static int compare(struct psc_type_graph *graph, const struct option *a, const s
     if (a->grade != b->grade)
         return a->grade > b->grade ? 1 : -1;
     if (!x->type || !y->type)
-        return x->region == y->region ? 1 : x->region >= PSC_REGION_ARGUMENT && y->region >= PSC_REGION_ARGUMENT ? 0 : x->region < y->region ? 1 : -1;
+        return x->region == y->region ? 1 : x->region >= PSC_IN_ARGUMENT && y->region >= PSC_IN_ARGUMENT ? 0 : x->region < y->region ? 1 : -1;
     if (a->grade == GRADE_SCALAR || a->grade == GRADE_BYTES)
         return x->type->size == y->type->size && x->name_rank != y->name_rank ? x->name_rank - y->name_rank
                : x->evidence <= y->evidence                                   ? 1
@@ -219,7 +219,7 @@ static struct option best_option(struct psc_type_graph *graph, const struct opti
     return chosen;
 }
 
-struct psc_pointer psc_pointers_choose(struct psc_function *function, const struct psc_pointers *pointers,
+struct psc_pointer psc_pointers_choose(struct psc_typed_function *function, const struct psc_pointers *pointers,
                                        uint32_t insn)
 {
     struct option options[PSC_MAX_POINTERS];
@@ -231,7 +231,7 @@ struct psc_pointer psc_pointers_choose(struct psc_function *function, const stru
 }
 
 /* Tries the type that the pointer must really have, if it is declared as a base class or a header. */
-static void cast_down(struct psc_function *function, struct psc_pointer pointer, uint32_t insn, uint32_t width,
+static void cast_down(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn, uint32_t width,
                       struct option *option)
 {
     if (!pointer.type || pointer.type->kind != PSC_TYPE_STRUCT || pointer.variable || pointer.offset < 0)
@@ -243,7 +243,7 @@ static void cast_down(struct psc_function *function, struct psc_pointer pointer,
         *option = derived;
 }
 
-struct psc_pointer psc_pointers_place(struct psc_function *function, const struct psc_pointers *pointers,
+struct psc_pointer psc_pointers_place(struct psc_typed_function *function, const struct psc_pointers *pointers,
                                       uint32_t insn, uint32_t width)
 {
     struct option options[PSC_MAX_POINTERS];

@@ -60,7 +60,7 @@ static const char *keyword_of(Dwarf_Die *type)
     return tag == DW_TAG_union_type ? "union" : tag == DW_TAG_class_type ? "class" : "struct";
 }
 
-static void declare_member(struct printer printer, struct psc_member *member, char *text)
+static void declare_member(struct printer printer, struct psc_die_member *member, char *text)
 {
     char more[64];
     uint64_t alignment;
@@ -82,7 +82,7 @@ static void write_body(struct printer printer, Dwarf_Die *type, char *text)
 {
     char part[SIZE];
     struct psc_member_cursor cursor;
-    struct psc_member member;
+    struct psc_die_member member;
     Dwarf_Die child;
     psc_snprintf(text, SIZE, "%s { ", keyword_of(type));
     for (psc_members_begin(&cursor, type); psc_members_next(&cursor, &member) && strlen(text) < SIZE - 1;) {
@@ -104,7 +104,7 @@ static void prepend_name(struct printer printer, Dwarf_Die *type, char *text)
 {
     char name[SIZE];
     const bool has_tag = psc_die_has_members(type) || dwarf_tag(type) == DW_TAG_enumeration_type;
-    psc_module_qualified_name(printer.module, type, name);
+    psc_debug_qualified_name(printer.module, type, name);
     if (name[0] && has_tag && printer.for_source && !printer.is_cpp)
         prepend_word(name, keyword_of(type));
     else if (!name[0] && has_tag && printer.for_source && printer.depth < MAX_DEPTH)
@@ -159,7 +159,7 @@ static const char *qualifier_of(int tag)
 static bool is_worth_naming(struct printer printer, Dwarf_Die *alias)
 {
     char name[SIZE];
-    psc_module_qualified_name(printer.module, alias, name);
+    psc_debug_qualified_name(printer.module, alias, name);
     return printer.for_source || !strchr(name, '<');
 }
 
@@ -226,7 +226,7 @@ struct request {
     struct psc_declaration *declaration;
 };
 
-static int add_member(struct printer printer, struct psc_member *member, struct psc_declaration *declaration)
+static int add_member(struct printer printer, struct psc_die_member *member, struct psc_declaration *declaration)
 {
     char text[SIZE];
     Dwarf_Die peeled = member->type;
@@ -267,7 +267,7 @@ static int read_declaration(void *context)
     if (!psc_type_has_members(node))
         return 0;
     struct psc_member_cursor cursor;
-    struct psc_member member;
+    struct psc_die_member member;
     for (psc_members_begin(&cursor, &node->entry); psc_members_next(&cursor, &member);) {
         declaration->has_virtual_base |= member.is_virtual_base;
         if (!member.is_virtual_base && add_member(printer, &member, declaration) < 0)

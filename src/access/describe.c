@@ -63,24 +63,24 @@ static const char *scalar_name(struct psc_type_graph *graph, const struct psc_po
     return psc_type_graph_text(graph, "%s[]", placed->name ? placed->name : "");
 }
 
-static enum psc_untyped cause_of(const struct psc_function *function, const struct psc_pointer *placed)
+static enum psc_untyped cause_of(const struct psc_typed_function *function, const struct psc_pointer *placed)
 {
-    if (placed->region == PSC_REGION_FRAME && placed->stride == 0)
+    if (placed->region == PSC_IN_FRAME && placed->stride == 0)
         return PSC_UNTYPED_SPILL;
     if (!function->has_debug_info)
         return PSC_UNTYPED_NO_DEBUG_INFO;
-    if (placed->region == PSC_REGION_MODULE && !psc_module_symbol(function->module, (uint64_t)placed->offset, false))
+    if (placed->region == PSC_IN_MODULE && !psc_debug_symbol(function->module, (uint64_t)placed->offset, false))
         return PSC_UNTYPED_CONSTANT;
     return placed->cause == PSC_TYPED ? PSC_UNTYPED_NO_VARIABLE : placed->cause;
 }
 
-struct psc_data_ref psc_pointer_describe(struct psc_function *function, const struct psc_pointer *placed)
+struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function, const struct psc_pointer *placed)
 {
     static const uint8_t storages[] = {0, PSC_STORAGE_GLOBAL, PSC_STORAGE_STACK, PSC_STORAGE_THREAD};
     struct psc_type_graph *graph = function->graph;
     if (!placed->type)
         return (struct psc_data_ref){.cause = (uint8_t)cause_of(function, placed),
-                                     .storage = placed->region < PSC_REGION_ARGUMENT ? storages[placed->region] : 0};
+                                     .storage = placed->region < PSC_IN_ARGUMENT ? storages[placed->region] : 0};
     struct psc_data_ref data = {.variable = placed->variable,
                                 .storage = placed->storage,
                                 .is_declared = placed->evidence == PSC_EVIDENCE_LIVE || placed->variable};
@@ -108,7 +108,7 @@ static const char *member_name(const struct psc_data_type *type, uint64_t offset
     return "?";
 }
 
-void psc_pointer_name_after(struct psc_function *function, struct psc_pointer *loaded,
+void psc_pointer_name_after(struct psc_typed_function *function, struct psc_pointer *loaded,
                             const struct psc_pointer *placed)
 {
     struct psc_type_graph *graph = function->graph;

@@ -85,18 +85,18 @@ static struct psc_debug_module *module_of(struct psc_access_finder *finder, stru
 
 struct function_key {
     const struct psc_access_finder *finder;
-    const struct psc_function *wanted;
+    const struct psc_typed_function *wanted;
 };
 
 static bool is_function(const void *context, uint32_t index)
 {
     const struct function_key *key = context;
-    const struct psc_function *function = key->finder->functions.items[index];
+    const struct psc_typed_function *function = key->finder->functions.items[index];
     return function->module == key->wanted->module && function->start == key->wanted->start;
 }
 
 /* A function in several ranges starts with the first. */
-static bool find_entry(struct psc_access_finder *finder, struct psc_function *function, uint64_t address)
+static bool find_entry(struct psc_access_finder *finder, struct psc_typed_function *function, uint64_t address)
 {
     Dwarf_Die unit, entry = {0};
     Dwarf_Addr base, start, end;
@@ -108,10 +108,10 @@ static bool find_entry(struct psc_access_finder *finder, struct psc_function *fu
     return true;
 }
 
-struct psc_function *psc_finder_function(struct psc_access_finder *finder, struct psc_binary *binary,
+struct psc_typed_function *psc_finder_function(struct psc_access_finder *finder, struct psc_binary *binary,
                                          uint64_t address)
 {
-    struct psc_function wanted = {.graph = &finder->graph};
+    struct psc_typed_function wanted = {.graph = &finder->graph};
     struct psc_symbol symbol = {0};
     if (binary->machine != finder->arch->machine || !(wanted.module = module_of(finder, binary)))
         return NULL;
@@ -124,7 +124,7 @@ struct psc_function *psc_finder_function(struct psc_access_finder *finder, struc
     const uint32_t hash = psc_hash_u64(wanted.start, 0);
     uint32_t index = psc_map_find(&finder->function_index, hash, is_function, &(struct function_key){finder, &wanted});
     if (index == PSC_MAP_NONE) {
-        struct psc_function *added = psc_array_reserve(&finder->functions, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
+        struct psc_typed_function *added = psc_array_reserve(&finder->functions, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
         if (!check(finder, added ? 1 : -ENOMEM))
             return NULL;
         *added = wanted;
@@ -136,13 +136,13 @@ struct psc_function *psc_finder_function(struct psc_access_finder *finder, struc
     return finder->functions.items[index]->is_decoded ? finder->functions.items[index] : NULL;
 }
 
-struct psc_function *psc_finder_callee(struct psc_access_finder *finder, struct psc_function *function, uint32_t call)
+struct psc_typed_function *psc_finder_callee(struct psc_access_finder *finder, struct psc_typed_function *function, uint32_t call)
 {
     const uint64_t target = function->cfg.insns.items[call].target;
     struct psc_symbol symbol;
     if (!target || !check(finder, psc_binary_function(function->module->binary, target, &symbol)) || symbol.is_stub)
         return NULL;
-    struct psc_function *callee = psc_finder_function(finder, function->module->binary, target);
+    struct psc_typed_function *callee = psc_finder_function(finder, function->module->binary, target);
     return callee && callee->start == target ? callee : NULL;
 }
 
@@ -154,7 +154,7 @@ struct walk {
 
 static int visit_function(const struct walk *walk, uint32_t index)
 {
-    struct psc_function *function = walk->finder->functions.items[index];
+    struct psc_typed_function *function = walk->finder->functions.items[index];
     int result = 0;
     for (uint32_t i = 0; i < function->cfg.insns.count && result == 0; i++) {
         const struct psc_operand operand = {function, i, psc_cfg_op(&function->cfg, i, PSC_OP_ACCESS)};

@@ -13,7 +13,7 @@ struct range {
     uint64_t start, end;
 };
 
-void psc_function_release(struct psc_function *function)
+void psc_function_release(struct psc_typed_function *function)
 {
     psc_pointer_flow_free(function->flow);
     psc_ssa_release(&function->ssa);
@@ -25,7 +25,7 @@ void psc_function_release(struct psc_function *function)
     free(function->first_bindings);
 }
 
-static bool check(struct psc_function *function, int result)
+static bool check(struct psc_typed_function *function, int result)
 {
     function->graph->has_failed |= result < 0;
     return result > 0;
@@ -38,7 +38,7 @@ static int compare_ranges(const void *left, const void *right)
 }
 
 /* Compilers move the cold parts of a function elsewhere, and only DWARF says where. */
-static bool decode(struct psc_function *function, void *decoder, uint64_t size)
+static bool decode(struct psc_typed_function *function, void *decoder, uint64_t size)
 {
     struct range ranges[MAX_RANGES];
     size_t count = 0;
@@ -64,7 +64,7 @@ static bool decode(struct psc_function *function, void *decoder, uint64_t size)
     return function->cfg.entry != PSC_NO_INDEX;
 }
 
-const char *psc_function_callee_name(struct psc_function *function, uint32_t call)
+const char *psc_function_callee_name(struct psc_typed_function *function, uint32_t call)
 {
     const struct psc_insn *insn = &function->cfg.insns.items[call];
     struct psc_symbol symbol;
@@ -76,7 +76,7 @@ const char *psc_function_callee_name(struct psc_function *function, uint32_t cal
         return NULL;
     const struct psc_def *defs = function->ssa.defs.items, *target = &defs[defs[function->ssa.ops[op].result.def].a.def];
     const struct psc_relocation *slot = target->kind == PSC_DEF_LOAD && target->a.def == PSC_DEF_MODULE
-                                            ? psc_module_relocation(function->module, (uint64_t)target->a.offset)
+                                            ? psc_debug_relocation(function->module, (uint64_t)target->a.offset)
                                             : NULL;
     return slot ? slot->name : NULL;
 }
@@ -87,7 +87,7 @@ static int compare_call_sites(const void *left, const void *right)
     return (a->return_address > b->return_address) - (a->return_address < b->return_address);
 }
 
-static bool find_call_site(const struct psc_function *function, const struct psc_insn *call, Dwarf_Die *callee)
+static bool find_call_site(const struct psc_typed_function *function, const struct psc_insn *call, Dwarf_Die *callee)
 {
     const struct psc_call_site key = {.return_address = call->address + call->length};
     const struct psc_call_site *site =
@@ -99,7 +99,7 @@ static bool find_call_site(const struct psc_function *function, const struct psc
     return site != NULL;
 }
 
-bool psc_function_callee(struct psc_function *function, uint32_t call, Dwarf_Die *callee)
+bool psc_function_callee(struct psc_typed_function *function, uint32_t call, Dwarf_Die *callee)
 {
     const struct psc_insn *insn = &function->cfg.insns.items[call];
     Dwarf_Die unit;
@@ -108,7 +108,7 @@ bool psc_function_callee(struct psc_function *function, uint32_t call, Dwarf_Die
             check(function, psc_binary_scope(function->module->binary, insn->target, &unit, callee)) && callee->addr);
 }
 
-static bool never_returns(struct psc_function *function, uint32_t call)
+static bool never_returns(struct psc_typed_function *function, uint32_t call)
 {
     static const char *const names[] = {"abort",          "exit",           "_exit",           "__stack_chk_fail",
                                         "__assert_fail",  "__cxa_throw",    "__cxa_rethrow",   "_Unwind_Resume",
@@ -130,13 +130,13 @@ static const uint8_t *read_bytes(const void *binary, uint64_t address, uint64_t 
     return psc_binary_bytes(binary, address, size);
 }
 
-static bool build(struct psc_function *function)
+static bool build(struct psc_typed_function *function)
 {
     return check(function, psc_cfg_link(&function->cfg) < 0 ? -1 : 1) &&
            check(function, psc_ssa_build(&function->ssa, &function->cfg) < 0 ? -1 : 1);
 }
 
-static int add_call_sites(struct psc_function *function, Dwarf_Die *scope, int depth)
+static int add_call_sites(struct psc_typed_function *function, Dwarf_Die *scope, int depth)
 {
     Dwarf_Die child;
     Dwarf_Attribute attribute;
@@ -157,7 +157,7 @@ static int add_call_sites(struct psc_function *function, Dwarf_Die *scope, int d
     return 0;
 }
 
-void psc_function_load(struct psc_function *function, void *decoder, uint64_t size)
+void psc_function_load(struct psc_typed_function *function, void *decoder, uint64_t size)
 {
     struct psc_cfg *cfg = &function->cfg;
     cfg->arch = function->module->arch;

@@ -33,7 +33,7 @@ struct psc_call_site {
     Dwarf_Die callee;
 };
 
-struct psc_function {
+struct psc_typed_function {
     struct psc_type_graph *graph;
     struct psc_debug_module *module;
     uint64_t start;
@@ -53,23 +53,23 @@ struct psc_function {
 };
 
 /* Fills a function whose first five members are set. It may turn out not to decode. */
-void psc_function_load(struct psc_function *function, void *decoder, uint64_t size);
-void psc_function_release(struct psc_function *function);
+void psc_function_load(struct psc_typed_function *function, void *decoder, uint64_t size);
+void psc_function_release(struct psc_typed_function *function);
 
 /* The name of what a call goes to, or NULL. */
-const char *psc_function_callee_name(struct psc_function *function, uint32_t call);
+const char *psc_function_callee_name(struct psc_typed_function *function, uint32_t call);
 
 /* The entry that declares what a call goes to. */
-bool psc_function_callee(struct psc_function *function, uint32_t call, Dwarf_Die *callee);
+bool psc_function_callee(struct psc_typed_function *function, uint32_t call, Dwarf_Die *callee);
 
 /* Reading variables takes two steps. The first needs the values of registers, and says which slots of the
  * frame to follow; the second needs the values of those too. */
-void psc_function_read_variables(struct psc_function *function);
-void psc_function_choose_slots(struct psc_function *function);
-void psc_function_bind_variables(struct psc_function *function);
+void psc_function_read_variables(struct psc_typed_function *function);
+void psc_function_choose_slots(struct psc_typed_function *function);
+void psc_function_bind_variables(struct psc_typed_function *function);
 
 /* The variable at an offset in the frame, at an instruction; or NULL. */
-const struct psc_variable_location *psc_function_stack_variable(const struct psc_function *function,
+const struct psc_variable_location *psc_function_stack_variable(const struct psc_typed_function *function,
                                                                 int64_t offset, uint32_t insn);
 
 #endif

@@ -91,7 +91,7 @@ static struct psc_pointer find_common(struct psc_type_graph *graph, struct psc_p
     return conflict;
 }
 
-struct psc_pointer psc_pointer_join(struct psc_function *function, struct psc_pointer a, struct psc_pointer b,
+struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a, struct psc_pointer b,
                                     uint32_t insn, bool is_step)
 {
     if (a.is_pending || b.is_pending)
@@ -99,7 +99,7 @@ struct psc_pointer psc_pointer_join(struct psc_function *function, struct psc_po
     if (!psc_pointer_is_known(&a) || !psc_pointer_is_known(&b))
         return psc_pointer_is_known(&a) ? b : a;
     const bool is_pair = a.offset != a.other_offset && distance(a.offset, a.other_offset) > distance(a.offset, b.offset);
-    if (a.region != PSC_REGION_NONE && a.region == b.region && !(is_step && is_pair))
+    if (a.region != PSC_IN_TYPE && a.region == b.region && !(is_step && is_pair))
         return merge(function->graph, a, &b, is_step);
     if (!psc_pointer_find_variable(function, &a, insn) || !psc_pointer_find_variable(function, &b, insn))
         return (struct psc_pointer){.cause = PSC_UNTYPED_NO_VARIABLE};

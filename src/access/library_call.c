@@ -34,7 +34,7 @@ static const struct block_function *find_block_function(const char *name)
 
 struct call {
     struct psc_access_site *site;
-    struct psc_function *caller;
+    struct psc_typed_function *caller;
     uint32_t insn;
     struct psc_ssa_state state;
 };
@@ -73,15 +73,15 @@ static void keep_block(struct call *call, const struct block_function *function,
     const uint8_t first = access->writes ? function->written : function->read;
     const uint8_t second = access->writes ? NONE : function->also_read;
     const struct psc_pointer origin = psc_operand_place(candidate.operand);
-    if (first == NONE || (origin.region != PSC_REGION_NONE && origin.region < PSC_REGION_ARGUMENT)) {
+    if (first == NONE || (origin.region != PSC_IN_TYPE && origin.region < PSC_IN_ARGUMENT)) {
         keep(call, candidate);
         return;
     }
     access->is_block = true;
     access->width = length.def == PSC_DEF_ZERO && length.offset > 0 ? (uint32_t)length.offset : 0;
-    if (second == NONE || origin.region != PSC_REGION_ARGUMENT + second)
+    if (second == NONE || origin.region != PSC_IN_ARGUMENT + second)
         keep_typed(call, candidate, argument(call, first), 0);
-    if (second != NONE && origin.region != PSC_REGION_ARGUMENT + first)
+    if (second != NONE && origin.region != PSC_IN_ARGUMENT + first)
         keep_typed(call, candidate, argument(call, second), 0);
 }
 
@@ -108,14 +108,14 @@ static void keep_tree_link(struct call *call, unsigned node, struct psc_site_can
 /* After a tail call, the arguments are no longer the caller's. */
 static bool calls_directly(const struct call *call, const char *name)
 {
-    const struct psc_function *callee = call->site->function;
+    const struct psc_typed_function *callee = call->site->function;
     if (callee->module == call->caller->module && call->caller->cfg.insns.items[call->insn].target == callee->start)
         return true;
     return name && callee->name && strcmp(name, callee->name) == 0;
 }
 
 void psc_site_apply_caller(struct psc_access_site *site, const struct psc_access_site *plain,
-                           struct psc_function *caller, uint32_t insn)
+                           struct psc_typed_function *caller, uint32_t insn)
 {
     struct call call = {.site = site, .caller = caller, .insn = insn};
     const char *name = psc_function_callee_name(caller, insn);

@@ -24,7 +24,7 @@ void psc_debug_module_init(struct psc_debug_module *module)
 
 void psc_debug_module_release(struct psc_debug_module *module)
 {
-    psc_module_release_units(module);
+    psc_debug_release_units(module);
     psc_array_release(&module->symbols);
     psc_array_release(&module->relocations);
 }
@@ -62,7 +62,7 @@ static bool add_symbols(struct psc_debug_module *module, const struct psc_image 
     return data != NULL;
 }
 
-const struct psc_data_symbol *psc_module_symbol(struct psc_debug_module *module, uint64_t address,
+const struct psc_data_symbol *psc_debug_symbol(struct psc_debug_module *module, uint64_t address,
                                                 bool is_thread_local)
 {
     if (!module->has_read_symbols) {
@@ -131,7 +131,7 @@ static void read_relocations(struct psc_debug_module *module)
               compare_relocations);
 }
 
-const struct psc_relocation *psc_module_relocation(struct psc_debug_module *module, uint64_t address)
+const struct psc_relocation *psc_debug_relocation(struct psc_debug_module *module, uint64_t address)
 {
     if (!module->has_read_relocations)
         read_relocations(module);

@@ -19,6 +19,12 @@ struct psc_struct_definition {
     uint32_t next; /* with the same name */
 };
 
+/* A struct whose own name is missing or private, and the typedef that people know it by. */
+struct psc_struct_alias {
+    const void *type;
+    Dwarf_Die alias;
+};
+
 struct psc_unit {
     const void *root;
     PSC_ARRAY(struct psc_named_scope) scopes;
@@ -58,7 +64,8 @@ struct psc_debug_module {
     PSC_ARRAY(struct psc_unit *) units;
     PSC_ARRAY(struct psc_struct_definition) definitions;
     PSC_ARRAY(struct psc_global) globals;
-    struct map unit_index, definition_index, global_index;
+    PSC_ARRAY(struct psc_struct_alias) aliases;
+    struct map unit_index, definition_index, global_index, alias_index;
     Dwarf_CU *last_read; /* in the search through all units */
     bool has_read_all;
     uint32_t searches; /* counts those through a unit and its imports */
@@ -73,30 +80,33 @@ void psc_debug_module_init(struct psc_debug_module *module);
 void psc_debug_module_release(struct psc_debug_module *module);
 
 /* The data object around an address, or NULL. */
-const struct psc_data_symbol *psc_module_symbol(struct psc_debug_module *module, uint64_t address,
+const struct psc_data_symbol *psc_debug_symbol(struct psc_debug_module *module, uint64_t address,
                                                 bool is_thread_local);
 
 /* What the loader puts into a slot of the global offset table, or NULL. */
-const struct psc_relocation *psc_module_relocation(struct psc_debug_module *module, uint64_t address);
+const struct psc_relocation *psc_debug_relocation(struct psc_debug_module *module, uint64_t address);
 
 /* The unit that holds an entry, or NULL. */
-struct psc_unit *psc_module_unit(struct psc_debug_module *module, Dwarf_Die *entry);
-void psc_module_release_units(struct psc_debug_module *module);
+struct psc_unit *psc_debug_unit(struct psc_debug_module *module, Dwarf_Die *entry);
+void psc_debug_release_units(struct psc_debug_module *module);
 
 enum { PSC_MAX_TYPE_NAME_SIZE = 4096 };
 
 /* An entry's name with its namespaces and classes; "" if it has none. */
-void psc_module_qualified_name(struct psc_debug_module *module, Dwarf_Die *entry,
+void psc_debug_qualified_name(struct psc_debug_module *module, Dwarf_Die *entry,
                                char name[PSC_MAX_TYPE_NAME_SIZE]);
 
+/* The first typedef of a struct that has no name, or one that starts with an underscore. */
+bool psc_debug_alias(struct psc_debug_module *module, Dwarf_Die *type, Dwarf_Die *alias);
+
 /* Replaces a struct's declaration by its definition. False if there is none, or in C several that differ. */
-bool psc_module_define(struct psc_debug_module *module, Dwarf_Die *type);
+bool psc_debug_define(struct psc_debug_module *module, Dwarf_Die *type);
 
 /* Takes note of a variable if it has a fixed address. True if so. */
-bool psc_module_add_global(struct psc_debug_module *module, Dwarf_Die *variable);
+bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable);
 
 /* The variable of a symbol, looking first in the unit of `near`, which may be NULL. */
-bool psc_module_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
+bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
                        Dwarf_Die *variable);
 
 #endif

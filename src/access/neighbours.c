@@ -34,7 +34,7 @@ static void keep(struct search *search, struct psc_access access, struct psc_reg
 /* The address of an access in a callee, as a value of the caller's. */
 static struct psc_register_sum address_in_callee(const struct search *search, struct psc_operand operand, uint32_t call)
 {
-    const struct psc_function *caller = search->site->function;
+    const struct psc_typed_function *caller = search->site->function;
     struct psc_ssa_value address = operand.function->ssa.ops[operand.op].result;
     const struct psc_def *def = &operand.function->ssa.defs.items[address.def];
     if (def->kind == PSC_DEF_ENTRY) {
@@ -57,12 +57,12 @@ static bool always_runs(const struct psc_cfg *cfg, uint32_t insn)
 
 static void add_callee(struct search *search, uint32_t call)
 {
-    struct psc_function *caller = search->site->function;
+    struct psc_typed_function *caller = search->site->function;
     struct psc_symbol symbol;
     const uint64_t target = caller->cfg.insns.items[call].target;
     const bool is_small = target && psc_binary_function(caller->module->binary, target, &symbol) > 0 &&
                           symbol.size <= 4 * MAX_CALLEE_SIZE;
-    struct psc_function *callee = is_small ? psc_finder_callee(search->finder, caller, call) : NULL;
+    struct psc_typed_function *callee = is_small ? psc_finder_callee(search->finder, caller, call) : NULL;
     const bool was_conditional = search->is_conditional;
     for (uint32_t i = callee ? (uint32_t)callee->cfg.insns.count : 0; i-- > 0 && !is_full(search);) {
         const struct psc_operand operand = {callee, i, psc_cfg_op(&callee->cfg, i, PSC_OP_ACCESS)};
@@ -80,7 +80,7 @@ static void add_callee(struct search *search, uint32_t call)
 
 static void add_insn(struct search *search, uint32_t index)
 {
-    struct psc_function *function = search->site->function;
+    struct psc_typed_function *function = search->site->function;
     const struct psc_insn *insn = &function->cfg.insns.items[index];
     for (uint32_t op = insn->first_op; op < insn->first_op + insn->op_count && !is_full(search); op++)
         if (function->cfg.ops.items[op].code == PSC_OP_ACCESS)

@@ -68,16 +68,16 @@ struct psc_access psc_operand_access(struct psc_operand operand)
     return access;
 }
 
-bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_function *caller, uint32_t call,
+bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_typed_function *caller, uint32_t call,
                                 struct psc_access *access)
 {
     const struct psc_pointer origin = psc_operand_place(operand);
-    if (origin.type || origin.region < PSC_REGION_ARGUMENT)
+    if (origin.type || origin.region < PSC_IN_ARGUMENT)
         return false;
     struct psc_ssa_state state;
     struct psc_pointers pointers;
     psc_ssa_state_at(&caller->ssa, call, &state);
-    psc_function_pointers(caller, state.values[caller->cfg.arch->arguments[origin.region - PSC_REGION_ARGUMENT]],
+    psc_function_pointers(caller, state.values[caller->cfg.arch->arguments[origin.region - PSC_IN_ARGUMENT]],
                           origin.stride, call, &pointers);
     for (size_t i = 0; i < pointers.count; i++) {
         pointers.items[i].offset += origin.offset;
@@ -104,7 +104,7 @@ static void add_constant(struct psc_register_sum *sum, int64_t number, int64_t f
     sum->constant = (int64_t)((uint64_t)sum->constant + (uint64_t)number * (uint64_t)factor);
 }
 
-static bool add_value(const struct psc_function *function, const struct psc_ssa_state *state,
+static bool add_value(const struct psc_typed_function *function, const struct psc_ssa_state *state,
                       struct psc_ssa_value value, int64_t factor, int depth, struct psc_register_sum *sum)
 {
     const struct psc_def *def = &function->ssa.defs.items[value.def];
@@ -128,7 +128,7 @@ static bool add_value(const struct psc_function *function, const struct psc_ssa_
            add_value(function, state, def->b, def->kind == PSC_DEF_ADD ? factor : -factor, depth + 1, sum);
 }
 
-struct psc_register_sum psc_register_sum_of(const struct psc_function *function, const struct psc_ssa_state *state,
+struct psc_register_sum psc_register_sum_of(const struct psc_typed_function *function, const struct psc_ssa_state *state,
                                             struct psc_ssa_value value)
 {
     struct psc_register_sum sum = {0};

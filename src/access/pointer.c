@@ -22,7 +22,7 @@ struct psc_pointer_flow {
 
 /* A search for what `value + offset + stride * n` points to. */
 struct query {
-    struct psc_function *function;
+    struct psc_typed_function *function;
     struct psc_pointers *found;
     uint32_t insn;
     int depth;
@@ -39,7 +39,7 @@ void psc_pointer_flow_free(struct psc_pointer_flow *flow)
     free(flow);
 }
 
-static struct psc_pointer source_of(struct psc_function *function, uint32_t def)
+static struct psc_pointer source_of(struct psc_typed_function *function, uint32_t def)
 {
     struct psc_pointer_flow *flow = function->flow;
     const struct psc_pointer pending = {.is_pending = true};
@@ -105,7 +105,7 @@ static enum psc_evidence evidence_of(const struct psc_cfg *cfg, const struct psc
 
 static void add_variables(const struct query *query, uint32_t def)
 {
-    struct psc_function *function = query->function;
+    struct psc_typed_function *function = query->function;
     for (uint32_t i = function->first_bindings[def]; i != PSC_NO_INDEX; i = function->bindings.items[i].next) {
         const struct psc_binding *binding = &function->bindings.items[i];
         struct psc_variable_location *location = &function->locations.items[binding->location];
@@ -146,7 +146,7 @@ static bool is_pointer(struct query query, struct psc_ssa_value value)
     query.offset = 0;
     gather(query, value);
     for (size_t i = 0; i < found.count; i++)
-        if (found.items[i].region < PSC_REGION_ARGUMENT)
+        if (found.items[i].region < PSC_IN_ARGUMENT)
             return true;
     return false;
 }
@@ -184,7 +184,7 @@ static void gather_definition(struct query query, uint32_t index)
     } else if (def->kind == PSC_DEF_ENTRY) {
         for (unsigned i = 0; i < PSC_COUNT_OF(arch->arguments); i++)
             if (def->number == arch->arguments[i])
-                add(&query, in_region(PSC_REGION_ARGUMENT + i, 0));
+                add(&query, in_region(PSC_IN_ARGUMENT + i, 0));
     }
 }
 
@@ -192,16 +192,16 @@ static void gather(struct query query, struct psc_ssa_value value)
 {
     query.offset += value.offset;
     if (value.def == PSC_DEF_MODULE || value.def == PSC_DEF_FRAME)
-        add(&query, in_region(value.def == PSC_DEF_MODULE ? PSC_REGION_MODULE : PSC_REGION_FRAME, 0));
+        add(&query, in_region(value.def == PSC_DEF_MODULE ? PSC_IN_MODULE : PSC_IN_FRAME, 0));
     else if (value.def == PSC_DEF_THREAD)
-        add(&query, in_region(PSC_REGION_THREAD, -query.function->module->tls_start));
+        add(&query, in_region(PSC_IN_THREAD, -query.function->module->tls_start));
     if (value.def < PSC_DEF_FIRST_FREE || ++query.depth > MAX_DEPTH)
         return;
     add_variables(&query, value.def);
     gather_definition(query, value.def);
 }
 
-static void find(struct psc_function *function, struct psc_ssa_value value, uint64_t stride, uint32_t insn,
+static void find(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride, uint32_t insn,
                  struct psc_pointers *found)
 {
     const struct psc_debug_module *module = function->module;
@@ -213,13 +213,13 @@ static void find(struct psc_function *function, struct psc_ssa_value value, uint
     if (module->is_position_dependent && value.def != PSC_DEF_MODULE && (uint64_t)number.base >= module->start &&
         (uint64_t)number.base < module->end)
         add(&(struct query){function, found, insn, 0, 0, psc_gcd(stride, number.stride)},
-            in_region(PSC_REGION_MODULE, number.base));
+            in_region(PSC_IN_MODULE, number.base));
     else if (value.def == PSC_DEF_ZERO)
         found->is_pending = true;
     gather((struct query){function, found, insn, 0, 0, stride}, value);
 }
 
-static struct psc_pointer best_of(struct psc_function *function, struct psc_ssa_value value, uint32_t insn)
+static struct psc_pointer best_of(struct psc_typed_function *function, struct psc_ssa_value value, uint32_t insn)
 {
     struct psc_pointers found;
     find(function, value, 0, insn, &found);
@@ -227,7 +227,7 @@ static struct psc_pointer best_of(struct psc_function *function, struct psc_ssa_
 }
 
 /* What a call may have clobbered is not what is meant at a join: that call does not return. */
-static struct psc_pointer evaluate_phi(struct psc_function *function, const struct psc_def *phi)
+static struct psc_pointer evaluate_phi(struct psc_typed_function *function, const struct psc_def *phi)
 {
     struct psc_pointer all = {.is_pending = true};
     const uint32_t rank = psc_cfg_block_of(&function->cfg, phi->insn)->rank;
@@ -242,18 +242,18 @@ static struct psc_pointer evaluate_phi(struct psc_function *function, const stru
     return all;
 }
 
-static bool read_relocation(struct psc_function *function, struct psc_ssa_value slot, enum psc_relocation_kind kind,
+static bool read_relocation(struct psc_typed_function *function, struct psc_ssa_value slot, enum psc_relocation_kind kind,
                             struct psc_pointer *pointer)
 {
     const struct psc_relocation *relocation =
-        slot.def == PSC_DEF_MODULE ? psc_module_relocation(function->module, (uint64_t)slot.offset) : NULL;
+        slot.def == PSC_DEF_MODULE ? psc_debug_relocation(function->module, (uint64_t)slot.offset) : NULL;
     if (!relocation || relocation->kind != kind)
         return false;
-    *pointer = in_region(kind == PSC_RELOCATION_ADDRESS ? PSC_REGION_MODULE : PSC_REGION_THREAD, (int64_t)relocation->value);
+    *pointer = in_region(kind == PSC_RELOCATION_ADDRESS ? PSC_IN_MODULE : PSC_IN_THREAD, (int64_t)relocation->value);
     return true;
 }
 
-static struct psc_pointer evaluate_load(struct psc_function *function, const struct psc_def *load)
+static struct psc_pointer evaluate_load(struct psc_typed_function *function, const struct psc_def *load)
 {
     struct psc_pointers found;
     struct psc_pointer loaded;
@@ -274,7 +274,7 @@ static struct psc_pointer evaluate_load(struct psc_function *function, const str
 }
 
 /* A struct of up to two words comes back in registers. */
-static struct psc_pointer evaluate_result(struct psc_function *function, const struct psc_def *call)
+static struct psc_pointer evaluate_result(struct psc_typed_function *function, const struct psc_def *call)
 {
     struct psc_type_graph *graph = function->graph;
     struct psc_type_node *type = NULL;
@@ -296,7 +296,7 @@ static struct psc_pointer evaluate_result(struct psc_function *function, const s
     return pointer;
 }
 
-static struct psc_pointer evaluate(struct psc_function *function, uint32_t index)
+static struct psc_pointer evaluate(struct psc_typed_function *function, uint32_t index)
 {
     const struct psc_def *def = &function->ssa.defs.items[index];
     if (def->kind == PSC_DEF_PHI)
@@ -317,7 +317,7 @@ static int compare_sources(const void *left, const void *right)
 
 /* Finds what the new sources depend on, then goes through them all in the order of the code until nothing
  * changes. One that keeps changing is given up. */
-static void settle(struct psc_function *function)
+static void settle(struct psc_typed_function *function)
 {
     struct psc_pointer_flow *flow = function->flow;
     for (size_t i = flow->settled; i < flow->sources.count; i++)
@@ -344,7 +344,7 @@ static void settle(struct psc_function *function)
     flow->settled = flow->sources.count;
 }
 
-static bool prepare(struct psc_function *function)
+static bool prepare(struct psc_typed_function *function)
 {
     if (!function->flow && (function->flow = psc_calloc(1, sizeof *function->flow)))
         function->flow->indexes = psc_calloc(function->ssa.defs.count, sizeof *function->flow->indexes);
@@ -352,7 +352,7 @@ static bool prepare(struct psc_function *function)
     return !function->graph->has_failed;
 }
 
-void psc_function_pointers(struct psc_function *function, struct psc_ssa_value value, uint64_t stride,
+void psc_function_pointers(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride,
                            uint32_t insn, struct psc_pointers *pointers)
 {
     pointers->count = pointers->is_pending = 0;

@@ -6,12 +6,12 @@
 #include "access/function.h"
 
 /* What an offset counts from, if not from an instance of a type. */
-enum psc_region {
-    PSC_REGION_NONE,
-    PSC_REGION_MODULE,
-    PSC_REGION_FRAME,
-    PSC_REGION_THREAD,   /* the module's thread-local block */
-    PSC_REGION_ARGUMENT, /* and the next three: what the caller passed */
+enum psc_pointer_region {
+    PSC_IN_TYPE,
+    PSC_IN_MODULE,
+    PSC_IN_FRAME,
+    PSC_IN_THREAD,   /* the module's thread-local block */
+    PSC_IN_ARGUMENT, /* and the next three: what the caller passed */
 };
 
 /* What speaks for a type, the strongest first. */
@@ -50,47 +50,47 @@ struct psc_pointers {
 
 static inline bool psc_pointer_is_known(const struct psc_pointer *pointer)
 {
-    return pointer->type || pointer->region != PSC_REGION_NONE;
+    return pointer->type || pointer->region != PSC_IN_TYPE;
 }
 
 void psc_pointer_flow_free(struct psc_pointer_flow *flow);
 
 /* What a value, plus a multiple of `stride`, points to at an instruction. */
-void psc_function_pointers(struct psc_function *function, struct psc_ssa_value value, uint64_t stride,
+void psc_function_pointers(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride,
                            uint32_t insn, struct psc_pointers *pointers);
 
 /* Choosing among them: choose.c. */
 
 /* Turns a place in the module, the frame or thread-local storage into one in a variable's type. */
-bool psc_pointer_find_variable(struct psc_function *function, struct psc_pointer *pointer, uint32_t insn);
+bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_pointer *pointer, uint32_t insn);
 
 /* The best of them to pass on. */
-struct psc_pointer psc_pointers_choose(struct psc_function *function, const struct psc_pointers *pointers,
+struct psc_pointer psc_pointers_choose(struct psc_typed_function *function, const struct psc_pointers *pointers,
                                        uint32_t insn);
 
 /* Where an access of `width` bytes through them falls: the offsets are within the type, and a stride only says
  * that there was one. Without a type, it may still have a region. */
-struct psc_pointer psc_pointers_place(struct psc_function *function, const struct psc_pointers *pointers,
+struct psc_pointer psc_pointers_place(struct psc_typed_function *function, const struct psc_pointers *pointers,
                                       uint32_t insn, uint32_t width);
 
 /* What two paths have in common. `is_step` says that `b` comes round a loop. */
-struct psc_pointer psc_pointer_join(struct psc_function *function, struct psc_pointer a, struct psc_pointer b,
+struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a, struct psc_pointer b,
                                     uint32_t insn, bool is_step);
 
 /* Casts, which DWARF does not record: cast.c. */
 
 /* Whether the code near an instruction knows of a struct that holds this one, or starts like it. */
-bool psc_is_part_of_others(struct psc_function *function, struct psc_type_node *type, uint32_t insn);
+bool psc_is_part_of_others(struct psc_typed_function *function, struct psc_type_node *type, uint32_t insn);
 
 /* The type that a pointer to `base` must have been cast to for this access, or NULL. */
-struct psc_type_node *psc_find_derived(struct psc_function *function, struct psc_type_node *base,
+struct psc_type_node *psc_find_derived(struct psc_typed_function *function, struct psc_type_node *base,
                                        struct psc_access_shape shape, uint32_t insn);
 
 /* What users see of a place: describe.c. */
-struct psc_data_ref psc_pointer_describe(struct psc_function *function, const struct psc_pointer *placed);
+struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function, const struct psc_pointer *placed);
 
 /* Gives `loaded` the name of the place that it was loaded from. */
-void psc_pointer_name_after(struct psc_function *function, struct psc_pointer *loaded,
+void psc_pointer_name_after(struct psc_typed_function *function, struct psc_pointer *loaded,
                             const struct psc_pointer *placed);
 
 #endif

@@ -54,7 +54,7 @@ static void locate(const struct request *request, struct psc_access_site *site, 
     finder->graph.has_failed |= finder->error < 0;
     if (finder->error < 0 || !code.binary || !psc_binary_address(code.binary, code.offset, &address))
         return;
-    struct psc_function *function = psc_finder_function(finder, code.binary, address);
+    struct psc_typed_function *function = psc_finder_function(finder, code.binary, address);
     site->insn = function ? psc_cfg_find(&function->cfg, address) : PSC_NO_INDEX;
     if (site->insn == PSC_NO_INDEX)
         return;
@@ -125,7 +125,7 @@ static const struct psc_access_site *with_caller(const struct request *request, 
 }
 
 /* A pointer to a scalar, or to nothing known, may turn out to point into a global of the same module. */
-static void type_by_address(struct psc_function *function, struct psc_access *access, uint64_t bias)
+static void type_by_address(struct psc_typed_function *function, struct psc_access *access, uint64_t bias)
 {
     const uint64_t address = access->address - bias;
     const struct psc_debug_module *module = function->module;
@@ -133,7 +133,7 @@ static void type_by_address(struct psc_function *function, struct psc_access *ac
         address < module->start || address >= module->end)
         return;
     struct psc_pointers pointers;
-    pointers.items[0] = (struct psc_pointer){.region = PSC_REGION_MODULE, .offset = (int64_t)address, .other_offset = (int64_t)address};
+    pointers.items[0] = (struct psc_pointer){.region = PSC_IN_MODULE, .offset = (int64_t)address, .other_offset = (int64_t)address};
     pointers.count = 1;
     pointers.cause = PSC_UNTYPED_NO_VARIABLE;
     const struct psc_pointer placed = psc_pointers_place(function, &pointers, 0, access->is_block ? 0 : access->width);
@@ -163,7 +163,7 @@ static bool solve(const struct request *request, const struct psc_site_candidate
 {
     struct psc_access *access = &candidate->access;
     if (known->path.equations) {
-        const struct psc_solution solution = psc_path_solve(&known->path, &request->machine);
+        const struct psc_solution solution = psc_code_path_solve(&known->path, &request->machine);
         if (!solution.is_possible)
             return false;
         candidate->likelihood = solution.likelihood;

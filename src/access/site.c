@@ -41,7 +41,7 @@ static void add_unknown(struct search *search, bool enters_loop)
 }
 
 /* One for each of an instruction's accesses, or one without. */
-static void add_accesses(struct search *search, struct psc_function *function, uint32_t index, uint32_t last,
+static void add_accesses(struct search *search, struct psc_typed_function *function, uint32_t index, uint32_t last,
                          bool enters_loop)
 {
     const struct psc_insn *insn = &function->cfg.insns.items[index];
@@ -56,7 +56,7 @@ static void add_accesses(struct search *search, struct psc_function *function, u
 /* A function's last access retires together with the few instructions that restore registers and return. */
 static void add_returns(struct search *search, uint32_t call, bool enters_loop)
 {
-    struct psc_function *callee = psc_finder_callee(search->finder, search->site->function, call);
+    struct psc_typed_function *callee = psc_finder_callee(search->finder, search->site->function, call);
     bool has_other_exit = !callee;
     for (uint32_t i = 0; callee && i < callee->cfg.insns.count; i++) {
         const struct psc_insn *insns = callee->cfg.insns.items;
@@ -74,7 +74,7 @@ static void add_returns(struct search *search, uint32_t call, bool enters_loop)
 
 static void add_predecessor(struct search *search, uint32_t last, bool enters_loop)
 {
-    struct psc_function *function = search->site->function;
+    struct psc_typed_function *function = search->site->function;
     const struct psc_insn *insn = &function->cfg.insns.items[last];
     const bool is_fused = insn->control == PSC_CONTROL_BRANCH && last > psc_cfg_block_of(&function->cfg, last)->first &&
                           insn[-1].can_fuse;
@@ -138,7 +138,7 @@ static void keep(struct search *search, const struct predecessor *predecessor)
     }
     const bool has_path = predecessor->last != PSC_NO_INDEX && !kept.candidate.access.is_block;
     if (psc_array_reserve(&site->candidates, 1) < 0 ||
-        (has_path && psc_path_init(&kept.path, &operand.function->cfg, predecessor->last,
+        (has_path && psc_code_path_init(&kept.path, &operand.function->cfg, predecessor->last,
                                    site->function->cfg.insns.items[site->insn].address, operand.op) < 0))
         search->finder->graph.has_failed = true;
     else

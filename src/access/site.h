@@ -8,7 +8,7 @@
 
 /* One memory operand of one instruction. */
 struct psc_operand {
-    struct psc_function *function;
+    struct psc_typed_function *function;
     uint32_t insn, op;
 };
 
@@ -22,7 +22,7 @@ struct psc_register_sum {
 struct psc_site_candidate {
     struct psc_candidate candidate; /* without what a sample adds; its instruction is an address in the module */
     struct psc_operand operand;
-    struct psc_path path;            /* with no equations where it cannot be checked */
+    struct psc_code_path path;            /* with no equations where it cannot be checked */
     struct psc_register_sum address; /* for when the path does not give it */
 };
 
@@ -37,7 +37,7 @@ struct psc_access_site {
     uint32_t id;
     uint32_t code, caller; /* the resolver's sites; the second may be PSC_NO_INDEX */
     uint8_t kind;
-    struct psc_function *function; /* NULL if the code is not decoded */
+    struct psc_typed_function *function; /* NULL if the code is not decoded */
     uint32_t insn;
 
     PSC_ARRAY(struct psc_site_candidate) candidates; /* with a caller, they borrow their paths */
@@ -58,7 +58,7 @@ struct psc_access_finder {
     bool with_types;
     struct psc_type_graph graph;
     PSC_ARRAY(struct psc_debug_module *) modules;
-    PSC_ARRAY(struct psc_function *) functions;
+    PSC_ARRAY(struct psc_typed_function *) functions;
     PSC_ARRAY(struct psc_access_site *) sites;
     struct map function_index, site_index;
     int error; /* why the graph has failed, if not for lack of memory */
@@ -68,11 +68,11 @@ struct psc_access_finder {
 int psc_finder_run(struct psc_access_finder *finder, int (*work)(void *context), void *context);
 
 /* The decoded function around a module's address, or NULL. */
-struct psc_function *psc_finder_function(struct psc_access_finder *finder, struct psc_binary *binary,
+struct psc_typed_function *psc_finder_function(struct psc_access_finder *finder, struct psc_binary *binary,
                                          uint64_t address);
 
 /* The function that a direct call goes to, if it is in the same module; or NULL. */
-struct psc_function *psc_finder_callee(struct psc_access_finder *finder, struct psc_function *function, uint32_t call);
+struct psc_typed_function *psc_finder_callee(struct psc_access_finder *finder, struct psc_typed_function *function, uint32_t call);
 
 /* operand.c */
 
@@ -83,11 +83,11 @@ struct psc_pointer psc_operand_place(struct psc_operand operand);
 struct psc_access psc_operand_access(struct psc_operand operand);
 
 /* Gives an access that has no type in its own function that of the argument that a call passed. */
-bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_function *caller, uint32_t call,
+bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_typed_function *caller, uint32_t call,
                                 struct psc_access *access);
 
 /* A value, in terms of the registers in `state`. */
-struct psc_register_sum psc_register_sum_of(const struct psc_function *function, const struct psc_ssa_state *state,
+struct psc_register_sum psc_register_sum_of(const struct psc_typed_function *function, const struct psc_ssa_state *state,
                                             struct psc_ssa_value value);
 bool psc_register_sum_value(const struct psc_register_sum *sum, const struct psc_machine_state *machine,
                             uint64_t *value);
@@ -97,7 +97,7 @@ void psc_site_find_candidates(struct psc_access_finder *finder, struct psc_acces
 
 /* library_call.c: fills in `site` as a copy of `plain`, with the types that a call's arguments give. */
 void psc_site_apply_caller(struct psc_access_site *site, const struct psc_access_site *plain,
-                           struct psc_function *caller, uint32_t call);
+                           struct psc_typed_function *caller, uint32_t call);
 
 /* neighbours.c */
 void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_access_site *site);

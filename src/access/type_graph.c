@@ -65,7 +65,7 @@ static bool find_alias(Dwarf_Die type, Dwarf_Die *alias)
 static void read_members(struct psc_type_graph *graph, struct psc_type_node *node)
 {
     struct psc_member_cursor cursor;
-    struct psc_member member;
+    struct psc_die_member member;
     for (psc_members_begin(&cursor, &node->entry); psc_members_next(&cursor, &member);) {
         if (member.is_virtual_base || member.offset > node->size || member.size > node->size - member.offset)
             continue;
@@ -94,9 +94,12 @@ static struct psc_type_node *intern_struct(struct psc_type_graph *graph, struct 
 {
     char name[PSC_MAX_TYPE_NAME_SIZE];
     Dwarf_Die named = node->entry;
-    if (!dwarf_diename(&named))
-        find_alias(node->declared, &named);
-    psc_module_qualified_name(node->module, &named, name);
+    Dwarf_Die alias;
+    if (psc_debug_alias(node->module, &node->entry, &alias) || find_alias(node->declared, &alias)) {
+        node->alias = dwarf_diename(&alias);
+        named = dwarf_diename(&named) ? named : alias;
+    }
+    psc_debug_qualified_name(node->module, &named, name);
     node->name = psc_strset_intern(&graph->strings, name);
     node->hash = psc_hash_bytes(name, strlen(name));
     read_members(graph, node);
@@ -138,7 +141,7 @@ static enum psc_type_kind kind_of(Dwarf_Die *type)
 static struct psc_type_node *read_node(struct psc_type_graph *graph, struct psc_type_node node)
 {
     const bool is_declaration = psc_type_has_members(&node) && dwarf_hasattr(&node.entry, DW_AT_declaration);
-    if (is_declaration && psc_module_define(node.module, &node.entry) && psc_die_open(&node.entry))
+    if (is_declaration && psc_debug_define(node.module, &node.entry) && psc_die_open(&node.entry))
         node.kind = (uint8_t)kind_of(&node.entry);
     if (!psc_die_size(&node.entry, &node.size) || node.size > MAX_TYPE_SIZE)
         node.size = 0;

@@ -19,7 +19,7 @@ enum psc_type_kind {
 
 struct psc_type_edge {
     const char *name;
-    uint64_t offset, size, count; /* as in a psc_member */
+    uint64_t offset, size, count; /* as in a psc_die_member */
     Dwarf_Die entry;              /* of its type */
     struct psc_type_node *type;   /* once psc_member_type() has been called */
     bool is_bit_field, is_flexible;

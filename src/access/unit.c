@@ -16,7 +16,7 @@ struct key {
     bool is_thread_local;
 };
 
-void psc_module_release_units(struct psc_debug_module *module)
+void psc_debug_release_units(struct psc_debug_module *module)
 {
     PSC_EACH (unit, &module->units) {
         psc_array_release(&(*unit)->scopes);
@@ -26,6 +26,8 @@ void psc_module_release_units(struct psc_debug_module *module)
     psc_array_release(&module->units);
     psc_array_release(&module->definitions);
     psc_array_release(&module->globals);
+    psc_array_release(&module->aliases);
+    psc_map_release(&module->alias_index);
     psc_map_release(&module->unit_index);
     psc_map_release(&module->definition_index);
     psc_map_release(&module->global_index);
@@ -57,6 +59,43 @@ static int add_definition(struct psc_debug_module *module, Dwarf_Die *entry)
     return 0;
 }
 
+static bool is_alias(const void *context, uint32_t index)
+{
+    const struct key *key = context;
+    return key->module->aliases.items[index].type == key->pointer;
+}
+
+static uint32_t find_alias(const struct psc_debug_module *module, const Dwarf_Die *type)
+{
+    return psc_map_find(&module->alias_index, psc_hash_u64((uintptr_t)type->addr, 0), is_alias,
+                        &(struct key){.module = module, .pointer = type->addr});
+}
+
+static bool needs_alias(Dwarf_Die *type)
+{
+    const char *name = dwarf_diename(type);
+    return !name || (name[0] == '_' && !strchr(name, '<'));
+}
+
+static int add_alias(struct psc_debug_module *module, Dwarf_Die *alias)
+{
+    Dwarf_Die type;
+    if (!psc_die_follow(alias, DW_AT_type, &type) || !psc_die_has_members(&type) || !needs_alias(&type) ||
+        find_alias(module, &type) != PSC_MAP_NONE)
+        return 0;
+    if (psc_array_push(&module->aliases, (struct psc_struct_alias){type.addr, *alias}) < 0)
+        return -ENOMEM;
+    return psc_map_add(&module->alias_index, psc_hash_u64((uintptr_t)type.addr, 0), module->aliases.count - 1);
+}
+
+bool psc_debug_alias(struct psc_debug_module *module, Dwarf_Die *type, Dwarf_Die *alias)
+{
+    const uint32_t index = needs_alias(type) && psc_debug_unit(module, type) ? find_alias(module, type) : PSC_MAP_NONE;
+    if (index != PSC_MAP_NONE)
+        *alias = module->aliases.items[index].alias;
+    return index != PSC_MAP_NONE;
+}
+
 static bool is_global(const void *context, uint32_t index)
 {
     const struct key *key = context;
@@ -82,7 +121,7 @@ static bool read_address(Dwarf_Attribute *location, Dwarf_Op *op, uint64_t *addr
            (dwarf_formaddr(&indexed, address) == 0 || dwarf_formudata(&indexed, address) == 0);
 }
 
-bool psc_module_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
+bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
 {
     Dwarf_Attribute location;
     Dwarf_Op *ops;
@@ -140,8 +179,10 @@ static int read_entry(struct psc_debug_module *module, struct psc_unit *unit, Dw
     case DW_TAG_namespace:
     case DW_TAG_module:
         return read_scope(module, unit, entry, scope, depth);
+    case DW_TAG_typedef:
+        return scope == PSC_NO_INDEX ? add_alias(module, entry) : 0;
     case DW_TAG_variable:
-        psc_module_add_global(module, entry);
+        psc_debug_add_global(module, entry);
         return 0;
     case DW_TAG_imported_unit:
         return psc_die_follow(entry, DW_AT_import, &imported) ? psc_array_push(&unit->imports, imported) : 0;
@@ -172,7 +213,7 @@ static bool is_unit(const void *context, uint32_t index)
     return key->module->units.items[index]->root == key->pointer;
 }
 
-struct psc_unit *psc_module_unit(struct psc_debug_module *module, Dwarf_Die *entry)
+struct psc_unit *psc_debug_unit(struct psc_debug_module *module, Dwarf_Die *entry)
 {
     Dwarf_Die root;
     if (*module->has_failed || !dwarf_diecu(entry, &root, NULL, NULL))
@@ -200,7 +241,7 @@ struct psc_unit *psc_module_unit(struct psc_debug_module *module, Dwarf_Die *ent
 /* dwz's shared file is reached through imports. */
 static void read_with_imports(struct psc_debug_module *module, Dwarf_Die *root, int depth)
 {
-    struct psc_unit *unit = psc_module_unit(module, root);
+    struct psc_unit *unit = psc_debug_unit(module, root);
     if (!unit || unit->has_read_imports || depth > MAX_SCOPE_DEPTH)
         return;
     unit->has_read_imports = true;
@@ -256,13 +297,13 @@ static void append_scopes(const struct psc_unit *unit, uint32_t index, char *nam
     }
 }
 
-void psc_module_qualified_name(struct psc_debug_module *module, Dwarf_Die *entry,
+void psc_debug_qualified_name(struct psc_debug_module *module, Dwarf_Die *entry,
                                char name[PSC_MAX_TYPE_NAME_SIZE])
 {
     const char *own = dwarf_diename(entry);
     Dwarf_Die declaration = *entry;
     psc_die_follow(entry, DW_AT_specification, &declaration);
-    const struct psc_unit *unit = own && is_cpp(entry) ? psc_module_unit(module, &declaration) : NULL;
+    const struct psc_unit *unit = own && is_cpp(entry) ? psc_debug_unit(module, &declaration) : NULL;
     name[0] = '\0';
     if (unit)
         append_scopes(unit, scope_around(unit, declaration.addr), name);
@@ -286,7 +327,7 @@ static int find_definition(struct psc_debug_module *module, Dwarf_Die *declarati
     for (uint32_t i = first_definition(module, dwarf_diename(declaration));
          i != PSC_NO_INDEX && !(result && takes_first); i = module->definitions.items[i].next) {
         Dwarf_Die entry = module->definitions.items[i].entry;
-        psc_module_qualified_name(module, &entry, other);
+        psc_debug_qualified_name(module, &entry, other);
         if (strcmp(name, other) != 0)
             continue;
         if (result && !are_alike(found, &entry))
@@ -298,11 +339,11 @@ static int find_definition(struct psc_debug_module *module, Dwarf_Die *declarati
 }
 
 /* C++ allows one definition of a name in a program, and C one in each file. */
-bool psc_module_define(struct psc_debug_module *module, Dwarf_Die *type)
+bool psc_debug_define(struct psc_debug_module *module, Dwarf_Die *type)
 {
     char name[PSC_MAX_TYPE_NAME_SIZE];
     Dwarf_Die found;
-    psc_module_qualified_name(module, type, name);
+    psc_debug_qualified_name(module, type, name);
     const bool takes_first = strpbrk(name, ":<") || dwarf_tag(type) == DW_TAG_class_type;
     if (!name[0])
         return false;
@@ -314,11 +355,11 @@ bool psc_module_define(struct psc_debug_module *module, Dwarf_Die *type)
     return true;
 }
 
-bool psc_module_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
+bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
                        Dwarf_Die *variable)
 {
     if (near)
-        psc_module_unit(module, near);
+        psc_debug_unit(module, near);
     uint32_t index;
     while ((index = find_global(module, symbol->address, symbol->is_thread_local)) == PSC_MAP_NONE)
         if (!read_another_unit(module))

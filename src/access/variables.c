@@ -10,7 +10,7 @@ enum { MAX_OFFSET = 1 << 29, MAX_SLOT_CELLS = 1 << 22 };
 #define NO_OFFSET INT32_MIN
 
 struct reader {
-    struct psc_function *function;
+    struct psc_typed_function *function;
     int32_t frame_base, stack_pointer, frame_pointer; /* as offsets in the frame, in the function's body */
 };
 
@@ -22,7 +22,7 @@ struct variable {
     uint32_t first, end;
 };
 
-static bool uses_frame(const struct psc_function *function, uint32_t index)
+static bool uses_frame(const struct psc_typed_function *function, uint32_t index)
 {
     const struct psc_insn *insn = &function->cfg.insns.items[index];
     bool uses = insn->control == PSC_CONTROL_CALL;
@@ -35,7 +35,7 @@ static bool uses_frame(const struct psc_function *function, uint32_t index)
 }
 
 /* Where a register points for most of the instructions that use the frame: not in the prologue, that is. */
-static int32_t usual_offset(const struct psc_function *function, uint8_t reg)
+static int32_t usual_offset(const struct psc_typed_function *function, uint8_t reg)
 {
     struct psc_ssa_state state;
     int32_t offset = NO_OFFSET;
@@ -75,7 +75,7 @@ static int32_t read_frame_base(const struct reader *reader)
 /* The offset in the frame that DW_OP_fbreg or DW_OP_bregN gives. */
 static int32_t frame_offset(const struct reader *reader, const struct variable *variable, const Dwarf_Op *op)
 {
-    const struct psc_function *function = reader->function;
+    const struct psc_typed_function *function = reader->function;
     const uint8_t reg = (uint8_t)(op->atom - DW_OP_breg0);
     int32_t base = reader->frame_base;
     if (op->atom != DW_OP_fbreg && variable->has_one_location) {
@@ -91,7 +91,7 @@ static int32_t frame_offset(const struct reader *reader, const struct variable *
 static void add_piece(const struct reader *reader, const struct variable *variable, const Dwarf_Op *ops,
                       size_t count, struct psc_variable_location location)
 {
-    struct psc_function *function = reader->function;
+    struct psc_typed_function *function = reader->function;
     const int registers = function->cfg.arch->register_count;
     const bool is_based = ops->atom >= DW_OP_breg0 && ops->atom < DW_OP_breg0 + registers;
     if (psc_magnitude((int64_t)ops->number) > MAX_OFFSET)
@@ -141,7 +141,7 @@ static void add_range(const struct reader *reader, struct variable *variable, Dw
     }
 }
 
-static bool read_type(struct psc_function *function, struct variable *variable)
+static bool read_type(struct psc_typed_function *function, struct variable *variable)
 {
     Dwarf_Die type;
     if (!psc_die_follow(&variable->entry, DW_AT_type, &type) || !psc_die_peel(&type))
@@ -172,7 +172,7 @@ static void read_variable(const struct reader *reader, Dwarf_Die *entry, Dwarf_D
     if (!variable.has_one_location) {
         for (ptrdiff_t at = 0; (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;)
             add_range(reader, &variable, start, end, ops, count);
-    } else if (!psc_module_add_global(reader->function->module, entry) &&
+    } else if (!psc_debug_add_global(reader->function->module, entry) &&
                dwarf_getlocation(&attribute, &ops, &count) == 0) {
         for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;)
             add_range(reader, &variable, start, end, ops, count);
@@ -192,7 +192,7 @@ static void read_scope(const struct reader *reader, Dwarf_Die *parent, Dwarf_Die
     }
 }
 
-void psc_function_read_variables(struct psc_function *function)
+void psc_function_read_variables(struct psc_typed_function *function)
 {
     struct reader reader = {function, 0, usual_offset(function, function->cfg.arch->stack_pointer),
                             usual_offset(function, function->cfg.arch->frame_pointer)};
@@ -207,7 +207,7 @@ static bool covers(const struct psc_variable_location *location, int64_t offset)
 }
 
 /* Optimized code touches a variable outside its scope too. That leaves no doubt if it has the place to itself. */
-const struct psc_variable_location *psc_function_stack_variable(const struct psc_function *function,
+const struct psc_variable_location *psc_function_stack_variable(const struct psc_typed_function *function,
                                                                 int64_t offset, uint32_t insn)
 {
     const struct psc_variable_location *live = NULL, *only = NULL;
@@ -224,7 +224,7 @@ const struct psc_variable_location *psc_function_stack_variable(const struct psc
     return live || is_shared || !only || !only->is_fixed ? live : only;
 }
 
-static bool is_fixed_variable(const struct psc_function *function, int32_t offset)
+static bool is_fixed_variable(const struct psc_typed_function *function, int32_t offset)
 {
     PSC_EACH (index, &function->in_frame)
         if (function->locations.items[*index].is_fixed && covers(&function->locations.items[*index], offset))
@@ -232,7 +232,7 @@ static bool is_fixed_variable(const struct psc_function *function, int32_t offse
     return false;
 }
 
-static bool is_address_taken(const struct psc_function *function, int32_t offset)
+static bool is_address_taken(const struct psc_typed_function *function, int32_t offset)
 {
     const struct psc_arch *arch = function->cfg.arch;
     for (size_t i = 0; i < function->cfg.ops.count; i++) {
@@ -246,7 +246,7 @@ static bool is_address_taken(const struct psc_function *function, int32_t offset
 }
 
 /* What others can change behind the function's back is not followed. It has the type of its variable. */
-void psc_function_choose_slots(struct psc_function *function)
+void psc_function_choose_slots(struct psc_typed_function *function)
 {
     struct psc_ssa *ssa = &function->ssa;
     const size_t affordable = MAX_SLOT_CELLS / function->cfg.blocks.count;
@@ -264,7 +264,7 @@ void psc_function_choose_slots(struct psc_function *function)
     }
 }
 
-static void bind(struct psc_function *function, uint32_t index, uint32_t where)
+static void bind(struct psc_typed_function *function, uint32_t index, uint32_t where)
 {
     const struct psc_variable_location *location = &function->locations.items[index];
     struct psc_ssa_state state;
@@ -290,7 +290,7 @@ static void bind(struct psc_function *function, uint32_t index, uint32_t where)
     }
 }
 
-void psc_function_bind_variables(struct psc_function *function)
+void psc_function_bind_variables(struct psc_typed_function *function)
 {
     function->first_bindings = psc_calloc(function->ssa.defs.count, sizeof *function->first_bindings);
     function->graph->has_failed |= !function->first_bindings;

@@ -113,7 +113,7 @@ uint32_t psc_only_predecessor(const struct psc_cfg *cfg, uint32_t insn)
     return from->count ? from->first + from->count - 1 : PSC_NO_INDEX;
 }
 
-int psc_path_init(struct psc_path *path, const struct psc_cfg *cfg, uint32_t last, uint64_t next_address,
+int psc_code_path_init(struct psc_code_path *path, const struct psc_cfg *cfg, uint32_t last, uint64_t next_address,
                   uint32_t access)
 {
     const struct psc_insn *insns[PSC_MAX_PATH_LENGTH];
@@ -127,7 +127,7 @@ int psc_path_init(struct psc_path *path, const struct psc_cfg *cfg, uint32_t las
     struct writer out = {.count = 1};
     while (count-- > 0)
         translate_insn(&out, cfg, insns[count], count ? insns[count - 1]->address : next_address, access);
-    *path = (struct psc_path){.count = (uint8_t)out.count, .address = out.address, .loaded = out.loaded};
+    *path = (struct psc_code_path){.count = (uint8_t)out.count, .address = out.address, .loaded = out.loaded};
     memcpy(path->registers, out.values, sizeof path->registers);
     path->equations = psc_calloc(out.count, sizeof *path->equations);
     if (!path->equations)

@@ -15,7 +15,7 @@ struct psc_equation {
     uint8_t code, a, b, c, size; /* as in a psc_op; PSC_OP_BRANCH says that a is `number` */
 };
 
-struct psc_path {
+struct psc_code_path {
     struct psc_equation *equations;
     uint8_t count;
     uint8_t registers[PSC_REG_FLAGS + 1]; /* the value that each ends with */
@@ -35,7 +35,7 @@ void psc_machine_state_init(struct psc_machine_state *state, const struct psc_ar
 /* Makes the path that ends with instruction `last`, after which `next_address` runs, and goes back for as long
  * as only one instruction can have come before. `access` is the op to solve for, or PSC_NO_INDEX. Returns 0 or
  * -ENOMEM. The caller frees `path->equations`. */
-int psc_path_init(struct psc_path *path, const struct psc_cfg *cfg, uint32_t last, uint64_t next_address,
+int psc_code_path_init(struct psc_code_path *path, const struct psc_cfg *cfg, uint32_t last, uint64_t next_address,
                   uint32_t access);
 
 /* The instruction that must have run just before `insn`, or PSC_NO_INDEX. */
@@ -51,6 +51,6 @@ struct psc_solution {
     int64_t displacement; /* the constants that were added to the pointer, as conditional moves chose them */
 };
 
-struct psc_solution psc_path_solve(const struct psc_path *path, const struct psc_machine_state *state);
+struct psc_solution psc_code_path_solve(const struct psc_code_path *path, const struct psc_machine_state *state);
 
 #endif

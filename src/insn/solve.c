@@ -8,7 +8,7 @@ enum { CARRY = 0x1, PARITY = 0x4, ZERO = 0x40, SIGN = 0x80, OVERFLOW = 0x800 };
 enum { RESULT_FLAGS = PARITY | ZERO | SIGN, COMPARE_FLAGS = RESULT_FLAGS | CARRY | OVERFLOW };
 
 struct solver {
-    const struct psc_path *path;
+    const struct psc_code_path *path;
     uint64_t bias;
     bool has_changed, is_contradictory;
     bool is_known[PSC_MAX_EQUATIONS];
@@ -233,7 +233,7 @@ static uint8_t find_likelihood(const struct solver *solver, const struct psc_mac
     return flags->code == PSC_OP_COMPARE ? 4 : 2;
 }
 
-struct psc_solution psc_path_solve(const struct psc_path *path, const struct psc_machine_state *state)
+struct psc_solution psc_code_path_solve(const struct psc_code_path *path, const struct psc_machine_state *state)
 {
     struct solver solver;
     solver.path = path;

@@ -7,5 +7,5 @@ else()
                     resolver.c scoped_name.c search.c source.c spaces.c stack.c text_file.c)
   perfscope_sources(cfi.c cfi_table.c unwind.c unwind_abi.c unwind_expression.c unwind_rules.c unwind_step.c
                     unwinder.c)
-  perfscope_sources(type_layout.c type_name.c type_search.c)
+  perfscope_sources(type_layout.c type_library.c type_member.c type_name.c type_search.c)
 endif()

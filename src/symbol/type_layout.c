@@ -127,7 +127,7 @@ static int add_value(struct walk *walk, Dwarf_Die *type, struct place place, uin
 }
 
 /* The slots of a B-tree's node, each by itself. */
-static int add_elements(struct walk *walk, struct psc_member *member, struct place place)
+static int add_elements(struct walk *walk, struct psc_die_member *member, struct place place)
 {
     const uint64_t size = member->size / member->count;
     int error = 0;
@@ -141,7 +141,7 @@ static int add_elements(struct walk *walk, struct psc_member *member, struct pla
 }
 
 /* It gets the size of one element, and may lie outside the struct. */
-static int add_flexible(struct walk *walk, struct psc_member *member, struct place place)
+static int add_flexible(struct walk *walk, struct psc_die_member *member, struct place place)
 {
     const uint64_t size = walk->layout->size;
     if (!walk->with_flexible_array || place.offset > size || size - place.offset >= walk->alignment)
@@ -152,7 +152,7 @@ static int add_flexible(struct walk *walk, struct psc_member *member, struct pla
     return error;
 }
 
-static int add_member(struct walk *walk, struct psc_member *member, struct place place)
+static int add_member(struct walk *walk, struct psc_die_member *member, struct place place)
 {
     walk->has_virtual_base |= member->is_virtual_base;
     if (member->is_virtual_base || !psc_die_open(&member->type))
@@ -177,7 +177,7 @@ static int add_member(struct walk *walk, struct psc_member *member, struct place
 static int add_members(struct walk *walk, Dwarf_Die *type, struct place place)
 {
     struct psc_member_cursor cursor;
-    struct psc_member member;
+    struct psc_die_member member;
     place.depth++;
     for (psc_members_begin(&cursor, type); psc_members_next(&cursor, &member);) {
         if (place.depth > PSC_MAX_TYPE_DEPTH || ++walk->steps > MAX_STEPS)

@@ -80,23 +80,23 @@ bool psc_library_btree_node(Dwarf_Die *type, struct psc_btree_node *node)
     return true;
 }
 
-bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index, struct psc_member *member)
+bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index, struct psc_die_member *member)
 {
     static const char *const names[] = {"parent", "position", "start", "finish", "max_count", "slots", "children"};
     if (index >= PSC_COUNT_OF(names))
         return false;
     if (index == 0)
-        *member = (struct psc_member){.type = node->pointer, .size = 8};
+        *member = (struct psc_die_member){.type = node->pointer, .size = 8};
     else if (index <= 4)
-        *member = (struct psc_member){
+        *member = (struct psc_die_member){
             .type = node->field, .offset = 8 + (index - 1) * node->field_size, .size = node->field_size};
     else if (index == 5)
-        *member = (struct psc_member){.type = node->slot,
+        *member = (struct psc_die_member){.type = node->slot,
                                       .offset = node->slots_offset,
                                       .size = node->slot_count * node->slot_size,
                                       .count = node->slot_count};
     else /* only inner nodes have them */
-        *member = (struct psc_member){.type = node->pointer,
+        *member = (struct psc_die_member){.type = node->pointer,
                                       .offset = node->size,
                                       .count = node->slot_count + 1,
                                       .element_size = 8,

@@ -93,7 +93,7 @@ static bool read_offset(Dwarf_Die *member, uint64_t *offset)
 }
 
 /* Before DWARF 4 the bits count from the top. */
-static void read_bit_field(struct psc_member *member, Dwarf_Die *type, uint64_t width)
+static void read_bit_field(struct psc_die_member *member, Dwarf_Die *type, uint64_t width)
 {
     uint64_t bit = 0, unit_size = 0;
     if (!psc_die_number(&member->entry, DW_AT_data_bit_offset, &bit)) {
@@ -109,7 +109,7 @@ static void read_bit_field(struct psc_member *member, Dwarf_Die *type, uint64_t 
 }
 
 /* A member of unknown size reaches to whatever comes next. */
-static uint64_t room_after(Dwarf_Die *parent, const struct psc_member *member)
+static uint64_t room_after(Dwarf_Die *parent, const struct psc_die_member *member)
 {
     uint64_t end = 0;
     Dwarf_Die next = member->entry;
@@ -119,7 +119,7 @@ static uint64_t room_after(Dwarf_Die *parent, const struct psc_member *member)
     return dwarf_aggregate_size(parent, &end) == 0 && end > member->offset ? end - member->offset : 0;
 }
 
-static bool read_member(Dwarf_Die *parent, struct psc_member *member)
+static bool read_member(Dwarf_Die *parent, struct psc_die_member *member)
 {
     Dwarf_Die *entry = &member->entry, element;
     uint64_t width;
@@ -154,12 +154,12 @@ void psc_members_begin(struct psc_member_cursor *cursor, Dwarf_Die *type)
     cursor->is_btree_node = psc_library_btree_node(type, &cursor->btree);
 }
 
-bool psc_members_next(struct psc_member_cursor *cursor, struct psc_member *member)
+bool psc_members_next(struct psc_member_cursor *cursor, struct psc_die_member *member)
 {
     if (cursor->is_btree_node)
         return psc_library_btree_member(&cursor->btree, cursor->index++, member);
     while (cursor->has_next) {
-        *member = (struct psc_member){.entry = cursor->next};
+        *member = (struct psc_die_member){.entry = cursor->next};
         cursor->has_next = dwarf_siblingof(&cursor->next, &cursor->next) == 0;
         if (read_member(&cursor->parent, member))
             return true;

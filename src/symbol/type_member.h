@@ -25,7 +25,7 @@ bool psc_die_size(Dwarf_Die *type, uint64_t *size);
 uint64_t psc_die_alignment(Dwarf_Die *type);
 
 /* A data member or a base class. */
-struct psc_member {
+struct psc_die_member {
     const char *name; /* or NULL */
     Dwarf_Die entry;  /* zero for a member that a library lays out by itself */
     Dwarf_Die type;   /* as declared; with `count`, that of an element */
@@ -50,11 +50,11 @@ struct psc_member_cursor {
 };
 
 void psc_members_begin(struct psc_member_cursor *cursor, Dwarf_Die *type);
-bool psc_members_next(struct psc_member_cursor *cursor, struct psc_member *member);
+bool psc_members_next(struct psc_member_cursor *cursor, struct psc_die_member *member);
 
 /* What the libraries' sources say and their DWARF does not. */
 bool psc_library_stored_type(Dwarf_Die *storage, Dwarf_Die *stored);
 bool psc_library_btree_node(Dwarf_Die *type, struct psc_btree_node *node);
-bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index, struct psc_member *member);
+bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index, struct psc_die_member *member);
 
 #endif

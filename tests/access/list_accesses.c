@@ -83,7 +83,7 @@ static int list_functions(void *context)
 {
     const struct listing *listing = context;
     for (char **address = listing->addresses; *address; address++) {
-        struct psc_function *function = psc_finder_function(listing->finder, listing->binary, strtoull(*address, NULL, 16));
+        struct psc_typed_function *function = psc_finder_function(listing->finder, listing->binary, strtoull(*address, NULL, 16));
         for (uint32_t i = 0; function && i < function->cfg.insns.count; i++) {
             const struct psc_insn *insn = &function->cfg.insns.items[i];
             for (uint32_t op = insn->first_op; op < insn->first_op + insn->op_count; op++) {
