@@ -47,9 +47,9 @@ int psc_counter_stop(psc_counter *counter);
  * Threads may start and stop different slots at the same time. No other call on the counter may
  * overlap with theirs.
  */
-int psc_counter_start_slot(psc_counter *counter, size_t slot);
+int psc_counter_start_slot(psc_counter *counter, size_t index);
 
-int psc_counter_stop_slot(psc_counter *counter, size_t slot);
+int psc_counter_stop_slot(psc_counter *counter, size_t index);
 
 /** Stop if running, and leave the hardware counters to others until the next start. */
 int psc_counter_pause(psc_counter *counter);

@@ -7,6 +7,7 @@
 #ifndef PERFSCOPE_PERFSCOPE_HPP
 #define PERFSCOPE_PERFSCOPE_HPP
 
+#include <perfscope/path.h>
 #include <perfscope/perfscope.h>
 
 #include <cerrno>
@@ -138,9 +139,11 @@ public:
         check(Write(this->get(), out, sized(options)));
     }
 
-    /** The file appears whole or not at all. */
+    /** The file appears whole or not at all. Without a format in `options`, its extension picks one. */
     void write(const std::string &path, psc_output options = {}) const
     {
+        if (options.format == PSC_FORMAT_DEFAULT)
+            options.format = psc_format_of_path(path.c_str());
         const mode_t mode = options.format == PSC_FORMAT_PERF_DATA ? 0600 : 0666;
         const handle<psc_file, psc_file_free> file(psc_file_new(path.c_str(), mode));
         write(psc_file_stream(file.get()), options);
@@ -274,11 +277,21 @@ public:
     perfscope::result result(double per = 1) { return perfscope::result(psc_counter_result(get(), per)); }
 };
 
-/** A call of a named region, from here to the end of the scope. `name` must last as long. */
+/**
+ * A call of a named region, from here to the end of the scope. `name` must last as long. It never
+ * throws: the report at exit tells of a failure.
+ */
 class region {
 public:
-    [[nodiscard]] explicit region(const char *name) : name_(name) { check(psc_region_begin(name)); }
-    ~region() { psc_region_end(name_); }
+    [[nodiscard]] explicit region(const char *name) noexcept
+        : name_(psc_region_begin(name) == 0 ? name : nullptr)
+    {
+    }
+    ~region()
+    {
+        if (name_)
+            psc_region_end(name_);
+    }
     region(const region &) = delete;
     region &operator=(const region &) = delete;
 

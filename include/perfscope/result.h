@@ -18,7 +18,9 @@ typedef struct psc_result_scope {
     int32_t process;
     int32_t thread;
     int32_t slot;
-    double elapsed; /**< Seconds from start to the end of a lap, given a time event. Else NaN. */
+    double elapsed;     /**< Seconds from start to the end of a lap, given a time event. Else NaN. */
+    const char *name;   /**< Of a part under the config's `split`, such as "S0-D0-C3". Else NULL. */
+    uint64_t cpu_count; /**< Of a part of whole CPUs: how many. `cpu` is the first of its core or socket. */
 } psc_result_scope;
 
 /** The number of values. They are in the order in which their names were added. */
@@ -33,7 +35,7 @@ const psc_value *psc_result_find(const psc_result *result, const char *name);
 /**
  * The number of parts: one for each slot, process of `pids`, thread of `tids` or `existing_threads`,
  * or else each CPU observed. Package events, such as energy, are in the part of the CPU that reads
- * them. A part or a mean has none.
+ * them. The config's `split` chooses other parts. A part has none, nor has a mean without `split`.
  */
 size_t psc_result_part_count(const psc_result *result);
 
@@ -63,6 +65,7 @@ int psc_result_add_warning(psc_result *result, const char *warning);
  * Write a table (the default), CSV, or one line of JSON: `{"name": value}`, with `null` where the
  * value is unknown, and a `caveats` object with the standing of each value that is not plain.
  * `details` makes each JSON value an object with all that is known, and adds columns to CSV.
+ * Under the config's `split` it writes the parts in place of the total, each with its name as `part`.
  *
  * A NULL result fails with EINVAL. Where a table was asked for, the message is written in its place.
  */

@@ -11,15 +11,13 @@
 
 #include <perfscope/config.h>
 
-enum { COMM_SIZE = 16 };
-
 /* Zero is none. */
 struct psc_command {
     pid_t process;
-    int fd; /* of a dummy event that records the names of the process, if `ring` is mapped */
+    int fd; /* of a dummy event that records the execs and mappings of the process, if `ring` is mapped */
     struct ring ring;
-    char first_name[COMM_SIZE];
-    bool has_begun;   /* it has been started, so it may have run */
+    bool has_begun; /* it has been started, so it may have run */
+    bool has_laps;
     bool was_dropped; /* its own events were; those of a descendant leave no such trace */
 };
 
@@ -36,7 +34,7 @@ static inline bool psc_counts_command(const psc_config *config)
 void psc_command_open(struct psc_command *command, pid_t process);
 void psc_command_close(struct psc_command *command, bool is_mapped);
 
-/* Updates `was_dropped`. Call it before the process is waited for. */
+/* Updates `was_dropped`. */
 void psc_command_check(struct psc_command *command);
 
 /* Whether the CPU time of the command and its descendants shows that events missed some of them. */

@@ -3,6 +3,7 @@
 
 #include "base/guard.h"
 #include "base/number.h"
+#include "count/parts.h"
 
 #include <unistd.h>
 
@@ -37,7 +38,7 @@ psc_counter *psc_counter_new(const psc_config *config)
     pthread_mutex_init(&counter->opening, NULL);
 
     const size_t count = counter->config.thread_slots ? counter->config.thread_slots : 1;
-    if (check_slot_count(&counter->config) < 0 ||
+    if (check_slot_count(&counter->config) < 0 || psc_split_check(&counter->config) < 0 ||
         !(counter->slots = psc_calloc(count, sizeof(struct psc_slot *)))) {
         const int error = errno;
         psc_counter_free(counter);

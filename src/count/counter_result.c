@@ -4,6 +4,8 @@
 #include "base/guard.h"
 #include "base/number.h"
 
+#include <sys/utsname.h>
+
 /* The rows of counts behind a result: the total first, then one for each part. */
 struct count_rows {
     psc_counter *counter;
@@ -18,7 +20,9 @@ static struct psc_counts *row_at(const struct count_rows *table, size_t index)
 
 static int check_readable(const psc_counter *counter)
 {
-    if (counter && !counter->has_plan)
+    if (!counter)
+        return psc_refuse_null("counter");
+    if (!counter->has_plan)
         return psc_fail(EINVAL, "cannot read the counter: it has not been opened; %s",
                         *counter->failure ? counter->failure : "start and stop it first");
     return psc_counter_check_process(counter, "read");
@@ -95,6 +99,8 @@ static int fill_values(const struct count_rows *table, size_t row, double per, p
     }
     if (row)
         filled->scope = scope_of_part(counter, row - 1);
+    if (filled->scope.name && !(filled->scope.name = psc_strset_intern(&result->strings, filled->scope.name)))
+        return -ENOMEM;
     return error;
 }
 
@@ -155,6 +161,17 @@ static int warn_of_running_slots(const psc_counter *counter, psc_result *result)
     return running ? psc_result_add_warning(result, warning) : 0;
 }
 
+static int name_machine(const psc_counter *counter, psc_result *result)
+{
+    const psc_host_facts *host = psc_host_describe(psc_catalog_host(counter->config.catalog));
+    struct utsname names = {0};
+    char machine[256];
+    uname(&names);
+    psc_snprintf(machine, sizeof machine, "%s x%d on %s", host->cpu_name, host->cpu_count, names.nodename);
+    result->machine = psc_strset_intern(&result->strings, machine);
+    return result->machine ? 0 : -ENOMEM;
+}
+
 static int fill(const struct count_rows *table, double per, bool is_lap, psc_result *result)
 {
     psc_counter *counter = table->counter;
@@ -163,8 +180,10 @@ static int fill(const struct count_rows *table, double per, bool is_lap, psc_res
                        : add_slots(table);
     for (size_t row = 0; !error && row <= table->part_count; row++)
         error = fill_values(table, row, per, result);
-    if (is_lap && counter->evlist.has_time)
-        result->scope.elapsed = (double)elapsed / 1e9;
+    for (size_t i = 0; is_lap && counter->evlist.has_time && i <= result->part_count; i++)
+        result[i].scope.elapsed = (double)elapsed / 1e9; /* the parts follow the whole */
+    if (!error && !is_lap)
+        error = name_machine(counter, result);
     if (!error)
         error = warn_of_others(counter, is_lap, result);
     return error ? error : warn_of_running_slots(counter, result);

@@ -190,7 +190,10 @@ static void use_spares(const struct psc_event_set *set, const uint64_t *sum, boo
         struct psc_counts spare =
             usage_counts(usage, i, sum, was_dropped ? psc_dropped_note : psc_kernel_hidden_note);
         spare.started_sets = counts->started_sets;
-        if (was_dropped || (counts->caveat == psc_user_only_note && spare.raw >= counts->raw))
+        /* Less means an orphan, which the accounts lose. Laps keep to one source, or they would not add up.
+         */
+        const bool is_better = spare.raw >= counts->raw || set->command.has_laps;
+        if (was_dropped || (counts->caveat == psc_user_only_note && is_better))
             *counts = spare;
     }
 }

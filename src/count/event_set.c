@@ -2,6 +2,7 @@
 #include "count/event_set.h"
 
 #include "base/guard.h"
+#include "count/parts.h"
 #include "count/usage_group.h"
 
 #include <unistd.h>
@@ -62,32 +63,10 @@ static bool counts_on(const struct psc_group *planned, int cpu)
            psc_cpu_list_has(&planned->pmu->cpus, cpu);
 }
 
-static bool lists(const pid_t *ids, size_t count, pid_t id)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (ids[i] == id)
-            return true;
-    }
-    return false;
-}
-
-static psc_result_scope scope_of(const psc_config *config, const struct place *place)
-{
-    psc_result_scope scope = PSC_WHOLE_SCOPE;
-    const bool is_by_process = config->pid_count && !lists(config->tids, config->tid_count, place->pid);
-    if (place->process != -1) {
-        scope.process = place->process;
-        scope.thread = is_by_process ? PSC_UNKNOWN : place->pid;
-    }
-    if (place->process == -1 || !(config->pid_count || config->tid_count || config->existing_threads))
-        scope.cpu = place->cpu;
-    return scope;
-}
-
 /* The part that `place` belongs to, or the number of parts. */
 static size_t find_part(const struct psc_event_set *set, const struct place *place)
 {
-    const psc_result_scope scope = scope_of(set->plan->config, place);
+    const psc_result_scope scope = psc_part_of_place(set->plan->config, place);
     for (size_t i = set->parts.count; i > 0; i--) {
         const psc_result_scope *known = &set->parts.items[i - 1];
         if (known->cpu == scope.cpu && known->process == scope.process && known->thread == scope.thread)
@@ -97,12 +76,18 @@ static size_t find_part(const struct psc_event_set *set, const struct place *pla
 }
 
 /* Assigns the groups from `first_group` on to the part that `place` belongs to. */
-static int assign_part(struct psc_event_set *set, const struct place *place, size_t first_group)
+static int assign_part(struct psc_event_set *set, const struct place *place, size_t first_group,
+                       bool is_whole_cpu)
 {
     const size_t part = find_part(set, place);
     for (size_t i = first_group; i < set->groups.count; i++)
         set->groups.items[i].part = part;
-    return part < set->parts.count ? 0 : psc_array_push(&set->parts, scope_of(set->plan->config, place));
+    psc_result_scope scope = psc_part_of_place(set->plan->config, place);
+    if (part == set->parts.count && (psc_part_name(&scope, set->plan->config, set->refusals.strings) < 0 ||
+                                     psc_array_push(&set->parts, scope) < 0))
+        return -ENOMEM;
+    set->parts.items[part].cpu_count += is_whole_cpu;
+    return 0;
 }
 
 static int open_place(struct psc_event_set *set, const struct place *place)
@@ -116,7 +101,7 @@ static int open_place(struct psc_event_set *set, const struct place *place)
     if (!error)
         error = open_dummies(set, *place, first_group);
     if (error != -ESRCH || !place->may_vanish)
-        return error ? error : assign_part(set, place, first_group);
+        return error ? error : assign_part(set, place, first_group, place->process == -1);
 
     while (set->groups.count > first_group)
         psc_live_group_discard(&set->groups.items[--set->groups.count]);
@@ -219,7 +204,7 @@ static int open_package(struct psc_event_set *set, const struct psc_group *plann
         if (!error)
             error = add_group(set, planned, place, false);
         if (!error && set->groups.count > first_group)
-            error = assign_part(set, &place, first_group);
+            error = assign_part(set, &place, first_group, false);
     }
     return error;
 }

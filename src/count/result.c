@@ -29,12 +29,6 @@ void psc_result_free(psc_result *result)
     free(result);
 }
 
-int psc_refuse_null(const char *what)
-{
-    return psc_fail(EINVAL, "the %s is NULL%s%s", what, *psc_last_error() ? "; before that: " : "",
-                    psc_last_error());
-}
-
 size_t psc_result_count(const psc_result *result)
 {
     return result ? result->count : 0;
@@ -127,56 +121,84 @@ static bool have_same_names(const psc_result *a, const psc_result *b)
     return a->count == b->count;
 }
 
-static psc_value mean_of(psc_result *const *runs, size_t count, size_t index)
+/* `part` is 0 for the whole, which the parts follow in memory. */
+static psc_value mean_of(psc_result *const *runs, size_t count, size_t part, size_t index, double *numbers)
 {
-    psc_value mean = runs[0]->values[index];
+    psc_value mean = runs[0][part].values[index];
     double sum = 0, raw_sum = 0, run_time = 0, squares = 0;
     for (size_t i = 0; i < count; i++) {
-        psc_value_take_worse_standing(&mean, &runs[i]->values[index]);
-        sum += runs[i]->values[index].value;
-        raw_sum += (double)runs[i]->values[index].raw;
-        run_time += (double)runs[i]->values[index].run_time;
+        const psc_value *value = &runs[i][part].values[index];
+        psc_value_take_worse_standing(&mean, value);
+        sum += numbers[i] = value->value;
+        raw_sum += (double)value->raw;
+        run_time += (double)value->run_time;
     }
-    mean.run_time = (uint64_t)(run_time / (double)count);
     mean.value = sum / (double)count;
     mean.raw = (uint64_t)fmin(round(raw_sum / (double)count), nextafter(0x1p64, 0));
+    mean.run_time = (uint64_t)(run_time / (double)count);
     for (size_t i = 0; i < count; i++)
-        squares += pow(runs[i]->values[index].value - mean.value, 2);
+        squares += pow(numbers[i] - mean.value, 2);
     mean.spread = count > 1 ? sqrt(squares / (double)(count - 1) / (double)count) : NAN;
     return mean;
 }
 
-static int keep_runs(psc_result *mean, psc_result *const *runs, size_t count)
+static int fill_mean(psc_result *whole, size_t part, psc_result *const *runs, size_t count)
 {
-    if (!(mean->runs = psc_calloc(count, mean->count * sizeof *mean->runs)))
-        return -ENOMEM;
+    psc_result *mean = &whole[part];
+    mean->runs = whole->runs + part * whole->count * count;
     mean->run_count = count;
+    if (runs[0]->machine && !(mean->machine = psc_strset_intern(&whole->strings, runs[0]->machine)))
+        return -ENOMEM;
     mean->cpu_seconds = 0;
-    for (size_t run = 0; run < count; run++) {
-        mean->cpu_seconds += runs[run]->cpu_seconds / (double)count;
-        for (size_t i = 0; i < mean->count; i++)
-            mean->runs[i * count + run] = runs[run]->values[i].value;
+    for (size_t i = 0; i < count; i++)
+        mean->cpu_seconds += runs[i][part].cpu_seconds / (double)count;
+    if (part) {
+        mean->scope = runs[0][part].scope;
+        mean->scope.elapsed = NAN;
+        if (!(mean->scope.name = psc_strset_intern(&whole->strings, mean->scope.name)))
+            return -ENOMEM;
     }
-    return 0;
+    int error = 0;
+    for (size_t i = 0; !error && i < mean->count; i++) {
+        mean->values[i] = mean_of(runs, count, part, i, mean->runs + i * count);
+        error = psc_value_intern(&mean->values[i], &whole->strings);
+    }
+    return error;
+}
+
+static bool have_same_parts(const psc_result *a, const psc_result *b)
+{
+    if (!psc_result_is_split(a) || !psc_result_is_split(b) || a->part_count != b->part_count)
+        return false;
+    for (size_t i = 0; i < a->part_count; i++) {
+        if (strcmp(a->parts[i].scope.name, b->parts[i].scope.name) != 0)
+            return false;
+    }
+    return true;
 }
 
 psc_result *psc_result_mean(psc_result *const *runs, size_t count)
 {
     if (!runs || count == 0)
         return psc_fail_null(EINVAL, "cannot take the mean of no runs");
+    bool keeps_parts = true;
     for (size_t i = 0; i < count; i++) {
         if (!runs[i] || !have_same_names(runs[0], runs[i]))
             return psc_fail_null(EINVAL, "cannot take the mean: run %zu does not have the values of run 0",
                                  i);
+        keeps_parts = keeps_parts && have_same_parts(runs[0], runs[i]);
     }
-    psc_result *mean = psc_result_new(runs[0]->count, 0);
-    int error = mean ? keep_runs(mean, runs, count) : -ENOMEM;
-    for (size_t i = 0; !error && i < mean->count; i++) {
-        mean->values[i] = mean_of(runs, count, i);
-        error = psc_value_intern(&mean->values[i], &mean->strings);
-    }
+    psc_result *mean = psc_result_new(runs[0]->count, keeps_parts ? runs[0]->part_count : 0);
+    if (mean)
+        mean->runs = psc_calloc(count, (1 + mean->part_count) * mean->count * sizeof *mean->runs);
+    int error = mean && mean->runs ? 0 : -ENOMEM;
+    for (size_t part = 0; !error && part <= mean->part_count; part++)
+        error = fill_mean(mean, part, runs, count);
     for (size_t i = 0; !error && i < count; i++)
         error = psc_warnings_append(&mean->warnings, &runs[i]->warnings);
+    if (!error && !keeps_parts && psc_result_is_split(runs[0]))
+        error =
+            psc_result_add_warning(mean, "the runs had different parts, so this is the mean of their totals");
     if (!error)
         return mean;
     psc_result_free(mean);

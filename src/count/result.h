@@ -8,9 +8,9 @@
 
 #include <math.h>
 
-#define PSC_WHOLE_SCOPE ((psc_result_scope){PSC_UNKNOWN, PSC_UNKNOWN, PSC_UNKNOWN, PSC_UNKNOWN, NAN})
+#define PSC_WHOLE_SCOPE ((psc_result_scope){PSC_UNKNOWN, PSC_UNKNOWN, PSC_UNKNOWN, PSC_UNKNOWN, NAN, NULL, 0})
 
-/* The values and strings of a part belong to the whole. */
+/* The parts follow the whole in one array, as do their values and runs. Their strings belong to the whole. */
 struct psc_result {
     psc_value *values;
     size_t count;
@@ -22,6 +22,7 @@ struct psc_result {
     double cpu_seconds; /* of the first clock among the values, or NaN */
     double *runs;       /* of a mean: `run_count` numbers for each value in turn */
     size_t run_count;
+    const char *machine; /* on which it was counted, or NULL */
 };
 
 /* With room for the values, which the caller fills in. */
@@ -32,7 +33,17 @@ psc_result *psc_result_new(size_t count, size_t part_count);
 double psc_result_rate(const psc_result *result, size_t index);
 
 /* Fails for a NULL handle. The message ends with the failure before it, which most likely is the cause. */
-int psc_refuse_null(const char *what);
+static inline int psc_refuse_null(const char *what)
+{
+    return psc_fail(EINVAL, "the %s is NULL%s%s", what, *psc_last_error() ? "; before that: " : "",
+                    psc_last_error());
+}
+
+/* Whether the parts are what its owner asked for, and not the total. */
+static inline bool psc_result_is_split(const psc_result *result)
+{
+    return result->part_count && result->parts->scope.name;
+}
 
 /* Points the strings of `value` at copies in `strings`. */
 int psc_value_intern(psc_value *value, struct psc_strset *strings);

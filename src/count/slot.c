@@ -162,7 +162,7 @@ int psc_slot_add_lap(struct psc_slot *slot, struct psc_counts *total, struct psc
     memset(slot->view, 0, size_of_reading(slot));
     psc_event_set_add_interval(&slot->set, slot->view, slot->has_lap ? slot->lap : slot->begin, slot->end);
     memcpy(slot->lap, slot->end, size_of_reading(slot));
-    slot->has_lap = true;
+    slot->has_lap = slot->set.command.has_laps = true;
     psc_counts_add(&slot->set, slot->view, total, parts);
     *elapsed = slot->end[CLOCK_WORD] - slot->begin[CLOCK_WORD];
     return 0;

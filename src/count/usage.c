@@ -127,10 +127,15 @@ static void add_switches(struct psc_usage *usage, pid_t process, pid_t thread)
                                      number_after(text, "\nnonvoluntary_ctxt_switches:");
 }
 
-static void add_stat(struct psc_usage *usage, const uint64_t *fields)
+/* The two times are rounded down to ticks, so they serve only to divide the exact `cpu_time`. */
+static void add_stat(struct psc_usage *usage, const uint64_t *fields, uint64_t cpu_time)
 {
-    usage->fields[USAGE_USER_TIME] += from_ticks(fields[STAT_USER]);
-    usage->fields[USAGE_SYSTEM_TIME] += from_ticks(fields[STAT_SYSTEM]);
+    const uint64_t ticks = fields[STAT_USER] + fields[STAT_SYSTEM];
+    const double system_share = ticks ? (double)fields[STAT_SYSTEM] / (double)ticks : 0;
+    const uint64_t system = (uint64_t)((double)cpu_time * system_share);
+    usage->fields[USAGE_CPU_TIME] += cpu_time;
+    usage->fields[USAGE_USER_TIME] += cpu_time - system;
+    usage->fields[USAGE_SYSTEM_TIME] += system;
     add_faults(usage, fields[STAT_MINOR], fields[STAT_MAJOR]);
 }
 
@@ -150,9 +155,8 @@ psc_value_source psc_usage_of_thread(struct psc_usage *usage, pid_t process, pid
     uint64_t fields[STAT_FIELDS];
     if (!read_stat(fields, process, thread))
         return PSC_FROM_DEFAULT;
-    add_stat(usage, fields);
+    add_stat(usage, fields, cpu_time_of_thread(process, thread, fields));
     add_switches(usage, process, thread);
-    usage->fields[USAGE_CPU_TIME] += cpu_time_of_thread(process, thread, fields);
     return PSC_FROM_PROC;
 }
 
@@ -172,11 +176,11 @@ static bool add_thread_switches(void *context, pid_t thread)
 static void add_process(struct psc_usage *usage, pid_t process, const uint64_t *fields)
 {
     const uint64_t user = from_ticks(fields[STAT_CHILD_USER]), system = from_ticks(fields[STAT_CHILD_SYSTEM]);
-    add_stat(usage, fields);
+    add_stat(usage, fields, psc_now(psc_process_clock(process)));
     add_faults(usage, fields[STAT_MINOR + 1], fields[STAT_MAJOR + 1]);
     usage->fields[USAGE_USER_TIME] += user;
     usage->fields[USAGE_SYSTEM_TIME] += system;
-    usage->fields[USAGE_CPU_TIME] += psc_now(psc_process_clock(process)) + user + system;
+    usage->fields[USAGE_CPU_TIME] += user + system;
 
     char folder[32];
     snprintf(folder, sizeof folder, "/proc/%d/task", process);

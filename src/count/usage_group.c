@@ -38,7 +38,7 @@ static bool has_accounts(const psc_config *config)
 {
     return !config->cpus && !config->all_processes && !config->cgroup && !config->cgroup_fd &&
            (!config->start_on_exec || psc_counts_command(config)) &&
-           !(config->child_threads && (config->tid_count || config->thread_slots));
+           !(config->child_threads && (config->tid_count || config->thread_slots || config->split));
 }
 
 enum psc_usage_field psc_usage_field_for(const struct psc_count_plan *plan, size_t entry)

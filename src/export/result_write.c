@@ -10,7 +10,37 @@ static bool is_timed_lap(const psc_result *result)
     return !isnan(result->scope.elapsed);
 }
 
+/* What is written: the parts, or else the total. */
+static const psc_result *first_shown(const psc_result *result)
+{
+    return psc_result_is_split(result) ? result->parts : result;
+}
+
+static const psc_result *end_of_shown(const psc_result *result)
+{
+    return psc_result_is_split(result) ? result->parts + result->part_count : result + 1;
+}
+
 /* For people */
+
+/* The value and its unit, with commas between the thousands. */
+static void add_grouped_value(struct table *table, const psc_value *value)
+{
+    char digits[PSC_NUMBER_SIZE], grouped[2 * PSC_NUMBER_SIZE], *next = grouped;
+    psc_snprintf(digits, sizeof digits, "%.0f", value->value);
+    for (size_t i = 0, length = strlen(digits); i <= length; i++) {
+        if (i > 0 && i < length && (length - i) % 3 == 0)
+            *next++ = ',';
+        *next++ = digits[i];
+    }
+    psc_table_number(table, "%s", grouped);
+    psc_table_string(table, value->unit);
+}
+
+static bool has_thousands(double number)
+{
+    return number >= 1000 && number < 1e20 && (number >= 1e5 || number == trunc(number));
+}
 
 static void add_rate(struct table *table, double rate)
 {
@@ -33,18 +63,29 @@ static bool is_in_a_note(const psc_result *result, const char *warning)
     return false;
 }
 
+static void add_rows(struct table *table, const psc_result *part, const psc_output *output,
+                     struct psc_strset *footnotes)
+{
+    for (size_t i = 0; i < part->count; i++) {
+        if (is_timed_lap(part))
+            psc_table_number(table, "%9.3f", part->scope.elapsed);
+        psc_table_string(table, part->scope.name ? part->scope.name : "");
+        if (output->groups_digits && has_thousands(part->values[i].value))
+            add_grouped_value(table, &part->values[i]);
+        else
+            psc_table_value(table, &part->values[i]);
+        psc_table_string(table, part->values[i].name);
+        add_rate(table, psc_result_rate(part, i));
+        psc_table_standing(table, &part->values[i], footnotes);
+    }
+}
+
 static int write_table(const psc_result *result, struct text *text, const psc_output *output)
 {
-    struct table table = {.columns = is_timed_lap(result) ? 6 : 5};
+    struct table table = {.columns = is_timed_lap(result) ? 7 : 6};
     struct psc_strset footnotes = {0};
-    for (size_t i = 0; i < result->count; i++) {
-        if (is_timed_lap(result))
-            psc_table_number(&table, "%9.3f", result->scope.elapsed);
-        psc_table_value(&table, &result->values[i]);
-        psc_table_string(&table, result->values[i].name);
-        add_rate(&table, psc_result_rate(result, i));
-        psc_table_standing(&table, &result->values[i], &footnotes);
-    }
+    for (const psc_result *part = first_shown(result); part < end_of_shown(result); part++)
+        add_rows(&table, part, output, &footnotes);
     const int error = psc_table_write_with_notes(&table, &footnotes, text, output);
     for (size_t i = 0; psc_result_warning(result, i); i++) {
         if (!is_in_a_note(result, psc_result_warning(result, i)))
@@ -72,39 +113,62 @@ static void add_detail_columns(struct table *table, const psc_value *value, doub
     psc_table_double(table, rate);
 }
 
-static void add_header(struct table *table, bool has_details, bool has_elapsed)
+static void add_header(struct table *table, const psc_result *first, bool has_details)
 {
     static const char *const usual[] = {"counter",  "value",     "unit",   "status",
                                         "coverage", "user_only", "spread", "note"};
     static const char *const details[] = {"kind", "this_thread_only", "source", "raw", "rate"};
     psc_table_header(table, usual, PSC_COUNT_OF(usual));
-    if (has_elapsed)
+    if (is_timed_lap(first))
         psc_table_string(table, "elapsed");
+    if (first->scope.name)
+        psc_table_string(table, "part");
     for (size_t i = 0; has_details && i < PSC_COUNT_OF(details); i++)
         psc_table_string(table, details[i]);
-    table->columns += has_elapsed + (has_details ? PSC_COUNT_OF(details) : 0);
+    table->columns = table->cells.count;
+}
+
+static void add_csv_row(struct table *table, const psc_result *part, size_t index, bool has_details)
+{
+    const psc_value *value = &part->values[index];
+    psc_table_string(table, value->name);
+    psc_table_double(table, value->value);
+    psc_table_standing_columns(table, value);
+    psc_table_double(table, value->spread);
+    psc_table_string(table, value->note);
+    if (is_timed_lap(part))
+        psc_table_double(table, part->scope.elapsed);
+    if (part->scope.name)
+        psc_table_string(table, part->scope.name);
+    if (has_details)
+        add_detail_columns(table, value, psc_result_rate(part, index));
 }
 
 static int write_csv(const psc_result *result, struct text *text, const psc_output *output)
 {
     struct table table = {0};
-    add_header(&table, output->details, is_timed_lap(result));
-    for (size_t i = 0; i < result->count; i++) {
-        const psc_value *value = &result->values[i];
-        psc_table_string(&table, value->name);
-        psc_table_double(&table, value->value);
-        psc_table_standing_columns(&table, value);
-        psc_table_double(&table, value->spread);
-        psc_table_string(&table, value->note);
-        if (is_timed_lap(result))
-            psc_table_double(&table, result->scope.elapsed);
-        if (output->details)
-            add_detail_columns(&table, value, psc_result_rate(result, i));
+    add_header(&table, first_shown(result), output->details);
+    for (const psc_result *part = first_shown(result); part < end_of_shown(result); part++) {
+        for (size_t i = 0; i < part->count; i++)
+            add_csv_row(&table, part, i, output->details);
     }
     return psc_table_write(&table, text, output);
 }
 
 /* JSON */
+
+/* Two means can be compared only with the runs behind them. */
+static void put_runs(struct psc_json *json, const psc_result *result, size_t index)
+{
+    if (!result->run_count)
+        return;
+    psc_json_begin_array(json, "runs", PSC_JSON_INLINE);
+    for (size_t run = 0; run < result->run_count; run++)
+        psc_json_put_number(json, NULL, result->runs[index * result->run_count + run]);
+    psc_json_end(json);
+    if (result->machine)
+        psc_json_put_string(json, "machine", result->machine);
+}
 
 static void put_details(struct psc_json *json, const psc_result *result, size_t index)
 {
@@ -118,12 +182,7 @@ static void put_details(struct psc_json *json, const psc_result *result, size_t 
         psc_json_put_null(json, "raw");
     if (isfinite(psc_result_rate(result, index)))
         psc_json_put_number(json, "rate", psc_result_rate(result, index));
-    if (result->run_count) {
-        psc_json_begin_array(json, "runs", PSC_JSON_INLINE);
-        for (size_t run = 0; run < result->run_count; run++)
-            psc_json_put_number(json, NULL, result->runs[index * result->run_count + run]);
-        psc_json_end(json);
-    }
+    put_runs(json, result, index);
     psc_json_end(json);
 }
 
@@ -138,15 +197,17 @@ static void put_caveats(struct psc_json *json, const psc_result *result)
         is_open = true;
         psc_json_begin_object(json, value->name, PSC_JSON_INLINE);
         psc_json_put_standing(json, value);
-        if (!isnan(value->spread))
+        if (!isnan(value->spread)) {
             psc_json_put_number(json, "spread", value->spread);
+            put_runs(json, result, (size_t)(value - result->values));
+        }
         psc_json_end(json);
     }
     if (is_open)
         psc_json_end(json);
 }
 
-static int write_json(const psc_result *result, struct text *text, const psc_output *output)
+static void write_json_line(const psc_result *result, struct text *text, const psc_output *output)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_object(&json, NULL, PSC_JSON_INLINE);
@@ -158,9 +219,17 @@ static int write_json(const psc_result *result, struct text *text, const psc_out
     }
     if (is_timed_lap(result))
         psc_json_put_number(&json, "elapsed", result->scope.elapsed);
+    if (result->scope.name)
+        psc_json_put_string(&json, "part", result->scope.name);
     if (!output->details)
         put_caveats(&json, result);
     psc_json_end(&json);
+}
+
+static int write_json(const psc_result *result, struct text *text, const psc_output *output)
+{
+    for (const psc_result *part = first_shown(result); part < end_of_shown(result); part++)
+        write_json_line(part, text, output);
     return 0;
 }
 

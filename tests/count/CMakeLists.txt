@@ -6,6 +6,8 @@ perfscope_test(cost LIBRARIES -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--w
 perfscope_test(threads LABELS threads guest)
 perfscope_test(fork LABELS guest)
 perfscope_test(other_threads)
+perfscope_test(usage LABELS forbidden)
+perfscope_test(host LABELS threads)
 perfscope_test(plan LIBRARIES scripted_kernel)
 perfscope_test(registers LIBRARIES scripted_kernel)
 perfscope_test(pmu LABELS guest)

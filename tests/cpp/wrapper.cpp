@@ -108,6 +108,29 @@ TEST(a_report_is_a_range_of_types_and_fields)
     assert_true((samples == std::vector<uint64_t>{pages, 0}));
 }
 
+TEST(the_extension_of_a_file_picks_its_format)
+{
+    perfscope::counter counter;
+    counter.add("seconds");
+    counter.start();
+    const perfscope::result result = counter.result();
+    const auto starts_with = [&](const char *path, psc_output options, const std::string &start) {
+        result.write(path, options);
+        const std::unique_ptr<char, void (*)(void *)> text(read_file(path), std::free);
+        return std::string(text.get()).rfind(start, 0) == 0;
+    };
+    assert_true(starts_with("results.json", {}, "{\"seconds\": "));
+    assert_true(starts_with("results.csv", {}, "counter,value,"));
+    assert_true(starts_with("named.json", perfscope::csv(), "counter,value,"));
+}
+
+TEST(a_region_that_cannot_begin_does_not_throw)
+{
+    static_assert(std::is_nothrow_constructible_v<perfscope::region, const char *>);
+    const perfscope::region nameless(nullptr);
+    assert_contains(psc_last_error(), "name");
+}
+
 TEST(a_region_ends_with_its_scope_however_that_is_left)
 {
     setenv("PERFSCOPE_OUTPUT", "regions.json", 1);
@@ -131,7 +154,9 @@ int main()
         cmocka_unit_test(a_failure_is_an_exception_with_code_and_message),
         cmocka_unit_test(a_recording_is_a_range_that_can_be_filtered_and_saved),
         cmocka_unit_test(a_report_is_a_range_of_types_and_fields),
+        cmocka_unit_test(the_extension_of_a_file_picks_its_format),
         cmocka_unit_test(a_region_ends_with_its_scope_however_that_is_left),
+        cmocka_unit_test(a_region_that_cannot_begin_does_not_throw),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
