@@ -1,6 +1,8 @@
 #include "cli.h"
 
-enum { OPTION_DELIMITER = OPTION_OWN };
+#include <perfscope/path.h>
+
+enum { OPTION_DELIMITER = OPTION_OWN, OPTION_DETAILS };
 
 static int write_report(const psc_region_report *report, const char *path, const psc_output *output)
 {
@@ -16,24 +18,39 @@ static int write_report(const psc_region_report *report, const char *path, const
     return close_destination(&destination, status);
 }
 
+static psc_format format_of(const char *path)
+{
+    const psc_format format = psc_format_of_path(path);
+    return format == PSC_FORMAT_CSV || format == PSC_FORMAT_JSON ? format : PSC_FORMAT_TABLE;
+}
+
 static int run_merge(int argc, char **argv)
 {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"format", required_argument, NULL, OPTION_FORMAT},
                                             {"delimiter", required_argument, NULL, OPTION_DELIMITER},
+                                            {"details", no_argument, NULL, OPTION_DETAILS},
                                             {0}};
-    psc_output output = {.size = sizeof output, .format = PSC_FORMAT_TABLE};
+    psc_output output = {
+        .size = sizeof output,
+    };
     const char *path = NULL;
     for (int option; (option = next_option(argc, argv, "o:", options)) != -1;) {
         if (option == 'o')
             path = optarg;
         else if (option == OPTION_FORMAT)
             output.format = parse_format(optarg, "table, csv, json");
+        else if (option == OPTION_DETAILS)
+            output.details = true;
         else
             output.delimiter = parse_delimiter("--delimiter", optarg);
     }
     if (optind == argc)
         return usage_error("name the reports to merge");
+    if (!output.format)
+        output.format = format_of(path);
+    if (output.delimiter && output.format != PSC_FORMAT_CSV)
+        return usage_error("--delimiter is for CSV; add --format csv");
 
     psc_region_report *report =
         psc_region_report_read((const char *const *)argv + optind, (size_t)(argc - optind));
@@ -49,9 +66,12 @@ const struct command merge_command = {
         "usage: perfscope merge [OPTION...] FILE...\n"
         "\n"
         "Adds up the JSON reports that PERFSCOPE_OUTPUT names, and shows the imbalance between processes.\n"
+        "It refuses reports of different runs, and names the ranks that are missing.\n"
         "\n"
         "  -o, --output FILE      write there instead of to standard output\n"
-        "      --format FORMAT    table (the default), csv, or json that can be merged again\n"
+        "      --format FORMAT    table, csv, or json that can be merged again; default: by FILE's "
+        "extension\n"
+        "      --details          list every thread in the table\n"
         "      --delimiter CHAR   between CSV columns\n",
     .run = run_merge,
 };

@@ -34,6 +34,11 @@ const char *psc_value_source_name(psc_value_source source)
     return "default";
 }
 
+const char *psc_kind_name(psc_value_kind kind)
+{
+    return kind == PSC_KIND_METRIC ? "metric" : kind == PSC_KIND_TIME ? "time" : "event";
+}
+
 bool psc_value_is_plain(const psc_value *value)
 {
     return value->status == PSC_VALUE_EXACT && value->coverage >= 1 && !value->user_only &&

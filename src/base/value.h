@@ -9,6 +9,9 @@ static inline bool psc_value_is_known(const psc_value *value)
     return value->status <= PSC_VALUE_SCALED;
 }
 
+/* "event", "time" or "metric". */
+const char *psc_kind_name(psc_value_kind kind);
+
 /* Whether the number says it all: exact, whole, from its usual source and without a note. */
 bool psc_value_is_plain(const psc_value *value);
 

@@ -92,42 +92,6 @@ void psc_table_header(struct table *table, const char *const *names, size_t coun
         psc_table_string(table, names[i]);
 }
 
-void psc_json_key(struct text *text, const char *key)
-{
-    psc_text_printf(text, ", \"%s\": ", key);
-}
-
-const char *psc_kind_name(psc_value_kind kind)
-{
-    return kind == PSC_KIND_METRIC ? "metric" : kind == PSC_KIND_TIME ? "time" : "event";
-}
-
-void psc_json_value_members(struct text *text, const psc_value *value)
-{
-    psc_text_string(text, "\"value\": ");
-    psc_json_number(text, value->value);
-    psc_json_key(text, "unit");
-    psc_json_string(text, value->unit);
-    psc_json_key(text, "kind");
-    psc_json_string(text, psc_kind_name(value->kind));
-    psc_json_key(text, "status");
-    psc_json_string(text, psc_status_name(value->status));
-    psc_json_key(text, "coverage");
-    psc_json_number(text, value->coverage);
-    psc_json_key(text, "user_only");
-    psc_text_string(text, value->user_only ? "true" : "false");
-    if (value->this_thread_only)
-        psc_text_string(text, ", \"this_thread_only\": true");
-    if (value->includes_overhead)
-        psc_text_string(text, ", \"includes_overhead\": true");
-    if (value->source) {
-        psc_json_key(text, "source");
-        psc_json_string(text, psc_value_source_name(value->source));
-    }
-    psc_json_key(text, "note");
-    psc_json_string(text, value->note);
-}
-
 void psc_json_put_standing(struct psc_json *json, const psc_value *value)
 {
     psc_json_put_string(json, "status", psc_status_name(value->status));

@@ -29,22 +29,12 @@ void psc_table_standing_columns(struct table *table, const psc_value *value);
 /* A row of strings. Sets the number of columns. */
 void psc_table_header(struct table *table, const char *const *names, size_t count);
 
-/* `, "key": ` */
-void psc_json_key(struct text *text, const char *key);
-
-/* The members `value`, `unit`, `kind`, `status`, `coverage`, `user_only` and `note`, without braces; and
- * where they are set, `this_thread_only`, `includes_overhead` and `source`. */
-void psc_json_value_members(struct text *text, const psc_value *value);
-
 /* Into an open object: `status`, `coverage`, `user_only`, `note`; and where they are set, `this_thread_only`,
  * `includes_overhead` and `source`. */
 void psc_json_put_standing(struct psc_json *json, const psc_value *value);
 
 /* The same, after `value`, `unit` and `kind`. */
 void psc_json_put_value(struct psc_json *json, const psc_value *value);
-
-/* "event", "time" or "metric". */
-const char *psc_kind_name(psc_value_kind kind);
 
 /* Reads the options into `output`, refusing any format but a table, CSV or JSON, and begins to write. */
 struct text *psc_values_text_new(FILE *out, psc_output *output, const psc_output *options);

@@ -1,8 +1,9 @@
 #include "region/name.h"
 
 #include "base/error.h"
-#include "base/quote.h"
+#include "base/utf8.h"
 
+#include <stdio.h>
 #include <string.h>
 
 int psc_region_name_check(const char *name)
@@ -13,22 +14,10 @@ int psc_region_name_check(const char *name)
     return 0;
 }
 
-/* Of the UTF-8 character at `text`, or 0 if there is none. */
-static size_t character_length(const char *text)
-{
-    char bytes[5] = {text[0]};
-    for (size_t i = 1; (unsigned char)text[0] >= 0x80 && i < 4 && text[i]; i++) {
-        bytes[i] = text[i];
-        if (psc_plain_width(bytes) == 1)
-            return i + 1;
-    }
-    return (unsigned char)text[0] < 0x80;
-}
-
 void psc_region_name_spell(char spelling[PSC_SPELLING_SIZE], const char *name)
 {
     while (*name) {
-        const size_t length = character_length(name);
+        const size_t length = psc_utf8_decode(name, NULL);
         if (length)
             spelling = mempcpy(spelling, name, length);
         else

@@ -1,9 +1,10 @@
 /* Reading region reports. Only the processes are read, since the summary follows from them. */
-#include "count/event_list.h"
-#include "count/value_write.h"
 #include "region/report.h"
+#include "region/run.h"
 
+#include "base/guard.h"
 #include "base/number.h"
+#include "count/event_list.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -17,11 +18,17 @@ struct reader {
     const char *path;
     struct psc_strset processes; /* those read so far, to notice one that comes twice */
     struct psc_strset values;    /* the distinct names, to bound the work of merging them */
+    bool counts_all_threads;     /* the process that is being read; in the first release none did */
 };
 
 static int malformed(const struct reader *reader, const char *what, const char *problem)
 {
     return psc_fail(EINVAL, "cannot read '%s': %s is malformed: %s", reader->path, what, problem);
+}
+
+static const char *keep(struct reader *reader, const char *string)
+{
+    return psc_strset_intern(&reader->report->strings, string);
 }
 
 static bool read_number(const json_t *json, double *number)
@@ -30,82 +37,183 @@ static bool read_number(const json_t *json, double *number)
     return json_is_number(json) || json_is_null(json);
 }
 
-static bool read_standing(psc_value *value, const char *status, const char *kind)
+/* What is absent or null is PSC_UNKNOWN. */
+static bool read_id(const json_t *json, int64_t *id, int64_t max)
+{
+    *id = json_is_integer(json) ? json_integer_value(json) : PSC_UNKNOWN;
+    return !json || json_is_null(json) || (*id >= 0 && *id <= max);
+}
+
+static bool read_status(psc_value *value, const char *status)
 {
     while (value->status < PSC_VALUE_UNAVAILABLE && strcmp(status, psc_status_name(value->status)) != 0)
         value->status++;
+    return strcmp(status, psc_status_name(value->status)) == 0;
+}
+
+static bool read_kind(psc_value *value, const char *kind)
+{
     while (value->kind < PSC_KIND_METRIC && strcmp(kind, psc_kind_name(value->kind)) != 0)
         value->kind++;
-    return strcmp(status, psc_status_name(value->status)) == 0 &&
-           strcmp(kind, psc_kind_name(value->kind)) == 0;
+    return strcmp(kind, psc_kind_name(value->kind)) == 0;
 }
 
-static int read_figure(struct reader *reader, json_t *json, struct process_region *region)
+/* A source that a later release has added is still named in the note. */
+static uint8_t source_named(const char *name)
 {
-    struct figure figure = {.total.spread = NAN};
-    psc_value *total = &figure.total;
-    const char *status, *kind;
-    json_t *value, *min, *max;
+    uint8_t source = PSC_FROM_PROC;
+    while (source != PSC_FROM_DEFAULT && strcmp(name, psc_value_source_name(source)) != 0)
+        source--;
+    return source;
+}
+
+/* Values */
+
+static int read_value(struct reader *reader, json_t *json, const char *name, psc_value *value)
+{
+    *value = (psc_value){.name = name, .spread = NAN};
+    const char *status, *kind, *source = "";
+    json_t *number;
     json_int_t raw;
-    int user_only, is_hidden = 0;
+    int user_only, this_thread_only = 0, includes_overhead = 0;
     json_error_t problem;
-    if (json_unpack_ex(json, &problem, 0, "{s:s s:o s:s s:s s:s s:F s:b s:s s:o s:o s:I s?b}", "name",
-                       &total->name, "value", &value, "unit", &total->unit, "kind", &kind, "status", &status,
-                       "coverage", &total->coverage, "user_only", &user_only, "note", &total->note, "min",
-                       &min, "max", &max, "raw", &raw, "hidden", &is_hidden) < 0)
+    if (json_unpack_ex(json, &problem, 0, "{s:o s:s s:s s:s s:F s:b s:s s:I s?b s?b s?s}", "value", &number,
+                       "unit", &value->unit, "kind", &kind, "status", &status, "coverage", &value->coverage,
+                       "user_only", &user_only, "note", &value->note, "raw", &raw, "this_thread_only",
+                       &this_thread_only, "includes_overhead", &includes_overhead, "source", &source) < 0)
         return malformed(reader, "a value", problem.text);
-    if (!read_number(value, &total->value) || !read_number(min, &figure.min) ||
-        !read_number(max, &figure.max))
-        return malformed(reader, total->name, "its value, min and max must be numbers or null");
-    if (!read_standing(total, status, kind))
-        return malformed(reader, total->name, "its status or kind is not one that exists");
-    if (psc_value_is_known(total) == (bool)isnan(total->value) || raw < 0 || total->coverage < 0 ||
-        total->coverage > 1)
-        return malformed(reader, total->name, "its status, value, raw count and coverage do not agree");
-    total->raw = (uint64_t)raw;
-    total->user_only = user_only;
-    figure.is_hidden = is_hidden;
-
-    if (psc_value_intern(total, &reader->report->strings) < 0 ||
-        !psc_strset_intern(&reader->values, total->name))
-        return -ENOMEM;
-    if (reader->values.strings.count > PSC_MAX_ENTRIES)
-        return psc_fail(E2BIG, "cannot read '%s': the reports name more than %d values", reader->path,
-                        PSC_MAX_ENTRIES);
-    PSC_EACH (earlier, &region->figures) {
-        if (earlier->total.name == total->name)
-            return malformed(reader, total->name, "it is in a region twice");
-    }
-    return psc_array_push(&region->figures, figure);
+    if (!read_number(number, &value->value))
+        return malformed(reader, name, "its value, min and max must be numbers or null");
+    if (!read_status(value, status) || !read_kind(value, kind))
+        return malformed(reader, name, "its status or kind is not one that exists");
+    if (psc_value_is_known(value) == (bool)isnan(value->value) || raw < 0 || value->coverage < 0 ||
+        value->coverage > 1)
+        return malformed(reader, name, "its status, value, raw count and coverage do not agree");
+    value->raw = (uint64_t)raw;
+    value->user_only = user_only;
+    value->this_thread_only = this_thread_only;
+    value->includes_overhead = includes_overhead;
+    value->source = source_named(source);
+    return psc_value_intern(value, &reader->report->strings);
 }
 
-/* `names` has those of the process's earlier regions. */
-static int read_region(struct reader *reader, json_t *json, struct process *process, struct psc_strset *names)
+/* `own` and `all_threads` are there only where they differ. */
+static int read_scopes(struct reader *reader, json_t *json, const char *name, psc_value of[SCOPE_COUNT])
 {
-    const char *name;
-    json_int_t calls, threads;
-    json_t *values;
-    json_error_t problem;
-    if (json_unpack_ex(json, &problem, 0, "{s:s s:I s:I s:o}", "name", &name, "calls", &calls, "threads",
-                       &threads, "values", &values) < 0)
-        return malformed(reader, "a region", problem.text);
-    if (calls < 0 || threads < 0 || !json_is_array(values))
-        return malformed(reader, name, "calls and threads must be counts, and values a list");
-    if (psc_strset_find(names, name) != PSC_MAP_NONE)
-        return malformed(reader, name, "it is in a process twice");
-
-    const struct process_region fresh = {
-        psc_strset_intern(&reader->report->strings, name), (uint64_t)calls, (uint64_t)threads, {0}};
-    if (!fresh.name || !psc_strset_intern(names, name) || psc_array_push(&process->regions, fresh) < 0)
-        return -ENOMEM;
-    int error = 0;
-    for (size_t i = 0; !error && i < json_array_size(values); i++)
-        error = read_figure(reader, json_array_get(values, i),
-                            &process->regions.items[process->regions.count - 1]);
+    json_t *own = json_object_get(json, "own"), *all = json_object_get(json, "all_threads");
+    int error = read_value(reader, json, name, &of[SCOPE_TOTAL]);
+    of[SCOPE_OWN] = of[SCOPE_ALL] = of[SCOPE_TOTAL];
+    if (!error && own)
+        error = read_value(reader, own, name, &of[SCOPE_OWN]);
+    if (!error && all)
+        error = read_value(reader, all, name, &of[SCOPE_ALL]);
+    else if (!reader->counts_all_threads && of->kind != PSC_KIND_TIME)
+        psc_value_make_unknown(&of[SCOPE_ALL], "the release that wrote the report counted no other threads");
     return error;
 }
 
-static int check_is_new(struct reader *reader, const struct process *process)
+static int read_process_value(struct reader *reader, json_t *json, struct psc_process_region *region)
+{
+    struct psc_process_value value = {0};
+    const char *name;
+    json_t *min, *max;
+    int is_hidden = 0;
+    json_error_t problem;
+    if (json_unpack_ex(json, &problem, 0, "{s:s s:o s:o s?b}", "name", &name, "min", &min, "max", &max,
+                       "hidden", &is_hidden) < 0)
+        return malformed(reader, "a value", problem.text);
+    if (!read_number(min, &value.min) || !read_number(max, &value.max))
+        return malformed(reader, name, "its value, min and max must be numbers or null");
+    value.is_hidden = is_hidden;
+    const int error = read_scopes(reader, json, name, value.of);
+    if (error || !psc_strset_intern(&reader->values, name))
+        return error ? error : -ENOMEM;
+    if (reader->values.strings.count > PSC_MAX_ENTRIES)
+        return psc_fail(E2BIG, "cannot read '%s': the reports name more than %d values", reader->path,
+                        PSC_MAX_ENTRIES);
+    PSC_EACH (earlier, &region->values) {
+        if (earlier->of->name == value.of->name)
+            return malformed(reader, name, "it is in a region twice");
+    }
+    return psc_array_push(&region->values, value);
+}
+
+/* Threads */
+
+static int read_thread_value(struct reader *reader, json_t *json, const psc_value *like,
+                             struct psc_process_thread *thread)
+{
+    psc_value value = {.name = like->name, .unit = like->unit, .note = "", .spread = NAN, .kind = like->kind};
+    const char *status;
+    json_t *number;
+    if (json_unpack(json, "{s:o s:s}", "value", &number, "status", &status) < 0 ||
+        !read_number(number, &value.value) || !read_status(&value, status) ||
+        psc_value_is_known(&value) == (bool)isnan(value.value))
+        return malformed(reader, like->name, "a thread's share of it needs a value and a status that agree");
+    value.coverage = value.status == PSC_VALUE_EXACT;
+    return psc_array_push(&thread->values, value);
+}
+
+static int read_thread(struct reader *reader, json_t *json, const struct psc_process_report *process,
+                       struct psc_process_region *region)
+{
+    struct psc_process_thread fresh = {.outline = {.pid = process->pid, .rank = process->rank}};
+    const char *name;
+    json_t *tid, *values;
+    json_int_t calls;
+    int shares_work;
+    json_error_t problem;
+    if (json_unpack_ex(json, &problem, 0, "{s:o s:s s:I s:b s:o}", "tid", &tid, "name", &name, "calls",
+                       &calls, "in_imbalance", &shares_work, "values", &values) < 0)
+        return malformed(reader, "a thread", problem.text);
+    if (!read_id(tid, &fresh.outline.tid, INT32_MAX) || calls < 0 || !json_is_object(values))
+        return malformed(reader, "a thread", "its tid and calls must be counts, and its values an object");
+    fresh.outline.calls = (uint64_t)calls;
+    fresh.shares_work = shares_work;
+    if (!(fresh.outline.name = keep(reader, name)) || psc_array_push(&region->by_thread, fresh) < 0)
+        return -ENOMEM;
+    int error = 0;
+    PSC_EACH (value, &region->values) {
+        json_t *share = json_object_get(values, value->of->name);
+        if (!error && share)
+            error = read_thread_value(reader, share, value->of,
+                                      &region->by_thread.items[region->by_thread.count - 1]);
+    }
+    return error;
+}
+
+/* Regions and processes */
+
+/* `names` has those of the process's earlier regions. */
+static int read_region(struct reader *reader, json_t *json, struct psc_process_report *process,
+                       struct psc_strset *names)
+{
+    const char *name;
+    json_int_t calls, threads;
+    json_t *values, *by_thread = NULL;
+    json_error_t problem;
+    if (json_unpack_ex(json, &problem, 0, "{s:s s:I s:I s:o s?o}", "name", &name, "calls", &calls, "threads",
+                       &threads, "values", &values, "by_thread", &by_thread) < 0)
+        return malformed(reader, "a region", problem.text);
+    if (calls < 0 || threads < 0 || !json_is_array(values) || (by_thread && !json_is_array(by_thread)))
+        return malformed(reader, name, "calls and threads must be counts, and values and by_thread lists");
+    if (psc_strset_find(names, name) != PSC_MAP_NONE)
+        return malformed(reader, name, "it is in a process twice");
+
+    const struct psc_process_region fresh = {
+        .name = keep(reader, name), .calls = (uint64_t)calls, .threads = (uint64_t)threads};
+    if (!fresh.name || !psc_strset_intern(names, name) || psc_array_push(&process->regions, fresh) < 0)
+        return -ENOMEM;
+    struct psc_process_region *region = &process->regions.items[process->regions.count - 1];
+    int error = 0;
+    for (size_t i = 0; !error && i < json_array_size(values); i++)
+        error = read_process_value(reader, json_array_get(values, i), region);
+    for (size_t i = 0; !error && i < json_array_size(by_thread); i++)
+        error = read_thread(reader, json_array_get(by_thread, i), process, region);
+    return error;
+}
+
+static int check_is_new(struct reader *reader, const struct psc_process_report *process)
 {
     char identity[PSC_MESSAGE_SIZE];
     psc_snprintf(identity, sizeof identity, "%" PRId64 " %" PRId64 " %" PRId64 " %s", process->pid,
@@ -119,18 +227,18 @@ static int check_is_new(struct reader *reader, const struct process *process)
 }
 
 static int read_lists(struct reader *reader, const json_t *warnings, const json_t *regions,
-                      struct process *process)
+                      struct psc_process_report *process)
 {
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const char *warning = json_string_value(json_array_get(warnings, i));
         if (!warning)
             return malformed(reader, "a warning", "it must be a string");
-        if (!(warning = psc_strset_intern(&reader->report->strings, warning)) ||
-            psc_array_push(&process->warnings, warning) < 0)
+        if (!(warning = keep(reader, warning)) || psc_array_push(&process->warnings, warning) < 0)
             return -ENOMEM;
     }
     struct psc_strset names = {0};
     int error = 0;
+    reader->counts_all_threads = process->written >= 0;
     for (size_t i = 0; !error && i < json_array_size(regions); i++)
         error = read_region(reader, json_array_get(regions, i), process, &names);
     psc_strset_release(&names);
@@ -139,23 +247,31 @@ static int read_lists(struct reader *reader, const json_t *warnings, const json_
 
 static int read_process(struct reader *reader, json_t *json)
 {
-    const char *host;
+    const char *host, *run = "";
     json_int_t pid, started;
     json_t *rank, *warnings, *regions;
+    int is_forked = 0;
     json_error_t problem;
-    if (json_unpack_ex(json, &problem, 0, "{s:s s:I s:o s:I s:o s:o}", "host", &host, "pid", &pid, "rank",
-                       &rank, "started_us", &started, "warnings", &warnings, "regions", &regions) < 0)
+    if (json_unpack_ex(json, &problem, 0, "{s:s s:I s:o s:I s:o s:o s?s s?b}", "host", &host, "pid", &pid,
+                       "rank", &rank, "started_us", &started, "warnings", &warnings, "regions", &regions,
+                       "run", &run, "forked", &is_forked) < 0)
         return malformed(reader, "a process", problem.text);
-    const json_int_t number = json_is_integer(rank) ? json_integer_value(rank) : PSC_UNKNOWN;
-    if (pid < 0 || started < 0 || (!json_is_null(rank) && (number < 0 || number > INT32_MAX)))
-        return malformed(reader, "a process", "its pid, rank or started_us is out of range");
+    struct psc_process_report process = {.host = keep(reader, host),
+                                         .pid = pid,
+                                         .started = started,
+                                         .run = keep(reader, run),
+                                         .is_forked = is_forked,
+                                         .path = keep(reader, reader->path)};
+    if (pid < 0 || started < 0 || !read_id(rank, &process.rank, INT32_MAX) ||
+        !read_id(json_object_get(json, "ranks"), &process.ranks, INT32_MAX) ||
+        !read_id(json_object_get(json, "parent_pid"), &process.parent, INT32_MAX) ||
+        !read_id(json_object_get(json, "written_us"), &process.written, INT64_MAX))
+        return malformed(reader, "a process", "a pid, rank or time of it is out of range");
     if (!json_is_array(warnings) || !json_is_array(regions))
         return malformed(reader, "a process", "its warnings and regions must be lists");
 
     psc_region_report *report = reader->report;
-    const struct process process = {
-        .host = psc_strset_intern(&report->strings, host), .pid = pid, .rank = number, .started = started};
-    int error = process.host ? check_is_new(reader, &process) : -ENOMEM;
+    int error = process.host && process.run && process.path ? check_is_new(reader, &process) : -ENOMEM;
     if (error || (error = psc_array_push(&report->processes, process)))
         return error;
     return read_lists(reader, warnings, regions, &report->processes.items[report->processes.count - 1]);
@@ -234,6 +350,7 @@ psc_region_report *psc_region_report_read(const char *const *paths, size_t count
 {
     if (!paths || count == 0)
         return psc_fail_null(EINVAL, "cannot read region reports: no file was named");
+    PSC_DEFER_CANCEL();
     struct reader reader = {.report = psc_calloc(1, sizeof *reader.report)};
     int error = reader.report ? 0 : -ENOMEM;
     for (size_t i = 0; !error && i < count; i++) {
@@ -243,5 +360,9 @@ psc_region_report *psc_region_report_read(const char *const *paths, size_t count
     }
     psc_strset_release(&reader.processes);
     psc_strset_release(&reader.values);
+    if (!error) {
+        psc_report_sort(reader.report);
+        error = psc_run_check(reader.report);
+    }
     return psc_report_finish(reader.report, error);
 }

@@ -1,176 +1,137 @@
-/* The one set of regions that a process has, through the start and end of threads, fork and exit. */
+#include "region/state.h"
+
+#include "region/lock.h"
 #include "region/name.h"
 #include "region/output.h"
-#include "region/totals.h"
+#include "region/overlap.h"
+#include "region/save.h"
+#include "region/thread.h"
 
 #include "base/clock.h"
+#include "base/guard.h"
 #include "base/number.h"
-
 #include "target/open.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/utsname.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { MAX_REGIONS = 65536 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int holder_cancel_state;
+struct psc_regions psc_regions;
+atomic_bool psc_regions_are_off;
+
+static struct psc_regions_counted *const counted = &psc_regions.counted;
+
+static struct {
+    atomic_bool is_ready;
+    atomic_int error; /* that trying again would not cure; `message` is set before it */
+    char message[PSC_MESSAGE_SIZE];
+} setup;
 
 static pthread_key_t thread_end_key;
 static atomic_bool has_thread_end_key;
 
-/* Set up once, and inherited by a forked child. */
-static struct {
-    bool is_ready, is_forked;
-    int error; /* that trying again would not cure */
-    char message[PSC_MESSAGE_SIZE];
-    psc_config config;
-    struct psc_event_list evlist;
-    struct psc_count_plan plan;
-    struct region_output output;
-    struct psc_strset refusals;
-} setup;
+/* What the calling thread has been through. A forked child starts again. */
+static _Thread_local struct {
+    bool has_entered, has_ended;
+} history;
 
-/* What this process has counted. */
-static struct {
-    int64_t started;
-    struct thread_state *threads;
-    struct psc_strset names;    /* numbered as `ended` */
-    struct region_totals ended; /* of the threads that are gone */
-    uint64_t failures;
-    char first_failure[PSC_MESSAGE_SIZE];
-} counted;
+/* The end of a thread */
 
-/* Its holder opens files and sleeps. Were it cancelled there, the process could never exit. */
-static void take_lock(void)
+static void leave_open_regions(struct psc_thread_regions *thread)
 {
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&lock);
-    holder_cancel_state = cancel_state;
-}
-
-static void drop_lock(void)
-{
-    int cancel_state = holder_cancel_state;
-    pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(cancel_state, &cancel_state);
-}
-
-/* Reports */
-
-static int describe_regions(psc_region_report *report, struct process *process)
-{
-    struct region_totals totals = {0};
-    int error = 0;
-    PSC_EACH (total, &counted.ended)
-        error = error ? error : psc_totals_append(&totals, &setup.evlist, total->name, total);
-    for (const struct thread_state *thread = counted.threads; thread && !error; thread = thread->next)
-        error = psc_totals_add_thread(&totals, thread);
-    if (!error && totals.count)
-        error = psc_totals_describe(&totals, &setup.plan, report, process);
-    psc_totals_release(&totals);
-    if (!error && counted.failures)
-        error = psc_process_warn(report, process, "begin or end failed %" PRIu64 " time%s, first with: %s",
-                                 counted.failures, counted.failures == 1 ? "" : "s", counted.first_failure);
-    return error;
-}
-
-psc_region_report *psc_region_report_new(void)
-{
-    psc_region_report *report = psc_calloc(1, sizeof *report);
-    if (!report)
-        return NULL;
-    struct utsname names = {0};
-    uname(&names);
-    const struct process process = {
-        .host = psc_strset_intern(&report->strings, names.nodename), .pid = getpid(), .rank = psc_mpi_rank()};
-    if (!process.host || psc_array_push(&report->processes, process) < 0)
-        return psc_report_finish(report, -ENOMEM);
-
-    take_lock();
-    report->processes.items->started = counted.started;
-    const int error = describe_regions(report, report->processes.items);
-    drop_lock();
-    return psc_report_finish(report, error);
-}
-
-/* The end of a thread, of the process, and a fork */
-
-static void free_thread(struct thread_state *thread)
-{
-    psc_event_set_release(&thread->set);
-    PSC_EACH (region, &thread->regions)
-        free(*region);
-    psc_array_release(&thread->regions);
-    psc_strset_release(&thread->names);
-    free(thread->end);
-    free(thread);
-}
-
-static void end_thread(void *argument)
-{
-    struct thread_state *thread = argument;
-    psc_this_thread = NULL;
-    take_lock();
-    psc_event_set_close(&thread->set);
-    if (psc_totals_add_thread(&counted.ended, thread) == 0) { /* if not, it stays for the report to read */
-        struct thread_state **link = &counted.threads;
-        while (*link != thread)
-            link = &(*link)->next;
-        *link = thread->next;
-        free_thread(thread);
+    PSC_EACH (item, &thread->regions) {
+        struct psc_thread_region_cold *cold = (*item)->cold;
+        const uint64_t entered = cold->overlap.entered, last_end = cold->overlap.last_end;
+        psc_overlap_leave(&cold->overlap, &cold->shared->overlap, last_end > entered ? last_end : entered);
+        if (cold->is_in_window)
+            psc_window_abandon(thread, *item);
     }
-    drop_lock();
 }
 
-static void write_final_report(void)
+/* For lack of memory it stays in the list, without events, for the report to read. */
+static void retire(struct psc_thread_regions **link)
 {
-    take_lock();
-    /* A forked child that only ends its parent's regions has made no mistake. */
-    const bool has_news = counted.started || (counted.failures && !setup.is_forked);
-    const struct region_output output = setup.output;
-    drop_lock();
-    if (!has_news)
+    struct psc_thread_regions *thread = *link;
+    psc_all_threads_look_for_others();
+    leave_open_regions(thread);
+    psc_event_set_close(&thread->set);
+    if (psc_totals_keep_thread(thread) < 0)
         return;
-    psc_region_report *report = psc_region_report_new();
-    if (report)
-        psc_region_output_write(&output, report, setup.is_forked);
-    else
-        fprintf(stderr, "perfscope: cannot report the regions: %s\n", psc_last_error());
-    psc_region_report_free(report);
+    *link = thread->next;
+    psc_thread_regions_free(thread);
 }
+
+static int retire_caller(void *thread)
+{
+    struct psc_thread_regions **link = &counted->threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    prctl(PR_GET_NAME, (*link)->name);
+    retire(link);
+    return 0;
+}
+
+void psc_regions_retire_thread(void)
+{
+    struct psc_thread_regions *thread = psc_this_thread;
+    psc_this_thread = NULL;
+    if (has_thread_end_key)
+        pthread_setspecific(thread_end_key, NULL);
+    psc_regions_call_locked(retire_caller, thread);
+}
+
+/* Later destructors may begin regions, and this one may not run again. Their ends retire the thread. */
+static void end_thread(void *thread)
+{
+    (void)thread;
+    history.has_ended = true;
+    psc_regions_retire_thread();
+}
+
+void psc_regions_retire_vanished_threads(size_t most)
+{
+    struct psc_thread_regions **link = &counted->threads;
+    for (size_t i = 0; *link && i < most; i++) {
+        struct psc_thread_regions *thread = *link;
+        if (!thread->set.process || psc_now(psc_thread_clock(thread->tid)) == 0)
+            retire(link);
+        if (*link == thread)
+            link = &thread->next;
+    }
+}
+
+void psc_regions_forget_threads(void)
+{
+    if (atomic_exchange(&has_thread_end_key, false))
+        pthread_key_delete(thread_end_key);
+}
+
+/* Fork */
 
 /*
- * It runs after the program's exit handlers and destructors, which may have regions too. It also runs
- * when a plugin that holds the static library is unloaded, and then no thread may end in this code.
+ * The child starts from nothing, since the events that it inherited count the parent's threads. It only
+ * closes them: to free the parent's memory it would have to copy every page of it.
  */
-static __attribute__((destructor(101))) void end_process(void)
-{
-    if (!has_thread_end_key)
-        return;
-    write_final_report();
-    pthread_key_delete(thread_end_key);
-}
-
-/* The child starts from nothing: the events that it inherited count the parent's threads. */
 static void after_fork_in_child(void)
 {
-    while (counted.threads) {
-        struct thread_state *thread = counted.threads;
-        counted.threads = thread->next;
-        free_thread(thread);
-    }
-    psc_totals_release(&counted.ended);
-    psc_strset_release(&counted.names);
-    memset(&counted, 0, sizeof counted);
+    static struct psc_regions_counted inherited __attribute__((used)); /* or a leak checker would report it */
+    PSC_KEEP_ERRNO();
+    for (struct psc_thread_regions *thread = counted->threads; thread; thread = thread->next)
+        psc_thread_regions_close_in_child(thread);
+    psc_all_threads_forget();
+    psc_word_set(&psc_save_due, PSC_NEVER);
+    if (counted->started)
+        memcpy(&inherited, counted, sizeof inherited);
+    memset(counted, 0, sizeof *counted);
+    memset(&history, 0, sizeof history);
     psc_this_thread = NULL;
-    pthread_setspecific(thread_end_key, NULL);
-    setup.is_forked = true;
-    drop_lock();
+    if (has_thread_end_key)
+        pthread_setspecific(thread_end_key, NULL);
+    psc_regions.is_forked = true;
+    psc_regions_unlock();
 }
 
 static int hook_error;
@@ -180,153 +141,162 @@ static void install_hooks(void)
     hook_error = pthread_key_create(&thread_end_key, end_thread);
     has_thread_end_key = !hook_error;
     if (!hook_error)
-        hook_error = pthread_atfork(take_lock, drop_lock, after_fork_in_child);
+        hook_error = pthread_atfork(psc_regions_lock, psc_regions_unlock, after_fork_in_child);
 }
 
-/* Call it before taking the lock: a fork takes the C library's locks first, and then ours. */
-static int prepare_to_lock(void)
+/* A fork takes the C library's locks first, and then ours. */
+int psc_regions_prepare(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, install_hooks);
     return hook_error ? psc_fail(hook_error, "cannot set up regions: %m") : psc_thread_claim_token();
 }
 
-/* Setting up */
-
-static int add_events(void)
+bool psc_regions_are_prepared(void)
 {
-    const char *events = secure_getenv("PERFSCOPE_EVENTS");
-    const bool has_pmu = psc_host_describe(psc_catalog_host(setup.config.catalog))->has_core_pmu;
-    if (!events || !*events)
-        events = has_pmu ? "seconds,task-clock,page-faults,cycles,instructions,instructions-per-cycle"
-                         : "seconds,task-clock,page-faults";
-    const int error = psc_event_list_add(&setup.evlist, setup.config.catalog, events, PSC_SCHEDULE_APPEND);
-    return error ? psc_fail(-error, "PERFSCOPE_EVENTS: %s", psc_last_error()) : 0;
+    return has_thread_end_key;
 }
 
-static int set_up_process(void)
+/* Setting up */
+
+bool psc_regions_turn_out_off(void)
+{
+    if (!setup.is_ready && !setup.error && psc_region_settings_are_off() > 0)
+        psc_regions_are_off = true;
+    return psc_regions_are_off;
+}
+
+static int read_environment(void)
 {
     if (setup.error)
         return psc_fail(-setup.error, "%s", setup.message);
-    int error = psc_region_output_choose(&setup.output);
+    int error = psc_region_settings_are_off();
+    error = error < 0 ? error : psc_region_output_read_settings();
     if (!error)
-        error = psc_config_read(&setup.config, PSC_OPTS(psc_config, .thread_slots = 1, .keep_going = true));
-    if (!error)
-        error = add_events();
-    if (!error)
-        error = psc_count_plan_make(&setup.plan, &setup.evlist, &setup.config);
-    setup.is_ready = !error;
-    if (!error)
+        error = psc_region_settings_read(&psc_regions.settings);
+    if (!error) {
+        psc_all_threads_plan();
+        setup.is_ready = true;
         return 0;
-
-    psc_region_output_release(&setup.output); /* so that the reason is seen, on standard error */
-    psc_event_list_release(&setup.evlist);
-    psc_config_release(&setup.config);
-    memset(&setup.config, 0, sizeof setup.config);
-    setup.error = psc_refusal_is_fatal(error) ? 0 : error;
+    }
+    psc_region_output_forget_settings(); /* so that the reason is seen, on standard error */
     psc_snprintf(setup.message, sizeof setup.message, "%s", psc_last_error());
+    setup.error = psc_refusal_is_fatal(error) ? 0 : error;
+    return error;
+}
+
+int psc_regions_start(void)
+{
+    int error = setup.is_ready ? 0 : read_environment();
+    if (error || counted->started)
+        return error;
+    psc_regions.is_forked |= !psc_region_output_is_first_process(); /* before we watched for forks */
+    counted->pid = getpid();
+    counted->parent = getppid();
+    counted->monotonic_start = psc_now(CLOCK_MONOTONIC);
+    if (!(error = psc_save_start()))
+        counted->started = (int64_t)(psc_now(CLOCK_REALTIME) / 1000);
     return error;
 }
 
 static int set_up_thread(void)
 {
-    struct thread_state *thread = psc_calloc(1, sizeof *thread);
+    psc_regions_retire_vanished_threads(4);
+    struct psc_thread_regions *thread = psc_thread_regions_new();
     if (!thread)
-        return -ENOMEM;
-    int error = psc_event_set_open(&thread->set, &setup.plan, &setup.refusals);
-    if (!error && !(thread->end = psc_calloc(thread->set.word_count, sizeof *thread->end)))
-        error = -ENOMEM;
-    if (!error) /* takes the page faults that the first call would count */
-        error = psc_event_set_read_outward(&thread->set, thread->end, 0);
-    if (!error && pthread_setspecific(thread_end_key, thread) != 0)
+        return psc_negative_errno();
+    int error = psc_regions.read_costs ? 0 : psc_thread_regions_calibrate(thread);
+    if (!error && has_thread_end_key && pthread_setspecific(thread_end_key, thread) != 0)
         error = psc_fail_memory();
     if (error) {
-        free_thread(thread);
+        psc_thread_regions_free(thread);
         return error;
     }
-    thread->next = counted.threads;
-    psc_this_thread = counted.threads = thread;
+    thread->has_had_events = history.has_entered;
+    thread->is_ending = history.has_ended;
+    thread->is_plain &= !thread->is_ending;
+    thread->next = counted->threads;
+    psc_this_thread = counted->threads = thread;
+    counted->thread_count += !history.has_entered;
+    if (!history.has_entered && counted->thread_count == 1)
+        psc_all_threads_start();
+    history.has_entered = true;
     return 0;
 }
 
-static int number_region(const char *given, size_t *number)
+static struct psc_shared_region *find_shared_region(const char *given)
 {
     char name[PSC_SPELLING_SIZE];
     psc_region_name_spell(name, given);
-    if (counted.names.strings.count == MAX_REGIONS && psc_strset_find(&counted.names, name) == PSC_MAP_NONE)
-        return psc_fail(E2BIG,
-                        "cannot begin the region '%s': there are %d already; keep counters out of names",
-                        name, MAX_REGIONS);
-    const int64_t added = psc_strset_add(&counted.names, name);
-    int error = added < 0 ? -ENOMEM : 0;
-    *number = (size_t)added;
-    while (!error && counted.ended.count <= *number)
-        error = psc_totals_append(&counted.ended, &setup.evlist,
-                                  counted.names.strings.items[counted.ended.count], NULL);
-    return error;
+    const uint32_t known = psc_strset_find(&counted->names, name);
+    if (known != PSC_MAP_NONE)
+        return counted->regions.items[known];
+    if (counted->regions.count == MAX_REGIONS)
+        return psc_fail_null(E2BIG,
+                             "cannot begin the region '%s': there are %d already; keep counters out of names",
+                             name, MAX_REGIONS);
+
+    struct psc_shared_region *shared = psc_calloc(1, sizeof *shared);
+    if (shared && psc_total_init(&shared->ended) == 0 && psc_array_reserve(&counted->regions, 1) == 0 &&
+        (shared->name = psc_strset_intern(&counted->names, name))) {
+        shared->number = counted->regions.count;
+        shared->overlap = psc_overlap_stamp(psc_now(CLOCK_MONOTONIC));
+        return counted->regions.items[counted->regions.count++] = shared;
+    }
+    if (shared)
+        psc_total_release(&shared->ended);
+    free(shared);
+    return psc_fail_null(ENOMEM, "out of memory");
 }
 
-/* One block holds the region, its reading, its statistics and its name, since each call touches them all. */
-static struct thread_region *new_region(const char *name, size_t word_count, size_t number)
-{
-    const size_t name_size = strlen(name) + 1;
-    struct thread_region *region = psc_calloc(
-        1, sizeof *region + word_count * (sizeof(uint64_t) + sizeof(struct word_stats)) + name_size);
-    if (!region)
-        return NULL;
-    region->number = number;
-    region->stats = (struct word_stats *)(region->begin + word_count);
-    region->name = memcpy(region->stats + word_count, name, name_size);
-    for (size_t i = 0; i < word_count; i++)
-        atomic_init(&region->stats[i].min, UINT64_MAX);
-    return region;
-}
+struct lookup {
+    const char *name;
+    struct psc_thread_region **region;
+};
 
-static int add_region(const char *name)
+static int add_region(void *argument)
 {
-    int error = setup.is_ready ? 0 : set_up_process();
+    const struct lookup *lookup = argument;
+    int error = psc_regions_start();
     if (!error && !psc_this_thread)
         error = set_up_thread();
-    size_t number;
-    if (error || (error = number_region(name, &number)))
+    if (error)
         return error;
-
-    struct thread_state *thread = psc_this_thread;
-    struct thread_region *region = new_region(name, thread->set.word_count, number);
-    if (!region || psc_array_reserve(&thread->regions, 1) < 0 || !psc_strset_intern(&thread->names, name)) {
-        free(region);
+    struct psc_shared_region *shared = find_shared_region(lookup->name);
+    if (!shared)
+        return psc_negative_errno();
+    struct psc_thread_region *region = psc_thread_regions_add(psc_this_thread, lookup->name, shared);
+    if (!region)
         return -ENOMEM;
-    }
-    thread->regions.items[thread->regions.count++] = region;
+    shared->threads++;
+    region->counts_all_threads = psc_window_is_affordable(shared);
+    *lookup->region = region;
     return 0;
 }
 
-struct thread_region *psc_thread_region_find(const char *name)
+int psc_thread_region_find(const char *name, struct psc_thread_region **region)
 {
-    if (psc_region_name_check(name) < 0)
-        return NULL;
-    const uint32_t known = psc_this_thread ? psc_strset_find(&psc_this_thread->names, name) : PSC_MAP_NONE;
-    if (known != PSC_MAP_NONE)
-        return psc_this_thread->regions.items[known];
-
-    if (prepare_to_lock() < 0)
-        return NULL;
-    take_lock();
-    if (!counted.started)
-        counted.started = (int64_t)(psc_now(CLOCK_REALTIME) / 1000);
-    const int error = add_region(name);
-    drop_lock();
-    errno = error ? -error : errno;
-    return error ? NULL : psc_this_thread->regions.items[psc_this_thread->regions.count - 1];
+    struct psc_thread_regions *thread = psc_this_thread;
+    if (!thread && psc_regions_turn_out_off())
+        return 0;
+    int error = psc_region_name_check(name);
+    if (error)
+        return error;
+    if (thread && (*region = psc_thread_regions_find(thread, name)))
+        return 0;
+    if (setup.error)
+        return psc_fail(-setup.error, "%s", setup.message);
+    error = psc_regions_prepare();
+    return error ? error : psc_regions_call_locked(add_region, &(struct lookup){name, region});
 }
 
 int psc_region_failed(int error)
 {
-    if (prepare_to_lock() < 0)
+    PSC_KEEP_ERRNO();
+    if (psc_regions_prepare() < 0 || counted->failures++ > 0)
         return error;
-    take_lock();
-    if (counted.failures++ == 0)
-        psc_snprintf(counted.first_failure, sizeof counted.first_failure, "%s", psc_last_error());
-    drop_lock();
+    psc_regions_lock();
+    memccpy(counted->first_failure, psc_last_error(), '\0', sizeof counted->first_failure - 1);
+    psc_regions_unlock();
     return error;
 }

@@ -1,40 +1,56 @@
 #include "region/totals.h"
 
-#include "base/number.h"
+#include "region/overlap.h"
+#include "region/state.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
-/* A writer needs nanoseconds unless it was preempted; or it never goes on, as under exit() in a handler. */
-enum { EAGER_TRIES = 100, PATIENT_TRIES = 10000, PAUSE_NANOSECONDS = 100 * 1000 };
+/* Threads that come and go must not make the process grow. */
+enum { MAX_ENDED_ROWS_OF_REGION = 1024, MAX_ENDED_ROWS = 65536 };
 
-int psc_totals_append(struct region_totals *totals, const struct psc_event_list *evlist, const char *name,
-                      const struct region_total *model)
+static const struct psc_event_list *const evlist = &psc_regions.settings.evlist;
+
+int psc_total_init(struct psc_region_total *total)
 {
-    const size_t count = evlist->entries.count;
-    struct region_total total = model ? *model : (struct region_total){.name = name};
-    total.tallies = psc_calloc(count, sizeof *total.tallies);
-    total.extremes = psc_calloc(count, sizeof *total.extremes);
-    if (!total.tallies || !total.extremes || psc_array_push(totals, total) < 0) {
-        free(total.tallies);
-        free(total.extremes);
+    *total =
+        (struct psc_region_total){.counts = psc_calloc(evlist->entries.count, sizeof *total->counts),
+                                  .extremes = psc_calloc(evlist->entries.count, sizeof *total->extremes)};
+    for (size_t i = 0; total->extremes && i < evlist->entries.count; i++)
+        total->extremes[i] = (struct psc_extremes){NAN, NAN, 0};
+    return total->counts && total->extremes ? 0 : -ENOMEM;
+}
+
+static void *duplicate(const void *items, size_t item_size)
+{
+    void *copy = psc_calloc(evlist->entries.count, item_size);
+    return copy ? memcpy(copy, items, evlist->entries.count * item_size) : NULL;
+}
+
+int psc_total_copy(struct psc_region_total *copy, const struct psc_region_total *total)
+{
+    *copy = *total;
+    memset(&copy->rows, 0, sizeof copy->rows);
+    copy->counts = duplicate(total->counts, sizeof *total->counts);
+    copy->extremes = duplicate(total->extremes, sizeof *total->extremes);
+    if (!copy->counts || !copy->extremes || psc_array_reserve(&copy->rows, total->rows.count) < 0)
         return -ENOMEM;
-    }
-    for (size_t i = 0; i < count; i++) {
-        total.tallies[i] = model ? model->tallies[i] : (struct psc_counts){0};
-        total.extremes[i] = model ? model->extremes[i] : (struct extremes){NAN, NAN, 0};
+    PSC_EACH (row, &total->rows) {
+        struct psc_thread_total *same = &copy->rows.items[copy->rows.count++];
+        *same = *row;
+        if (!(same->counts = duplicate(row->counts, sizeof *row->counts)))
+            return -ENOMEM;
     }
     return 0;
 }
 
-void psc_totals_release(struct region_totals *totals)
+void psc_total_release(struct psc_region_total *total)
 {
-    PSC_EACH (total, totals) {
-        free(total->tallies);
-        free(total->extremes);
-    }
-    psc_array_release(totals);
+    PSC_EACH (row, &total->rows)
+        free(row->counts);
+    psc_array_release(&total->rows);
+    free(total->counts);
+    free(total->extremes);
 }
 
 /* A region's statistics at one moment. */
@@ -43,32 +59,44 @@ struct snapshot {
     uint64_t calls;
 };
 
-/* The acquires pair with set() in region.c: if any word is newer than `before`, so is `sequence` after it. */
-static bool copy_stats(const struct thread_region *region, size_t word_count, struct snapshot *copy)
+/* The acquires pair with psc_word_set(): if any word is newer than `before`, so is `sequence` after it. */
+static bool copy_stats(const struct psc_thread_region *region, size_t word_count, struct snapshot *copy)
 {
     const uint64_t before = atomic_load_explicit(&region->sequence, memory_order_acquire);
+    copy->calls = atomic_load_explicit(&region->calls, memory_order_acquire);
     for (size_t i = 0; i < word_count; i++) {
         copy->sum[i] = atomic_load_explicit(&region->stats[i].sum, memory_order_acquire);
         copy->min[i] = atomic_load_explicit(&region->stats[i].min, memory_order_acquire);
         copy->max[i] = atomic_load_explicit(&region->stats[i].max, memory_order_acquire);
     }
-    copy->calls = before / 2;
     return before % 2 == 0 && atomic_load_explicit(&region->sequence, memory_order_relaxed) == before;
 }
 
-static void widen(struct extremes *extremes, double min, double max, uint64_t whole_calls)
+/* A writer needs nanoseconds unless it was preempted. The one that a signal handler interrupted never ends.
+ */
+static void take_snapshot(const struct psc_thread_regions *thread, const struct psc_thread_region *region,
+                          struct snapshot *copy)
 {
-    if (whole_calls == 0)
+    enum { EAGER_TRIES = 100, PATIENT_TRIES = 2000, PAUSE_NANOSECONDS = 100 * 1000 };
+    const int most = thread == psc_this_thread || psc_regions.is_frozen ? 0 : PATIENT_TRIES;
+    for (int tries = 0; !copy_stats(region, thread->set.word_count, copy) && tries < most; tries++) {
+        if (tries >= EAGER_TRIES)
+            nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    }
+}
+
+static void widen(struct psc_extremes *extremes, double min, double max, uint64_t whole_calls)
+{
+    if (whole_calls == 0 || min > max)
         return;
     extremes->min = fmin(extremes->min, min);
     extremes->max = fmax(extremes->max, max);
     extremes->whole_calls += whole_calls;
 }
 
-static void add_extremes(struct extremes *extremes, const struct psc_event_set *set,
+static void add_extremes(struct psc_extremes *extremes, const struct psc_event_set *set,
                          const struct snapshot *copy)
 {
-    const struct psc_event_list *evlist = set->plan->evlist;
     for (size_t i = 0; i < evlist->entries.count; i++) {
         const struct psc_event_list_entry *entry = &evlist->entries.items[i];
         if (psc_entry_is_time(entry))
@@ -86,105 +114,117 @@ static void add_extremes(struct extremes *extremes, const struct psc_event_set *
     }
 }
 
-static void add_region(struct region_total *total, const struct psc_event_set *set,
-                       const struct thread_region *region, struct snapshot *copy)
+static uint64_t larger(uint64_t a, uint64_t b)
 {
-    for (int tries = 0; !copy_stats(region, set->word_count, copy) && tries < PATIENT_TRIES; tries++) {
-        if (tries >= EAGER_TRIES)
-            nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    return a > b ? a : b;
+}
+
+static void add_overlap(struct psc_region_total *total, const struct psc_thread_overlap *overlap)
+{
+    const uint64_t entered = overlap->entered, last_end = overlap->last_end;
+    total->inside_time += overlap->time + (entered && last_end > entered ? last_end - entered : 0);
+    total->shared_time += overlap->gained;
+    total->last_end = larger(total->last_end, last_end);
+    total->has_overlap_gaps |= overlap->has_gaps;
+}
+
+/* A thread has a row already if it got new events. */
+static struct psc_thread_total *find_row(const struct psc_region_total *total,
+                                         const struct psc_thread_regions *thread)
+{
+    for (size_t i = total->rows.count; thread->has_had_events && i-- > 0;) {
+        if (total->rows.items[i].token == thread->token)
+            return &total->rows.items[i];
     }
-    total->calls += copy->calls;
+    return NULL;
+}
+
+/* Takes `*counts` for a new row, for which there must be room. */
+static struct psc_thread_total *add_row(struct psc_region_total *total,
+                                        const struct psc_thread_regions *thread, struct psc_counts **counts,
+                                        bool is_past_limit)
+{
+    struct psc_thread_total *row = total->rows.items + total->rows.count;
     total->threads++;
-    total->open_calls += region->depth > 0;
-    psc_counts_add(set, copy->calls ? copy->sum : NULL, total->tallies, NULL);
-    add_extremes(total->extremes, set, copy);
+    if (is_past_limit && total->rows.count && row[-1].tid == 0)
+        return row - 1;
+    total->rows.count++;
+    *row = (struct psc_thread_total){.counts = *counts};
+    *counts = NULL;
+    row->tid = is_past_limit ? 0 : thread->tid;
+    row->token = is_past_limit ? NOBODY : thread->token;
+    return row;
 }
 
-int psc_totals_add_thread(struct region_totals *totals, const struct thread_state *thread)
+static void add_region(struct psc_region_total *total, struct psc_thread_total *row,
+                       const struct psc_thread_regions *thread, const struct psc_thread_region *region,
+                       struct snapshot *copy)
 {
-    const size_t word_count = thread->set.word_count;
+    take_snapshot(thread, region, copy);
+    row->calls += copy->calls;
+    row->time += copy->sum[CLOCK_WORD];
+    psc_counts_add(&thread->set, copy->calls ? copy->sum : NULL, row->counts, NULL);
+
+    total->calls += copy->calls;
+    total->open_calls += region->open_calls;
+    total->inner_calls += region->cold->inner_calls;
+    total->time += copy->sum[CLOCK_WORD];
+    total->longest_time = larger(total->longest_time, row->tid ? row->time : copy->sum[CLOCK_WORD]);
+    psc_counts_add(&thread->set, copy->calls ? copy->sum : NULL, total->counts, NULL);
+    add_extremes(total->extremes, &thread->set, copy);
+    add_overlap(total, &region->cold->overlap);
+}
+
+static struct psc_region_total *total_of(struct psc_region_total *totals,
+                                         const struct psc_thread_region *region)
+{
+    struct psc_shared_region *shared = region->cold->shared;
+    return totals ? &totals[shared->number] : &shared->ended;
+}
+
+/* `counts` has an empty row for each of the thread's regions. */
+static void add_regions(struct psc_region_total *totals, const struct psc_thread_regions *thread,
+                        struct psc_counts **counts, struct snapshot *copy)
+{
+    char name[PSC_THREAD_NAME_SIZE];
+    memcpy(name, thread->name, sizeof name);
+    if (totals)
+        psc_read_thread_name(name, psc_regions.counted.pid, thread->tid);
+    PSC_EACH (region, &thread->regions) {
+        struct psc_region_total *total = total_of(totals, *region);
+        const bool is_past_limit = !totals && (total->rows.count >= MAX_ENDED_ROWS_OF_REGION ||
+                                               psc_regions.counted.ended_rows++ >= MAX_ENDED_ROWS);
+        struct psc_thread_total *row = find_row(total, thread);
+        row = row ? row : add_row(total, thread, counts + (region - thread->regions.items), is_past_limit);
+        if (row->tid)
+            memcpy(row->name, name, sizeof name);
+        add_region(total, row, thread, *region, copy);
+    }
+}
+
+/* All allocation comes first. Without `totals`, it adds to those of the threads that have ended. */
+int psc_totals_add_thread(struct psc_region_total *totals, const struct psc_thread_regions *thread)
+{
+    const size_t word_count = thread->set.word_count, count = thread->regions.count;
     uint64_t *words = psc_calloc(3 * word_count, sizeof *words);
-    if (!words)
-        return -ENOMEM;
-    struct snapshot copy = {words, words + word_count, words + 2 * word_count, 0};
-    PSC_EACH (region, &thread->regions)
-        add_region(&totals->items[(*region)->number], &thread->set, *region, &copy);
-    free(words);
-    return 0;
-}
-
-/* Into a report */
-
-int psc_process_warn(psc_region_report *report, struct process *process, const char *format, ...)
-{
-    char text[2 * PSC_MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    psc_vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    const char *kept = psc_strset_intern(&report->strings, text);
-    return kept ? psc_array_push(&process->warnings, kept) : -ENOMEM;
-}
-
-struct description {
-    const struct psc_count_plan *plan;
-    struct psc_strset *strings;
-    psc_value *values;
-};
-
-static int add_figure(const struct description *description, const struct region_total *total, size_t entry,
-                      bool is_hidden, struct process_region *region)
-{
-    const struct extremes *extremes = &total->extremes[entry];
-    struct figure figure = {description->values[entry], NAN, NAN, is_hidden};
-    const bool is_measured = psc_value_is_known(&figure.total) && figure.total.kind != PSC_KIND_METRIC;
-    if (is_measured) {
-        figure.min = extremes->min;
-        figure.max = extremes->max;
+    struct psc_counts **counts = psc_calloc(count, sizeof(struct psc_counts *));
+    int error = words && counts ? 0 : -ENOMEM;
+    for (size_t i = 0; !error && i < count; i++) {
+        struct psc_region_total *total = total_of(totals, thread->regions.items[i]);
+        counts[i] = psc_calloc(evlist->entries.count, sizeof **counts);
+        error = counts[i] ? psc_array_reserve(&total->rows, 1) : -ENOMEM;
     }
-    if (is_measured && extremes->whole_calls < total->calls) {
-        char note[4 * PSC_MESSAGE_SIZE];
-        psc_snprintf(note, sizeof note,
-                     "%s%smin and max leave out the calls that were not counted in one piece",
-                     figure.total.note, *figure.total.note ? "; " : "");
-        figure.total.note = psc_strset_intern(description->strings, note);
-    }
-    return figure.total.note ? psc_array_push(&region->figures, figure) : -ENOMEM;
-}
-
-static int describe_region(const struct description *description, const struct region_total *total,
-                           struct process_region *region)
-{
-    const struct psc_event_list *evlist = description->plan->evlist;
-    *region = (struct process_region){
-        psc_strset_intern(description->strings, total->name), total->calls, total->threads, {0}};
-    int error = region->name ? 0 : -ENOMEM;
     if (!error)
-        error =
-            psc_counts_evaluate(description->plan, total->tallies, description->values, description->strings);
-    PSC_EACH (entry, &evlist->shown)
-        error = error ? error : add_figure(description, total, *entry, false, region);
-    for (size_t entry = 0; !error && entry < evlist->entries.count; entry++) {
-        if (!psc_event_list_shows(evlist, entry))
-            error = add_figure(description, total, entry, true, region);
-    }
+        add_regions(totals, thread, counts,
+                    &(struct snapshot){words, words + word_count, words + 2 * word_count, 0});
+    for (size_t i = 0; counts && i < count; i++)
+        free(counts[i]);
+    free(counts);
+    free(words);
     return error;
 }
 
-int psc_totals_describe(const struct region_totals *totals, const struct psc_count_plan *plan,
-                        psc_region_report *report, struct process *process)
+int psc_totals_keep_thread(const struct psc_thread_regions *thread)
 {
-    const struct description description = {plan, &report->strings,
-                                            psc_calloc(2 * plan->evlist->entries.count, sizeof(psc_value))};
-    int error = description.values ? psc_array_reserve(&process->regions, totals->count) : -ENOMEM;
-    PSC_EACH (total, totals) {
-        if (!error && total->threads)
-            error = describe_region(&description, total, &process->regions.items[process->regions.count++]);
-        if (!error && total->open_calls)
-            error = psc_process_warn(report, process,
-                                     "the region '%s' leaves out %" PRIu64 " call%s that had not ended",
-                                     total->name, total->open_calls, total->open_calls == 1 ? "" : "s");
-    }
-    free(description.values);
-    return error;
+    return psc_totals_add_thread(NULL, thread);
 }

@@ -62,7 +62,7 @@ TEST(a_region_is_two_reads)
 {
     setenv("PERFSCOPE_EVENTS", events, 1);
     setenv("PERFSCOPE_OUTPUT", "/dev/null", 1);
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < 20000; round++) { /* its first calls read the whole process too */
         calls = (struct calls){0};
         assert_ok(psc_region_begin("empty"));
         assert_ok(psc_region_end("empty"));

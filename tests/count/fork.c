@@ -140,7 +140,7 @@ static uint64_t calls_of(const char *name, double *writes)
     const psc_region *region = psc_region_report_find(report, name);
     const uint64_t calls = region ? region->calls : 0;
     if (region)
-        *writes = psc_region_value_at(region, 0)->total->value;
+        *writes = psc_region_value_at(region, 0)->own->value;
     psc_region_report_free(report);
     return calls;
 }

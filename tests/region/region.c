@@ -142,7 +142,7 @@ TEST(threads_that_have_exited_keep_their_counts_but_no_descriptors)
     assert_faults(value->total->value / THREADS, 900);
     assert_faults(value->min, 200);
     assert_faults(value->max, 1600);
-    assert_near(seconds->total->value, seconds->max, 0);
+    assert_true(seconds->max <= seconds->total->value);
     assert_true(warns_of("'left open' leaves out 8 calls"));
 }
 

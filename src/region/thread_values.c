@@ -1,0 +1,180 @@
+/* A region's rows for its threads: those that entered it, those that helped, and the rest together. */
+#include "region/values.h"
+
+#include "count/usage_group.h"
+
+#include <string.h>
+
+static const struct psc_count_plan *const plan = &psc_regions.settings.plan;
+static const struct psc_event_list *const evlist = &psc_regions.settings.evlist;
+
+/* Of the busiest thread's CPU time: one with less has only waited, or does something else. */
+static const double idle_share = 0.02;
+
+static struct psc_process_thread *add_row(const struct psc_region_evaluation *found,
+                                          struct psc_process_region *region, const char *name, pid_t tid)
+{
+    const struct psc_process_thread row = {
+        .outline = {.name = psc_strset_intern(found->strings, name), .tid = tid ? tid : PSC_UNKNOWN}};
+    if (!row.outline.name || psc_array_push(&region->by_thread, row) < 0)
+        return NULL;
+    struct psc_process_thread *added = &region->by_thread.items[region->by_thread.count - 1];
+    added->values.items = psc_calloc(evlist->shown.count, sizeof *added->values.items);
+    added->values.capacity = evlist->shown.count;
+    return added->values.items ? added : NULL;
+}
+
+/* The rows keep only what tells them apart. The notes are with the region's values. */
+static void add_value(struct psc_process_thread *row, const psc_value *like, double number, psc_status status)
+{
+    row->values.items[row->values.count++] = (psc_value){.name = like->name,
+                                                         .unit = like->unit,
+                                                         .note = "",
+                                                         .value = number,
+                                                         .coverage = status == PSC_VALUE_EXACT,
+                                                         .spread = NAN,
+                                                         .status = status,
+                                                         .kind = like->kind};
+}
+
+static int add_entering(const struct psc_region_evaluation *found, struct psc_process_region *region,
+                        struct psc_thread_total *thread)
+{
+    struct psc_process_thread *row = add_row(found, region, thread->name, thread->tid);
+    if (!row)
+        return -ENOMEM;
+    row->outline.calls = thread->calls;
+    row->shares_work = thread->tid && thread->calls;
+    psc_counts_set_time(thread->counts, thread->time);
+    const int error = psc_counts_evaluate(plan, thread->counts, found->scratch, NULL);
+    PSC_EACH (entry, &evlist->shown) {
+        const psc_value *value = &found->scratch[*entry];
+        add_value(row, &found->own[*entry], value->value, value->status);
+    }
+    return error;
+}
+
+/* What the threads that did not enter have counted of an event; NaN for anything else. */
+static double work_of_others(const struct psc_region_evaluation *found, size_t entry)
+{
+    return found->own[entry].kind == PSC_KIND_EVENT ? found->all[entry].value - found->own[entry].value : NAN;
+}
+
+/* The kernel accounts user and system time by the tick, which is too coarse for a difference. */
+static enum psc_usage_field field_of(size_t entry)
+{
+    const enum psc_usage_field field = psc_usage_field_for(plan, entry);
+    return field == USAGE_USER_TIME || field == USAGE_SYSTEM_TIME ? USAGE_NONE : field;
+}
+
+static double helper_scale(const struct psc_region_helpers *helpers)
+{
+    return helpers->time && helpers->time < helpers->window_time
+               ? (double)helpers->window_time / (double)helpers->time
+               : 1;
+}
+
+/* The accounts are read just outside the events, so their sum can be a little more than the events saw. */
+static double helper_count(const struct psc_region_evaluation *found, const struct psc_helper *helper,
+                           size_t entry, const struct psc_usage *sum)
+{
+    const double scale = helper_scale(&found->shared->window.helpers);
+    const double all = scale * (double)sum->fields[field_of(entry)], others = work_of_others(found, entry);
+    return round(scale * (double)helper->usage.fields[field_of(entry)] * (all > others ? others / all : 1));
+}
+
+static int add_helper(const struct psc_region_evaluation *found, struct psc_process_region *region,
+                      const struct psc_helper *helper, const struct psc_usage *sum)
+{
+    struct psc_process_thread *row = add_row(found, region, helper->name, helper->tid);
+    if (!row)
+        return -ENOMEM;
+    const bool is_scaled = helper_scale(&found->shared->window.helpers) > 1;
+    PSC_EACH (entry, &evlist->shown) {
+        if (field_of(*entry) != USAGE_NONE && !isnan(work_of_others(found, *entry)))
+            add_value(row, &found->own[*entry], helper_count(found, helper, *entry, sum),
+                      is_scaled ? PSC_VALUE_SCALED : found->all[*entry].status);
+    }
+    return 0;
+}
+
+/* Threads and children that began and ended within a call leave only their sum. */
+static int add_rest(const struct psc_region_evaluation *found, struct psc_process_region *region,
+                    const struct psc_usage *of_helpers)
+{
+    struct psc_process_thread *row = add_row(found, region, "", 0);
+    if (!row)
+        return -ENOMEM;
+    const double scale = helper_scale(&found->shared->window.helpers);
+    const bool has_helpers = found->total->threads == 1 && found->shared->window.helpers.sums.count;
+    bool is_material = false;
+    PSC_EACH (entry, &evlist->shown) {
+        const enum psc_usage_field field = field_of(*entry);
+        const double others = work_of_others(found, *entry);
+        if (isnan(others) || (has_helpers && field == USAGE_NONE))
+            continue;
+        const double rest =
+            has_helpers ? fmax(others - scale * (double)of_helpers->fields[field], 0) : others;
+        add_value(row, &found->own[*entry], round(rest), found->all[*entry].status);
+        is_material |= rest > idle_share * found->all[*entry].value;
+    }
+    if (!is_material || scale > 1) {
+        psc_array_release(&row->values);
+        region->by_thread.count--;
+    }
+    return 0;
+}
+
+static bool has_work_of_others(const struct psc_region_evaluation *found)
+{
+    bool has_work = false;
+    PSC_EACH (entry, &evlist->shown)
+        has_work |= work_of_others(found, *entry) > 0;
+    return has_work;
+}
+
+/* The rows are that of the one thread that entered, and then those of the helpers. */
+static void find_who_shares_work(const struct psc_region_evaluation *found, struct psc_process_region *region)
+{
+    const struct psc_region_helpers *helpers = &found->shared->window.helpers;
+    double own = 0, most = 0;
+    for (size_t i = 0; i < evlist->entries.count; i++)
+        own = fmax(own, found->total->rows.items->counts[i].running);
+    PSC_EACH (helper, &helpers->sums)
+        most = fmax(most, helper_scale(helpers) * (double)helper->usage.fields[USAGE_CPU_TIME]);
+    struct psc_process_thread *row = region->by_thread.items;
+    row->shares_work &= own == 0 || own > idle_share * most;
+    PSC_EACH (helper, &helpers->sums)
+        (++row)->shares_work = helper_scale(helpers) * (double)helper->usage.fields[USAGE_CPU_TIME] >
+                               idle_share * fmax(own, most);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    const unsigned one = (unsigned)((const struct psc_thread_total *)a)->tid - 1; /* 0 comes last */
+    const unsigned other = (unsigned)((const struct psc_thread_total *)b)->tid - 1;
+    return (one > other) - (one < other);
+}
+
+int psc_region_evaluate_threads(const struct psc_region_evaluation *found, struct psc_process_region *region)
+{
+    struct psc_region_total *total = found->total;
+    qsort(total->rows.items, total->rows.count, sizeof *total->rows.items, compare_threads);
+    int error = 0;
+    PSC_EACH (thread, &total->rows)
+        error = error ? error : add_entering(found, region, thread);
+    if (error || total->threads > 1 || !has_work_of_others(found))
+        return error;
+
+    const struct psc_helper_list *helpers = &found->shared->window.helpers.sums;
+    struct psc_usage sum = {0};
+    PSC_EACH (helper, helpers) {
+        for (size_t i = 0; i < USAGE_NONE; i++)
+            sum.fields[i] += helper->usage.fields[i];
+    }
+    PSC_EACH (helper, helpers)
+        error = error ? error : add_helper(found, region, helper, &sum);
+    if (!error && found->leads_with_all)
+        find_who_shares_work(found, region);
+    return error ? error : add_rest(found, region, &sum);
+}
