@@ -74,6 +74,7 @@ static const char help[] =
     "  -k, --clockid NAME     monotonic (default), monotonic_raw, realtime, boottime or tai\n"
     "  -m, --mmap-pages N     pages in each ring, or a size such as 4M\n" TARGET_HELP
     "      --event-file FILE  add the events and metrics of a file\n"
+    "  -N, --no-buildid-cache keep no copies of the sampled binaries in ~/.debug\n"
     "  -q, --quiet            print nothing but errors\n"
     "  -v, --verbose          print what is asked of the kernel\n";
 
@@ -227,6 +228,9 @@ static void take_option(struct request *request, int option)
     case OPTION_ALL_KERNEL:
         request->sampling.target.exclude_user = true;
         break;
+    case 'N':
+        request->sampling.options.cache_binaries = false;
+        break;
     case 'q':
         request->sampling.is_quiet = true;
         break;
@@ -259,6 +263,7 @@ static void take_options(struct request *request, int argc, char **argv)
         {"mmap-pages", required_argument, NULL, 'm'},
         {"event-file", required_argument, NULL, OPTION_EVENT_FILE},
         {"verbose", no_argument, NULL, 'v'},
+        {"no-buildid-cache", no_argument, NULL, 'N'},
         {"quiet", no_argument, NULL, 'q'},
         {"timestamp", no_argument, NULL, 'T'},
         {"period", no_argument, NULL, 'P'},
@@ -280,7 +285,7 @@ static void take_options(struct request *request, int argc, char **argv)
     for (;;) {
         refuse_absent_record_option(argv[optind ? optind : 1]);
         const int option =
-            next_option(argc, argv, "+e:c:F:o:gdWbj:k:m:vqTPRI::z::D:i" TARGET_LETTERS, options);
+            next_option(argc, argv, "+e:c:F:o:gdWbj:k:m:vqNTPRI::z::D:i" TARGET_LETTERS, options);
         if (option == -1)
             return;
         take_option(request, option);
@@ -333,6 +338,7 @@ static int run_record(int argc, char **argv)
 {
     struct request request = {.sampling = DEFAULT_SAMPLING, .output = "perf.data"};
     psc_sampler_options *options = &request.sampling.options;
+    options->cache_binaries = true;
     int status = parse_request(&request, argc, argv);
     if (!status && !options->path)
         status = take_standard_output(options);

@@ -80,7 +80,9 @@ typedef struct psc_sampler_options {
     bool keep_old_file;           /**< A file that was at `path` stays as `PATH.old`. */
     bool wait_for_reader;         /**< Wait for a pipe's reader however long it takes. Default: 2 seconds. */
     uint8_t compression_level;    /**< Compress the file or stream with zstd, at a level from 1 to 22. */
-    uint8_t reserved[2];
+    bool cache_binaries; /**< At each stop, do as psc_recording_cache_binaries(), also for files gone by then.
+                          */
+    uint8_t reserved[1];
 } psc_sampler_options;
 
 /** One event that takes samples, as the kernel accepted it. A trigger can have several. */

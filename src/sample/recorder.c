@@ -1,7 +1,9 @@
 #include "sample/recorder.h"
 
 #include "base/file.h"
+#include "cache/keeper.h"
 #include "perfdata/perfdata.h"
+#include "recording/recording.h"
 #include "sample/callchains.h"
 #include "target/own_threads.h"
 
@@ -9,6 +11,7 @@ struct psc_recorder {
     const struct psc_sample_settings *settings;
     struct psc_builder *builder;
     struct psc_callchains *callchains; /* NULL unless it unwinds */
+    struct psc_keeper *keeper;         /* NULL unless it caches binaries */
     uint64_t values;
 };
 
@@ -24,7 +27,9 @@ static void call_back(void *context, const psc_sample *sample)
 static int rewrite(void *context, const psc_recording *recording, struct psc_record *record)
 {
     const struct psc_recorder *recorder = context;
-    return psc_callchains_rewrite(recorder->callchains, recording, record);
+    const int error = recorder->keeper ? psc_keeper_see(recorder->keeper, recording, record) : 0;
+    return error || !recorder->callchains ? error
+                                          : psc_callchains_rewrite(recorder->callchains, recording, record);
 }
 
 static int open_output(struct psc_builder *builder, const psc_sampler_options *options)
@@ -48,8 +53,9 @@ struct psc_recorder *psc_recorder_new(const psc_host *host, const struct psc_sam
         return NULL;
     recorder->settings = settings;
     recorder->values = values;
-    if (psc_settings_unwinds(settings, values) && !(recorder->callchains = psc_callchains_new())) {
-        free(recorder);
+    if ((psc_settings_unwinds(settings, values) && !(recorder->callchains = psc_callchains_new())) ||
+        (options->cache_binaries && !(recorder->keeper = psc_keeper_new()))) {
+        psc_recorder_free(recorder);
         return NULL;
     }
     recorder->builder = psc_builder_new(&(struct psc_builder_options){
@@ -58,7 +64,7 @@ struct psc_recorder *psc_recorder_new(const psc_host *host, const struct psc_sam
         .max_bytes = options->memory_limit,
         .discard = options->callback_only,
         .consume = options->callback ? call_back : NULL,
-        .rewrite = recorder->callchains ? rewrite : NULL,
+        .rewrite = recorder->callchains || recorder->keeper ? rewrite : NULL,
         .context = recorder,
         .kinds = PSC_RECORD_SAMPLE | PSC_RECORD_LOSS,
     });
@@ -77,6 +83,7 @@ void psc_recorder_free(struct psc_recorder *recorder)
     if (!recorder)
         return;
     psc_builder_free(recorder->builder);
+    psc_keeper_free(recorder->keeper);
     psc_callchains_free(recorder->callchains);
     free(recorder);
 }
@@ -95,4 +102,12 @@ int psc_recorder_add_event(struct psc_recorder *recorder, const struct psc_build
 struct psc_builder *psc_recorder_builder(const struct psc_recorder *recorder)
 {
     return recorder->builder;
+}
+
+psc_recording *psc_recorder_finish(struct psc_recorder *recorder)
+{
+    psc_recording *recording = psc_builder_finish(recorder->builder);
+    if (recording && recorder->keeper && psc_keeper_finish(recorder->keeper, recording) < 0)
+        psc_warn(&recording->warnings, "%s", psc_last_error()); /* the recording is whole even without this */
+    return recording;
 }

@@ -21,7 +21,10 @@ void psc_recorder_free(struct psc_recorder *recorder);
  */
 int psc_recorder_add_event(struct psc_recorder *recorder, const struct psc_builder_event *event);
 
-/* Takes everything else, up to psc_builder_finish(). Records should come in the order of their times. */
+/* Takes everything else, up to the finish. Records should come in the order of their times. */
 struct psc_builder *psc_recorder_builder(const struct psc_recorder *recorder);
+
+/* In place of psc_builder_finish(). It also caches the sampled binaries, if the options say so. */
+psc_recording *psc_recorder_finish(struct psc_recorder *recorder);
 
 #endif

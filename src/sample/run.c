@@ -316,7 +316,7 @@ psc_recording *psc_run_finish(struct psc_run *run)
     drain_rings(run, true);
     if (is_recording(run))
         psc_run_note(run, pass_on_warnings(run));
-    psc_recording *recording = is_recording(run) ? psc_builder_finish(run->builder) : NULL;
+    psc_recording *recording = is_recording(run) ? psc_recorder_finish(run->recorder) : NULL;
     if (recording)
         take_totals(run, psc_recording_describe(recording));
     else

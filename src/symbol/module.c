@@ -16,8 +16,7 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* A runtime maps its jitdump file as code for no other reason than to show it to profilers. */
-static bool is_jitdump(const char *path)
+bool psc_is_jitdump(const char *path)
 {
     const char *name = strrchr(path, '/');
     return name && starts_with(name, "/jit-") &&
@@ -41,8 +40,8 @@ static const char *identify(struct psc_module *module, const psc_mapping *mappin
         identity->anchor = mapping->address;
     } else if (strcmp(path, "[vdso]") == 0 && mapping->address > UINT32_MAX) { /* else a 32-bit task's */
         module->kind = PSC_MODULE_VDSO;
-    } else if (psc_is_anonymous(mapping) || is_jitdump(path)) {
-        module->kind = is_jitdump(path) ? PSC_MODULE_JITDUMP : PSC_MODULE_ANONYMOUS;
+    } else if (psc_is_anonymous(mapping) || psc_is_jitdump(path)) {
+        module->kind = psc_is_jitdump(path) ? PSC_MODULE_JITDUMP : PSC_MODULE_ANONYMOUS;
         identity->process = mapping->process_id;
         return starts_with(path, "//anon") || !*path ? "[anonymous]" : path;
     } else if (*path != '/') {

@@ -40,12 +40,20 @@ struct psc_module {
         pid_t process;
         uint64_t address, length, file_offset;
     } last_mapping;
-    bool has_been_opened, has_been_warned_of;
+    bool has_been_opened, has_been_warned_of, has_been_offered;
 
     /* Set by opening, and only if what was found is what ran. */
     struct psc_binary *binary;
     struct psc_jit *jit;
     char *jit_path;
+};
+
+/* A file that was opened while its process still ran, and the way to it now. */
+struct psc_held_file {
+    enum psc_module_kind kind;
+    struct psc_build_id build_id; /* of a binary */
+    pid_t process;                /* of a perf map or jitdump */
+    char path[64];
 };
 
 /* Fill in the first group of members and leave the rest zero. */
@@ -55,6 +63,8 @@ struct psc_modules {
     const char *kernel_release;
     struct psc_build_id kernel_build_id;
     uint64_t recording_time; /* tells the cached perf maps of one process id apart */
+    const struct psc_held_file *held;
+    size_t held_count;
 
     PSC_ARRAY(struct psc_module *) all;
     struct map by_identity;
@@ -77,6 +87,12 @@ void psc_modules_release(struct psc_modules *modules);
 
 /* Adds a warning, unless there are very many. 0 or -ENOMEM. */
 int psc_modules_warn(struct psc_modules *modules, const char *format, ...) PSC_PRINTF(2);
+
+/* A runtime maps its jitdump file as code for no other reason than to show it to profilers. */
+bool psc_is_jitdump(const char *path);
+
+/* Anybody can write to /tmp: take no link, and as an ordinary user nothing that another has put there. */
+bool psc_is_trusted_jit_file(const char *path);
 
 static inline bool psc_module_is_kernel(const struct psc_module *module)
 {

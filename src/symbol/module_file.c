@@ -82,6 +82,17 @@ static bool find_cached(const struct psc_modules *modules, const struct psc_modu
     return false;
 }
 
+static bool find_held(const struct psc_modules *modules, const struct psc_module *module, char path[PATH_MAX])
+{
+    for (size_t i = 0; i < modules->held_count; i++) {
+        const struct psc_held_file *file = &modules->held[i];
+        if (file->kind == module->kind && file->process == module->identity.process &&
+            psc_build_id_equal(&file->build_id, &module->build_id))
+            return psc_format_path(path, "%s", file->path);
+    }
+    return false;
+}
+
 static int try_elsewhere(const struct psc_modules *modules, const struct psc_module *module,
                          struct psc_image *image)
 {
@@ -89,7 +100,9 @@ static int try_elsewhere(const struct psc_modules *modules, const struct psc_mod
     int error = 0;
     if (module->kind == PSC_MODULE_FILE)
         error = try_process(modules, module, image);
-    else if (find_cached(modules, module, "vdso", path))
+    if (!error && !image->elf &&
+        (module->kind == PSC_MODULE_VDSO ? find_cached(modules, module, "vdso", path)
+                                         : find_held(modules, module, path)))
         error = try_file(modules, module, path, image);
     if (!error)
         error = psc_search_by_id(image, &module->build_id, PSC_FILE_BINARY, &modules->search);
@@ -168,8 +181,7 @@ int psc_module_open_binary(struct psc_modules *modules, struct psc_module *modul
     return module->binary ? 0 : warn_of_missing_file(modules, module, cause);
 }
 
-/* Anybody can write to /tmp: take no link, and as an ordinary user nothing that another has put there. */
-static bool is_trusted(const char *path)
+bool psc_is_trusted_jit_file(const char *path)
 {
     struct stat status;
     return lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
@@ -186,17 +198,20 @@ static bool find_jit_file(const struct psc_modules *modules, const struct psc_mo
     if (find_cached(modules, module, is_dump ? "jitdump" : "map", path))
         return true;
 
+    if (find_held(modules, module, path) && (is_dump || psc_is_trusted_jit_file(path)))
+        return true;
+
     const pid_t id = *root ? 0 : psc_proc_id_with_memory(process);
     if (id &&
         (is_dump ? psc_format_path(path, "/proc/%d/root%s", id, module->path)
                  : psc_format_path(path, "/proc/%d/root/tmp/perf-%d.map", id,
                                    psc_proc_own_id(psc_proc_id(process)))) &&
-        is_trusted(path))
+        psc_is_trusted_jit_file(path))
         return true;
     if (is_dump)
-        return psc_format_path(path, "%s%s", root, module->path) && is_trusted(path);
-    return (psc_format_path(path, "%s/tmp/perf-%d.map", root, process) && is_trusted(path)) ||
-           (psc_format_path(path, "/tmp/perf-%d.map", process) && is_trusted(path));
+        return psc_format_path(path, "%s%s", root, module->path) && psc_is_trusted_jit_file(path);
+    return (psc_format_path(path, "%s/tmp/perf-%d.map", root, process) && psc_is_trusted_jit_file(path)) ||
+           (psc_format_path(path, "/tmp/perf-%d.map", process) && psc_is_trusted_jit_file(path));
 }
 
 int psc_module_open_jit(struct psc_modules *modules, struct psc_module *module)

@@ -8,3 +8,7 @@ perfscope_test(unwind LIBRARIES test_records LABELS guest)
 target_compile_options(test_symbol_symbols PRIVATE -g)
 target_compile_options(test_symbol_unwind PRIVATE -fomit-frame-pointer -fno-optimize-sibling-calls)
 target_link_options(test_symbol_symbols PRIVATE LINKER:--build-id)
+
+foreach(name code keeping processes stacks)
+  perfscope_pytest(${name} LABELS once)
+endforeach()

@@ -1,0 +1,5 @@
+if(PERFSCOPE_MINIMAL)
+  perfscope_sources(cache_minimal.c)
+else()
+  perfscope_sources(archive.c cache.c keeper.c needed_files.c)
+endif()
