@@ -12,7 +12,7 @@ enum { TRIES = 20 }; /* the least of them has no timer interrupt in it */
 
 static psc_counter *counter;
 static int papi_set = PAPI_NULL;
-static long long papi_count;
+static long long papi_begin, papi_count;
 
 static void nothing(void)
 {
@@ -37,6 +37,13 @@ static void papi_start_and_stop(void)
 {
     PAPI_start(papi_set);
     PAPI_stop(papi_set, &papi_count);
+    __asm__ volatile("");
+}
+
+static void papi_read_twice(void)
+{
+    PAPI_read(papi_set, &papi_begin);
+    PAPI_read(papi_set, &papi_count);
     __asm__ volatile("");
 }
 
@@ -105,6 +112,18 @@ static double added_by_papi(void)
     return least;
 }
 
+static double added_by_papi_reads(void)
+{
+    double least = INFINITY;
+    check(PAPI_start(papi_set) == PAPI_OK);
+    for (int i = 0; i < TRIES; i++) {
+        papi_read_twice();
+        least = fmin(least, (double)(papi_count - papi_begin));
+    }
+    check(PAPI_stop(papi_set, &papi_count) == PAPI_OK);
+    return least;
+}
+
 static void allow_user_reads(void)
 {
     FILE *setting = fopen("/proc/sys/kernel/perf_user_access", "w");
@@ -125,12 +144,16 @@ int main(void)
     report_at_most("  start and stop, by register", added_by_counter(), 60);
     report_at_most("  a named region, by register", added_by_region(), 150);
     report("  PAPI's start and stop", added_by_papi());
+    report("  two PAPI_read calls", added_by_papi_reads());
 
     puts("Instructions that the two calls execute");
     const double harness = executed_by(nothing);
     report("  start and stop, by register", executed_by(start_and_stop) - harness);
     report("  a named region, by register", executed_by(begin_and_end) - harness);
     report("  PAPI's start and stop", executed_by(papi_start_and_stop) - harness);
+    check(PAPI_start(papi_set) == PAPI_OK);
+    report("  two PAPI_read calls", executed_by(papi_read_twice) - harness);
+    check(PAPI_stop(papi_set, &papi_count) == PAPI_OK);
     psc_counter_free(counter);
     return 0;
 }

@@ -37,6 +37,21 @@ static double time_papi(int set)
     return seconds_now() - start;
 }
 
+/* The same work as ours: two readings of events that stay on. */
+static double time_papi_reads(int set)
+{
+    long long begin[MAX_EVENTS], end[MAX_EVENTS];
+    check(PAPI_start(set) == PAPI_OK);
+    const double start = seconds_now();
+    for (int i = 0; i < PAIRS; i++) {
+        check(PAPI_read(set, begin) == PAPI_OK);
+        check(PAPI_read(set, end) == PAPI_OK);
+    }
+    const double seconds = seconds_now() - start;
+    check(PAPI_stop(set, end) == PAPI_OK);
+    return seconds;
+}
+
 static void compare(size_t count)
 {
     const struct bare_group bare = open_bare_group(count);
@@ -45,19 +60,22 @@ static void compare(size_t count)
     for (size_t i = 0; i < count; i++)
         check(psc_counter_add(counter, event_names[i], PSC_SCHEDULE_APPEND) == 0);
 
-    double floors[ROUNDS], ours[ROUNDS], papis[ROUNDS];
+    double floors[ROUNDS], ours[ROUNDS], papis[ROUNDS], papi_reads[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         floors[round] = time_bare_reads(&bare);
         ours[round] = time_counter(counter) / floors[round];
         papis[round] = set == PAPI_NULL ? 0 : time_papi(set) / floors[round];
+        papi_reads[round] = set == PAPI_NULL ? 0 : time_papi_reads(set) / floors[round];
     }
     printf("An empty region with %zu event%s\n", count, count == 1 ? "" : "s");
     report("  two bare reads, in nanoseconds", 1e9 * median(floors, ROUNDS) / PAIRS);
     report_at_most("  start and stop / two bare reads", median(ours, ROUNDS), 1.05);
-    if (set == PAPI_NULL)
+    if (set == PAPI_NULL) {
         puts("  PAPI cannot count these events here");
-    else
+    } else {
+        report("  two PAPI_read calls / two bare reads", median(papi_reads, ROUNDS));
         report("  PAPI's start and stop / two bare reads", median(papis, ROUNDS));
+    }
     PAPI_cleanup_eventset(set);
     psc_counter_free(counter);
     close_bare_group(&bare);

@@ -356,8 +356,10 @@ static void complete_events(struct stat_options *options, const struct event_cho
         append_to_list(events, details[i].events);
     for (size_t i = 0; is_ours && i < choice->detail && i < 2; i++)
         append_to_list(events, details[i].metrics);
-    for (size_t i = 0; i < choice->top_down_level; i++)
-        append_to_list(events, top_down_levels[i]);
+    if (choice->top_down_level >= 1)
+        append_to_list(events, top_down_levels[0]);
+    if (choice->top_down_level >= 2)
+        append_to_list(events, top_down_levels[1]);
     if (is_default && is_ours)
         append_to_list(events, default_metrics);
 

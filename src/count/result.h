@@ -35,8 +35,9 @@ double psc_result_rate(const psc_result *result, size_t index);
 /* Fails for a NULL handle. The message ends with the failure before it, which most likely is the cause. */
 static inline int psc_refuse_null(const char *what)
 {
-    return psc_fail(EINVAL, "the %s is NULL%s%s", what, *psc_last_error() ? "; before that: " : "",
-                    psc_last_error());
+    const char *before = psc_last_error();
+    psc_set_error(EINVAL, "the %s is NULL%s%s", what, *before ? "; before that: " : "", before);
+    return -EINVAL;
 }
 
 /* Whether the parts are what its owner asked for, and not the total. */

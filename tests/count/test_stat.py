@@ -185,8 +185,12 @@ def test_user_and_system_time_make_up_the_time_on_the_cpu(counts):
 
 def test_faults_and_switches_in_the_kernel_are_counted_for_any_user(counts):
     """read() touches the buffer first, so these faults happen in the kernel."""
-    no_huge_pages = "import ctypes, os, sys; ctypes.CDLL(None).prctl(41, 1, 0, 0, 0); os.execvp('sh', sys.argv[1:])"
-    script = "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none; for i in 1 2 3 4 5; do sleep 0.001; done"
+    no_huge_pages = (
+        "import ctypes, os, sys; ctypes.CDLL(None).prctl(41, 1, 0, 0, 0); os.execvp('sh', sys.argv[1:])"
+    )
+    script = (
+        "dd if=/dev/zero of=/dev/null bs=64M count=1 status=none; for i in 1 2 3 4 5; do sleep 0.001; done"
+    )
     result = counts("-e", "faults,cs", sys.executable, "-c", no_huge_pages, "sh", "-c", script)
     assert result["faults"] >= 2**26 / os.sysconf("SC_PAGESIZE") and result["cs"] >= 10
 
@@ -212,7 +216,9 @@ def test_an_exec_that_drops_the_events_is_noticed(counts, tmp_path, wrapper):
 def test_an_ordinary_exec_or_a_new_name_is_no_drop(counts):
     script = "printf 'renamed ' >/proc/self/comm; true; (true); exec env true"
     for command in ["sh", "-c", script], ["sh", "-c", script.split(";")[0]]:
-        assert counts("--details", "-e", "alignment-faults", *command)["alignment-faults"]["status"] == "exact"
+        assert (
+            counts("--details", "-e", "alignment-faults", *command)["alignment-faults"]["status"] == "exact"
+        )
 
 
 def test_without_perf_events(forbidden, build, workload):
@@ -220,7 +226,9 @@ def test_without_perf_events(forbidden, build, workload):
         return forbidden(build / "perfscope", "stat", "--details", *arguments).stderr
 
     idle, busy = (json.loads(stat(workload, "fork", pages)) for pages in (1, 20001))
-    assert busy["page-faults"]["value"] - idle["page-faults"]["value"] == pytest.approx(40000, abs=START_UP / 2.5)
+    assert busy["page-faults"]["value"] - idle["page-faults"]["value"] == pytest.approx(
+        40000, abs=START_UP / 2.5
+    )
     for name in "page-faults", "task-clock", "context-switches":
         assert (busy[name]["status"], busy[name]["source"]) == ("exact", "wait4")
     assert busy["cycles"]["status"] == "unavailable" and "--cap-add PERFMON" in busy["cycles"]["note"]
@@ -265,14 +273,18 @@ def test_the_parts_of_a_split_count(perfscope, workload):
     if not may_count_cpus():
         pytest.skip("it needs the right to count whole CPUs")
     cpu = max(os.sched_getaffinity(0))
-    done = perfscope("stat", "-aA", "-r2", "-e", "faults", "--format=csv", "taskset", "-c", cpu, workload, 20000)
+    done = perfscope(
+        "stat", "-aA", "-r2", "-e", "faults", "--format=csv", "taskset", "-c", cpu, workload, 20000
+    )
     rows = {row["part"]: row for row in csv.DictReader(done.stderr.splitlines())}
     assert len(rows) == os.cpu_count()
     assert float(rows[f"CPU{cpu}"]["value"]) >= 20000 and rows[f"CPU{cpu}"]["spread"]
 
 
 def test_each_thread_by_its_name(perfscope):
-    done = perfscope("stat", "--per-thread", "-p", os.getpid(), "-e", "faults", "--format=json", "--timeout=1")
+    done = perfscope(
+        "stat", "--per-thread", "-p", os.getpid(), "-e", "faults", "--format=json", "--timeout=1"
+    )
     name = Path("/proc/self/comm").read_text().strip()
     assert json.loads(done.stderr.splitlines()[0])["part"] == f"{name}-{os.getpid()}"
 
