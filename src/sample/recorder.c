@@ -7,6 +7,8 @@
 #include "sample/callchains.h"
 #include "target/own_threads.h"
 
+#include <sys/stat.h>
+
 struct psc_recorder {
     const struct psc_sample_settings *settings;
     struct psc_builder *builder;
@@ -104,10 +106,23 @@ struct psc_builder *psc_recorder_builder(const struct psc_recorder *recorder)
     return recorder->builder;
 }
 
+/* Records that went into a file are read back. Those that went into a pipe are gone. */
+static int cache_binaries(const struct psc_recorder *recorder, const psc_recording *recording)
+{
+    const char *path = recorder->settings->options.path;
+    struct stat status;
+    if (!path || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return psc_keeper_finish(recorder->keeper, recording);
+    psc_recording *stored = psc_recording_open(path);
+    const int error = stored ? psc_keeper_finish(recorder->keeper, stored) : psc_negative_errno();
+    psc_recording_free(stored);
+    return error;
+}
+
 psc_recording *psc_recorder_finish(struct psc_recorder *recorder)
 {
     psc_recording *recording = psc_builder_finish(recorder->builder);
-    if (recording && recorder->keeper && psc_keeper_finish(recorder->keeper, recording) < 0)
+    if (recording && recorder->keeper && cache_binaries(recorder, recording) < 0)
         psc_warn(&recording->warnings, "%s", psc_last_error()); /* the recording is whole even without this */
     return recording;
 }

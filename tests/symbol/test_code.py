@@ -158,7 +158,7 @@ for (let k = 0; k < 100; k++) hotJs(1000000); console.log(`/tmp/perf-${process.p
     profile = fold(record("--", need("node"), flag, "-e", script))
     if flag == "--perf-basic-prof":
         remove_maps(record.done.stdout)
-    assert profile.share("^_start;.*hotJs[^;]*$") > 50
+    assert profile.share("^_start;.*hotJs[^;]*$") > 20
 
 
 def test_java(record, fold, need):

@@ -72,6 +72,6 @@ def test_the_profiler_in_a_pid_namespace_with_the_outer_proc(make, run, fold, un
 
 @pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-fuse-ld=lld"]], ids=str)
 def test_code_that_was_moved_into_anonymous_memory(make, start, record, fold, flags):
-    program = make("service.c", *flags, optional=True)
+    program = make("service.c", "-fno-toplevel-reorder", *flags, optional=True)
     assert fold(record("-d", "--", program, "brief", "move")).share("^_start;.*service_loop") > 90
     assert fold(record("-p", start(program, "move").pid, *MOMENT)).share("^_start;.*service_loop") > 90

@@ -16,9 +16,14 @@
 
 static long milliseconds = 30000;
 
+/* Nothing else may be on the page, which is blank for a moment. */
 KEEP OWN_PAGES void service_loop(void)
 {
     BURN(milliseconds)
+}
+
+KEEP OWN_PAGES void next_page(void)
+{
 }
 
 static KEEP void *serve(void *unused)
