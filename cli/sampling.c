@@ -88,12 +88,8 @@ static int open_sampler(psc_sampler *sampler, const struct sampling *sampling)
     return error ? error : psc_sampler_open(sampler);
 }
 
-static void summarize(psc_sampler *sampler, const psc_sampler_options *options)
+void print_totals(const psc_sampler_totals *totals, const psc_sampler_options *options)
 {
-    const char *message;
-    for (size_t i = 0; (message = psc_sampler_warning(sampler, i)); i++)
-        warning(message);
-    const psc_sampler_totals *totals = psc_sampler_status(sampler);
     char place[PATH_MAX];
     snprintf(place, sizeof place, "%s",
              options->path     ? options->path
@@ -147,13 +143,19 @@ static int start_with_command(psc_sampler *sampler, const struct sampling *sampl
     return status;
 }
 
-static int start_after_delay(psc_sampler *sampler, const struct sampling *sampling, struct workload *workload)
+int release_and_delay(const struct sampling *sampling, struct workload *workload)
 {
     const int status = workload_release(workload);
+    if (status || !workload_wait(workload, sampling->delay_ms))
+        return status;
+    return fail("nothing was recorded: it all ended within the delay of %d ms", sampling->delay_ms);
+}
+
+static int start_after_delay(psc_sampler *sampler, const struct sampling *sampling, struct workload *workload)
+{
+    const int status = release_and_delay(sampling, workload);
     if (status)
         return status;
-    if (workload_wait(workload, sampling->delay_ms))
-        return fail("nothing was recorded: it all ended within the delay of %d ms", sampling->delay_ms);
     return call_interruptibly(psc_sampler_start, sampler, &sampling->options) < 0 ? fail_in_library() : 0;
 }
 
@@ -181,12 +183,30 @@ static int sample_with_events(const struct sampling *sampling, struct workload *
     psc_sampler *sampler = psc_sampler_new(&workload->config);
     int status = sampler && open_sampler(sampler, sampling) == 0 ? run(sampler, sampling, workload)
                                                                  : fail_in_library();
+    for (size_t i = 0; !status && !sampling->is_quiet && psc_sampler_warning(sampler, i); i++)
+        warning(psc_sampler_warning(sampler, i));
     if (!status && !sampling->is_quiet)
-        summarize(sampler, &sampling->options);
+        print_totals(psc_sampler_status(sampler), &sampling->options);
     if (!status && recording && !(*recording = psc_sampler_result(sampler)))
         status = fail_in_library();
     psc_sampler_free(sampler);
     return status;
+}
+
+/* A timer through ptrace stands in for clocks and cycles, on tasks. For the rest, the sampler names the fix.
+ */
+static bool falls_back_to_ptrace(struct sampling *sampling, const psc_config *config)
+{
+    const char *events = sampling->events ? sampling->events : "cpu-clock";
+    const bool replaces_cycles = replace_cycles(&events);
+    if (!is_timer_event(events) || (!config->pids && !config->tids) || config->cpus || config->exclude_user ||
+        !is_perf_forbidden(config->catalog))
+        return false;
+    sampling->events = events;
+    if (!sampling->is_quiet)
+        fail("perf_event_open is forbidden here, so a timer samples through ptrace%s; see `perfscope doctor`",
+             replaces_cycles ? " instead of cycles" : "");
+    return true;
 }
 
 static int observe(struct sampling sampling, struct workload *workload, psc_recording **recording)
@@ -197,8 +217,11 @@ static int observe(struct sampling sampling, struct workload *workload, psc_reco
     workload->config.catalog = catalog;
     workload->config.child_threads &= !sampling.skips_children;
     workload->config.start_on_exec &= !sampling.delay_ms;
-    fit_to_host(&sampling, psc_host_describe(psc_catalog_host(catalog)));
-    const int status = sample_with_events(&sampling, workload, recording);
+    const bool uses_ptrace = falls_back_to_ptrace(&sampling, &workload->config);
+    if (!uses_ptrace)
+        fit_to_host(&sampling, psc_host_describe(psc_catalog_host(catalog)));
+    const int status =
+        (uses_ptrace ? sample_with_ptrace : sample_with_events)(&sampling, workload, recording);
     psc_catalog_free(catalog);
     return status;
 }

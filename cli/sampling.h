@@ -30,4 +30,12 @@ struct sampling {
 int sample_workload(const struct sampling *sampling, char **command, int *command_status,
                     psc_recording **recording);
 
+/* Between sampling.c and its fallback, ptrace_sampling.c. */
+struct workload;
+int release_and_delay(const struct sampling *sampling, struct workload *workload);
+void print_totals(const psc_sampler_totals *totals, const psc_sampler_options *options);
+bool is_perf_forbidden(const psc_catalog *catalog);
+bool is_timer_event(const char *events);
+int sample_with_ptrace(const struct sampling *sampling, struct workload *workload, psc_recording **recording);
+
 #endif

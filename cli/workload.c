@@ -131,7 +131,8 @@ static bool reap(struct workload *workload)
 {
     siginfo_t end = {0};
     const int flags = WEXITED | WNOHANG | (workload->keeps_zombie ? WNOWAIT : 0);
-    if (workload->child && (waitid(P_PID, (id_t)workload->child, &end, flags) < 0 || end.si_pid)) {
+    if (workload->child && (waitid(P_PID, (id_t)workload->child, &end, flags) < 0 || end.si_pid) &&
+        end.si_code != CLD_TRAPPED) {
         workload->status = end.si_code == CLD_EXITED || !end.si_pid ? end.si_status : 128 + end.si_status;
         workload->zombie = workload->keeps_zombie ? workload->child : 0;
         workload->child = 0;

@@ -25,6 +25,7 @@
 #include <perfscope/sample.h>
 #include <perfscope/sampler.h>
 #include <perfscope/symbols.h>
+#include <perfscope/tracer.h>
 #include <perfscope/value.h>
 
 #endif

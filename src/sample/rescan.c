@@ -47,7 +47,7 @@ int psc_rescan_note(struct psc_scanned_process *process, const psc_mapping *mapp
     return !old || memcmp(old, &range, sizeof range) != 0;
 }
 
-static int scan_process(struct psc_scanned_process *process, struct psc_builder *builder, uint64_t now)
+int psc_rescan_process(struct psc_scanned_process *process, struct psc_builder *builder, uint64_t now)
 {
     const struct psc_code_ranges spare = process->known;
     process->known = process->found;
@@ -67,7 +67,7 @@ int psc_rescan(struct psc_rescan *rescan, struct psc_builder *builder, uint64_t 
     const uint64_t cpu_time = psc_now(CLOCK_THREAD_CPUTIME_ID);
     int error = 0;
     for (size_t i = 0; !error && i < rescan->processes.count; i++)
-        error = scan_process(&rescan->processes.items[i], builder, now);
+        error = psc_rescan_process(&rescan->processes.items[i], builder, now);
     rescan->not_before = start + PAUSE_PER_SCAN * (psc_now(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
     return error;
 }

@@ -36,6 +36,9 @@ void psc_rescan_release(struct psc_rescan *rescan);
 int psc_rescan_note(struct psc_scanned_process *process, const psc_mapping *mapping, uint64_t now,
                     uint64_t *time);
 
+/* Adds the new code of one process to the recording. */
+int psc_rescan_process(struct psc_scanned_process *process, struct psc_builder *builder, uint64_t now);
+
 /* Adds the new code of each process to the recording. `now` is on the events' clock. */
 int psc_rescan(struct psc_rescan *rescan, struct psc_builder *builder, uint64_t now, bool is_last);
 

@@ -1,0 +1,8 @@
+perfscope_sources(mappings.c procfs.c restart.c sample.c tasks.c timer.c tracee.c tracer.c watchdog.c)
+if(PERFSCOPE_X86)
+  perfscope_sources(registers_x86.c)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  perfscope_sources(registers_arm64.c)
+else()
+  perfscope_sources(registers_other.c)
+endif()
