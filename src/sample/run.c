@@ -250,11 +250,12 @@ static void choose_interval(struct psc_run *run)
 
 void psc_run_drain(struct psc_run *run)
 {
+    if (is_recording(run))
+        psc_run_note(run, psc_drainer_check(run->evlist->drainer));
     drain_rings(run, false);
     if (!is_recording(run))
         return;
     psc_run_note(run, psc_builder_end_round(run->builder, run->round_time));
-    psc_run_note(run, psc_drainer_check(run->evlist->drainer));
     take_totals(run, psc_builder_facts(run->builder));
     choose_interval(run);
 }
