@@ -1,6 +1,7 @@
 /* Opening perf.data: the input, its header and its sections. */
 #include "perfdata/reader.h"
 
+#include "base/descriptor.h"
 #include "base/guard.h"
 #include "base/number.h"
 #include "base/options.h"
@@ -88,10 +89,10 @@ static int open_input(struct psc_reader *reader, FILE *in)
         reader->recording->is_from_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
         return copy_stream(reader, in);
     }
-    reader->input = (struct psc_store){.fd = fcntl(fileno(in), F_DUPFD_CLOEXEC, 0),
+    reader->input = (struct psc_store){.fd = psc_descriptor_copy(fileno(in)),
                                        .base = (uint64_t)start,
                                        .size = (uint64_t)(status.st_size - start)};
-    return reader->input.fd < 0 ? psc_fail(errno, "cannot read %s: %m", reader->name) : 0;
+    return reader->input.fd < 0 ? psc_fail(-reader->input.fd, "cannot read %s: %m", reader->name) : 0;
 }
 
 static bool is_inside(const struct psc_reader *reader, struct psc_perfdata_section section)

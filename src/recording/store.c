@@ -26,19 +26,28 @@ static int open_temporary(struct psc_store *store)
     char *path = psc_strprintf("%s/perfscope-XXXXXX", temporary_directory());
     if (!path)
         return -ENOMEM;
-    store->fd = mkostemp(path, O_CLOEXEC);
-    const int error = store->fd < 0 ? fail_to_spill(errno) : 0;
-    if (!error)
+    const int created = mkostemp(path, O_CLOEXEC);
+    if (created >= 0)
         unlink(path);
+    store->fd = psc_descriptor_adopt(created);
     free(path);
-    return error;
+    return store->fd < 0 ? fail_to_spill(-store->fd) : 0;
+}
+
+static int fail_as_lost(void)
+{
+    return psc_fail(EBADF, "cannot get at the recording's records: " PSC_DESCRIPTOR_LOST "; open it again");
 }
 
 static int spill(struct psc_store *store)
 {
+    PSC_DEFER_CANCEL();
     const int error = store->fd < 0 ? open_temporary(store) : 0;
     if (error)
         return error;
+    if (!psc_descriptor_is_ours(store->fd))
+        return fail_as_lost();
+    PSC_MUTE_WRITE_SIGNALS();
     for (size_t done = 0; done < store->memory.count;) {
         const ssize_t written = write(store->fd, store->memory.items + done, store->memory.count - done);
         if (written < 0 && errno != EINTR)
@@ -81,7 +90,12 @@ int psc_store_read(const struct psc_store *store, uint64_t offset, void *bytes, 
 {
     if (store->fd < 0 && size)
         memcpy(bytes, store->memory.items + offset, size);
-    for (size_t done = 0; store->fd >= 0 && done < size;) {
+    if (store->fd < 0)
+        return 0;
+    if (!psc_descriptor_is_ours(store->fd))
+        return fail_as_lost();
+    PSC_DEFER_CANCEL();
+    for (size_t done = 0; done < size;) {
         const uint64_t at = offset + done;
         const ssize_t got = pread(store->fd, (char *)bytes + done, size - done, (off_t)(store->base + at));
         if (got == 0)
@@ -96,8 +110,7 @@ int psc_store_read(const struct psc_store *store, uint64_t offset, void *bytes, 
 
 void psc_store_release(struct psc_store *store)
 {
-    if (store->fd >= 0)
-        close(store->fd);
+    psc_descriptor_close(store->fd);
     free(store->memory.items);
     *store = PSC_EMPTY_STORE;
 }
