@@ -43,7 +43,7 @@ static double seconds_of(const char *const *command)
 
 static void measure(const char *program, long thread_count, bool with_callchains)
 {
-    char count[16], what[80];
+    char count[24], what[80];
     snprintf(count, sizeof count, "%ld", thread_count);
     double ratios[ROUNDS];
     for (size_t i = 0; i < ROUNDS; i++) {
