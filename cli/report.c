@@ -111,6 +111,7 @@ static int parse_request(struct request *request, int argc, char **argv)
         output->max_rows = (uint32_t)parse_number("--top", choices.top, 0, UINT32_MAX);
     else if (output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_TABLE)
         output->max_rows = TABLE_ROWS;
+    profile->rows_with_lines = output->max_rows ? output->max_rows : UINT32_MAX;
     if (output->format == PSC_FORMAT_DEFAULT)
         output->format = PSC_FORMAT_TABLE;
     const int status = take_input_name(request, argc, argv);

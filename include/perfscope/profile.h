@@ -43,7 +43,13 @@ typedef struct psc_profile_options {
 
     const char *callers_of; /**< Rank only the direct callers of this function, by its weight under each. */
     const char *callees_of; /**< Rank only what this function calls directly, by the weight of those calls. */
-    uint8_t reserved[8];
+
+    /**
+     * Look up the hottest line of only so many rows at the top, and no line of a caller, which only pprof
+     * shows. That saves reading most debug information. Default: every line.
+     */
+    uint32_t rows_with_lines;
+    uint8_t reserved[4];
 } psc_profile_options;
 
 /** An event that has samples in the profile. Events of different names are never added up. */

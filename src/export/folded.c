@@ -1,53 +1,75 @@
 /* Folded stacks: "outermost;...;innermost weight", one a line. */
-#include "base/quote.h"
+#include "base/utf8.h"
 #include "export/profile.h"
 
 #include <string.h>
 
+/* The start of the line for the call at hand: each name with a semicolon after it. */
+struct path {
+    PSC_ARRAY(char) text;
+    size_t *ends; /* of the text, at each depth */
+    char **names; /* of the rows, as they are written; made when first needed */
+};
+
 /* The format has no quoting, so a semicolon in a name, as in Rust's [u8; 4], becomes a colon. */
-static int write_name(struct text *text, const char *name)
+static char *make_plain(const char *name)
 {
-    if (!strchr(name, ';')) {
-        psc_plain_string(text, name);
-        return 0;
-    }
     char *copy = psc_strdup(name);
     if (!copy)
-        return -ENOMEM;
+        return NULL;
+    psc_hide_controls(copy, false);
     for (char *semicolon = copy; (semicolon = strchr(semicolon, ';'));)
         *semicolon = ':';
-    psc_plain_string(text, copy);
-    free(copy);
+    return copy;
+}
+
+/* `*plain` keeps the name as it is written. */
+static int append_name(struct path *path, char **plain, const char *name)
+{
+    if (!*plain && !(*plain = make_plain(name)))
+        return -ENOMEM;
+    const size_t length = strlen(*plain);
+    if (psc_array_reserve(&path->text, length + 1) < 0)
+        return -ENOMEM;
+    *(char *)mempcpy(path->text.items + path->text.count, *plain, length) = ';';
+    path->text.count += length + 1;
     return 0;
 }
 
-static int write_line(struct text *text, const char *const *names, size_t count, uint64_t weight)
+static int write_calls(const struct psc_event_profile *event, struct path *path, struct text *text,
+                       bool with_event_name)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (write_name(text, names[i]) < 0)
+    const struct psc_call_tree *tree = &event->tree;
+    if (with_event_name && append_name(path, &path->names[tree->rows.count], event->summary.name) < 0)
+        return -ENOMEM;
+    path->ends[0] = path->text.count;
+    for (size_t i = 1; i < tree->calls.count && !text->error; i++) {
+        const struct psc_call *call = &tree->calls.items[i];
+        path->text.count = path->ends[call->depth - 1];
+        if (append_name(path, &path->names[psc_row_index(tree, call->function)], call->function->name) < 0)
             return -ENOMEM;
-        psc_text_char(text, i + 1 < count ? ';' : ' ');
+        path->ends[call->depth] = path->text.count;
+        if (!call->self)
+            continue;
+        psc_text_bytes(text, path->text.items, path->text.count - 1);
+        psc_text_char(text, ' ');
+        psc_text_decimal(text, call->self);
+        psc_text_char(text, '\n');
     }
-    psc_text_decimal(text, weight);
-    psc_text_char(text, '\n');
     return 0;
 }
 
 static int write_event(const struct psc_event_profile *event, struct text *text, bool with_event_name)
 {
-    const char **names = psc_calloc(event->tree.max_depth + 1, sizeof *names);
-    if (!names)
-        return -ENOMEM;
-    const size_t first = with_event_name ? 0 : 1;
-    int error = 0;
-    PSC_EACH (call, &event->tree.calls) {
-        names[call->depth] = call->function ? call->function->name : event->summary.name;
-        if (call->self)
-            error = write_line(text, names + first, call->depth + 1 - first, call->self);
-        if (error || text->error)
-            break;
-    }
-    free(names);
+    const size_t name_count = event->tree.rows.count + 1;
+    struct path path = {.ends = psc_calloc(event->tree.max_depth + 1, sizeof *path.ends),
+                        .names = psc_calloc(name_count, sizeof *path.names)};
+    const int error = path.ends && path.names ? write_calls(event, &path, text, with_event_name) : -ENOMEM;
+    for (size_t i = 0; path.names && i < name_count; i++)
+        free(path.names[i]);
+    free(path.names);
+    free(path.ends);
+    psc_array_release(&path.text);
     return error;
 }
 

@@ -1,3 +1,4 @@
 if(NOT PERFSCOPE_MINIMAL)
-  perfscope_sources(collect.c combine.c context.c fold.c keys.c naming.c profile.c ranking.c stack_tree.c timeline.c)
+  perfscope_sources(collect.c combine.c context.c fold.c keys.c lines.c naming.c profile.c ranking.c
+                    stack_tree.c timeline.c trie.c)
 endif()

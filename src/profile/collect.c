@@ -49,11 +49,14 @@ static struct psc_timeline *add_to_timeline(struct psc_collector *collector, str
 {
     const bool has_thread = psc_sample_has(sample, PSC_THREAD_ID);
     const pid_t thread = has_thread ? sample->thread_id : PSC_UNKNOWN;
-    struct psc_timeline *timeline =
-        psc_timeline_of(&event->timelines, has_thread ? sample->process_id : PSC_UNKNOWN, thread);
-    if (!timeline)
-        return NULL;
-    timeline->command = psc_pass_command(collector->pass, thread);
+    const pid_t process = has_thread ? sample->process_id : PSC_UNKNOWN;
+    struct psc_timeline *timeline = event == collector->last_event ? collector->last_timeline : NULL;
+    if (!timeline || timeline->thread != thread || timeline->process != process) {
+        if (!(timeline = collector->last_timeline = psc_timeline_of(&event->timelines, process, thread)))
+            return NULL;
+        timeline->command = psc_pass_command(collector->pass, thread);
+        collector->last_event = event;
+    }
     timeline->last_time = sample->timestamp;
     timeline->samples++;
     timeline->buckets[psc_time_bucket(&collector->profile->axis, sample->timestamp)]++;
@@ -120,11 +123,14 @@ static int read_slice(void *collectors, size_t thread, size_t slice)
     struct psc_resolver *resolver = psc_pass_resolver(collector->pass);
     const struct psc_time_axis *axis = &collector->profile->axis;
     int error = 0;
+    collector->last_event = NULL;
     for (const psc_sample *record; !error && (record = psc_pass_next(collector->pass));) {
         if (record->kind == PSC_RECORD_SAMPLE)
             error = add_sample(collector, resolver, record);
         else if (record->kind == PSC_RECORD_LOSS)
             collector->lost[psc_time_bucket(axis, record->timestamp)] += record->loss->count;
+        else if (record->kind == PSC_RECORD_TASK)
+            collector->last_event = NULL;
         else
             collector->throttled[psc_time_bucket(axis, record->timestamp)] +=
                 record->throttle->is_throttle == PSC_YES;

@@ -1,20 +1,16 @@
 /* From the tree of sites to that of functions. Deep stacks need no recursion. */
 #include "profile/profile.h"
 
+#include "profile/trie.h"
+
 #include <string.h>
 
 /* A call while the tree grows. Each comes after its parent. */
 struct branch {
     uint32_t parent, row;
-    uint32_t size;      /* of its subtree */
-    uint32_t next_free; /* the place in the finished order for its next callee */
+    uint32_t size;  /* of its subtree */
+    uint32_t place; /* in the finished order: at first, counted from its parent's */
     struct psc_call call;
-};
-
-struct line_weight {
-    uint32_t row, line;
-    const char *file;
-    uint64_t weight;
 };
 
 struct folding {
@@ -23,12 +19,13 @@ struct folding {
     struct psc_call_tree *tree;
     unsigned keys;
     uint64_t unnamed;
-    struct map row_index, branch_index;
+    struct map row_index;
+    struct psc_trie trie; /* of the branches */
     PSC_ARRAY(struct branch) branches;
-    PSC_ARRAY(struct line_weight) lines;
-    uint32_t *branch_of;   /* each stack */
-    uint32_t *context_of;  /* each stack, if the keys ask for it; else NULL */
-    uint32_t *row_of_site; /* plus 1, for its outermost frame; not used with contexts */
+    uint32_t *branch_of;    /* each stack */
+    uint32_t *context_of;   /* each stack, if the keys ask for it; else NULL */
+    uint32_t *row_of_site;  /* plus 1, for its outermost frame; not used with contexts */
+    uint32_t *leaf_of_site; /* plus 1: the latest */
 };
 
 struct row_key {
@@ -127,34 +124,15 @@ static int64_t row_of(struct folding *folding, const psc_frame *frame, uint32_t 
     return (int64_t)tree->rows.count++;
 }
 
-struct branch_key {
-    const struct branch *branches;
-    uint32_t parent, row;
-};
-
-static bool is_branch(const void *key, uint32_t index)
-{
-    const struct branch_key *wanted = key;
-    return wanted->branches[index].parent == wanted->parent && wanted->branches[index].row == wanted->row;
-}
-
 /* Moves `*at` to the call of a row from there. `row` may be the failure to find one. */
 static int descend(struct folding *folding, uint32_t *at, int64_t row)
 {
-    if (row < 0)
-        return -ENOMEM;
-    const struct branch_key key = {folding->branches.items, *at, (uint32_t)row};
-    const uint32_t hash = psc_hash_u64((uint64_t)key.parent << 32 | key.row, 0);
-    *at = psc_map_find(&folding->branch_index, hash, is_branch, &key);
-    if (*at != PSC_MAP_NONE)
-        return 0;
-
-    const struct branch branch = {key.parent, key.row, 1,
-                                  .call.depth = key.branches[key.parent].call.depth + 1};
-    *at = (uint32_t)folding->branches.count;
-    if (psc_map_add(&folding->branch_index, hash, folding->branches.count) < 0)
-        return -ENOMEM;
-    return psc_array_push(&folding->branches, branch);
+    const uint32_t parent = *at;
+    const int state = row < 0 ? -ENOMEM : psc_trie_descend(&folding->trie, at, (uint32_t)row);
+    if (state <= 0)
+        return state;
+    const uint32_t depth = folding->branches.items[parent].call.depth + 1;
+    return psc_array_push(&folding->branches, (struct branch){parent, (uint32_t)row, 1, .call.depth = depth});
 }
 
 static int add_context(struct folding *folding, uint32_t index, uint32_t site)
@@ -185,6 +163,18 @@ static int add_frames(struct folding *folding, uint32_t *at, uint32_t index, uin
     return error;
 }
 
+static int add_leaf(struct folding *folding, uint32_t row, uint32_t site, uint64_t weight)
+{
+    struct psc_call_tree *tree = folding->tree;
+    uint32_t *latest = &folding->leaf_of_site[site];
+    if (*latest && tree->leaves.items[*latest - 1].row == row) {
+        tree->leaves.items[*latest - 1].weight += weight;
+        return 0;
+    }
+    *latest = (uint32_t)tree->leaves.count + 1;
+    return psc_array_push(&tree->leaves, (struct psc_leaf){row, site, weight});
+}
+
 static int add_stack(struct folding *folding, uint32_t index)
 {
     const struct psc_stack_node *stack = &folding->stacks->items[index];
@@ -196,7 +186,11 @@ static int add_stack(struct folding *folding, uint32_t index)
     const uint32_t context =
         folding->context_of ? folding->context_of[index] = folding->context_of[stack->parent] : 0;
     struct psc_resolver *resolver = folding->profile->resolver;
-    int error = psc_resolver_describe(resolver, stack->site);
+    int error = 0;
+    if (!folding->row_of_site[stack->site])
+        error = folding->profile->rows_with_lines && !(folding->keys & PSC_KEY_LINE)
+                    ? psc_resolver_describe_caller(resolver, stack->site)
+                    : psc_resolver_describe(resolver, stack->site);
     if (error || (error = add_frames(folding, at, stack->site, context)) || !stack->samples)
         return error;
 
@@ -205,21 +199,19 @@ static int add_stack(struct folding *folding, uint32_t index)
     branch->call.self += stack->weight;
     branch->call.self_samples += stack->samples;
     folding->unnamed += frame->function ? 0 : stack->samples;
-    if (!frame->file || (folding->keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE)) != PSC_KEY_FUNCTION)
-        return 0;
-    return psc_array_push(&folding->lines,
-                          (struct line_weight){branch->row, frame->line, frame->file, stack->weight});
+    return add_leaf(folding, branch->row, stack->site, stack->weight);
 }
 
 static int grow_tree(struct folding *folding)
 {
-    const size_t count = folding->stacks->count;
-    if (!(folding->branch_of = psc_calloc(count, sizeof *folding->branch_of)) ||
-        !(folding->row_of_site =
-              psc_calloc(folding->profile->resolver->sites.count, sizeof *folding->row_of_site)) ||
+    const size_t count = folding->stacks->count, site_count = folding->profile->resolver->sites.count;
+    if (psc_trie_begin(&folding->trie) < 0 ||
+        !(folding->branch_of = psc_calloc(count, sizeof *folding->branch_of)) ||
+        !(folding->row_of_site = psc_calloc(site_count, sizeof *folding->row_of_site)) ||
+        !(folding->leaf_of_site = psc_calloc(site_count, sizeof *folding->leaf_of_site)) ||
         (folding->keys & PSC_CONTEXT_KEYS &&
          !(folding->context_of = psc_calloc(count, sizeof *folding->context_of))) ||
-        psc_array_push(&folding->branches, (struct branch){.size = 1, .next_free = 1}) < 0)
+        psc_array_push(&folding->branches, (struct branch){.size = 1}) < 0)
         return -ENOMEM;
     for (uint32_t i = 1; i < count; i++) {
         const int error = add_stack(folding, i);
@@ -242,67 +234,65 @@ static int grow_tree(struct folding *folding)
     return 0;
 }
 
-static int compare_siblings(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right)
 {
-    const struct branch *a = *(struct branch *const *)left, *b = *(struct branch *const *)right;
-    if (a->parent != b->parent)
-        return a->parent < b->parent ? -1 : 1;
-    return psc_compare_functions(a->call.function, b->call.function);
+    return psc_compare_functions(*(const psc_function *const *)left, *(const psc_function *const *)right);
 }
 
-/* Sorted by parent, each branch is reached after its parent has its place, and takes the next one below. */
-static int order_calls(struct folding *folding)
+/* Lists the branches but the first in the order of their rows' names: a counting sort. */
+static int sort_branches(const struct folding *folding, uint32_t *sorted)
 {
-    struct psc_call_tree *tree = folding->tree;
-    const size_t count = folding->branches.count;
-    if (psc_array_reserve(&tree->calls, count) < 0)
+    const struct psc_call_tree *tree = folding->tree;
+    const psc_function **rows = psc_calloc(tree->rows.count, sizeof *rows);
+    uint32_t *next = rows ? psc_calloc(tree->rows.count, sizeof *next) : NULL;
+    if (!next) {
+        free(rows);
         return -ENOMEM;
-    struct branch **sorted = psc_calloc(count, sizeof *sorted);
-    if (!sorted)
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = &folding->branches.items[i];
-    qsort(sorted + 1, count - 1, sizeof *sorted, compare_siblings);
-
-    for (size_t i = 0; i < count; i++) {
-        struct branch *branch = sorted[i], *parent = &folding->branches.items[branch->parent];
-        const uint32_t place = i ? parent->next_free : 0;
-        parent->next_free += branch->size;
-        branch->next_free = place + 1;
-        tree->calls.items[place] = branch->call;
-        if (branch->call.depth > tree->max_depth)
-            tree->max_depth = branch->call.depth;
     }
-    tree->calls.count = count;
-    free(sorted);
+    for (size_t i = 0; i < tree->rows.count; i++)
+        rows[i] = &tree->rows.items[i].function;
+    qsort(rows, tree->rows.count, sizeof *rows, compare_rows);
+    for (uint32_t i = 1; i < folding->branches.count; i++)
+        next[folding->branches.items[i].row]++;
+    for (uint32_t i = 0, start = 0; i < tree->rows.count; i++) {
+        uint32_t *own = &next[psc_row_index(tree, rows[i])];
+        const uint32_t count = *own;
+        *own = start;
+        start += count;
+    }
+    for (uint32_t i = 1; i < folding->branches.count; i++)
+        sorted[next[folding->branches.items[i].row]++] = i;
+    free(rows);
+    free(next);
     return 0;
 }
 
-static int compare_lines(const void *left, const void *right)
+/* Each call comes after its caller and after the subtrees of the siblings whose names come first. */
+static int order_calls(struct folding *folding)
 {
-    const struct line_weight *a = left, *b = right;
-    if (a->row != b->row)
-        return a->row < b->row ? -1 : 1;
-    if (a->line != b->line)
-        return a->line < b->line ? -1 : 1;
-    return a->file == b->file ? 0 : strcmp(a->file, b->file);
-}
-
-static void find_hottest_lines(struct folding *folding)
-{
-    if (!folding->lines.count)
-        return;
-    qsort(folding->lines.items, folding->lines.count, sizeof *folding->lines.items, compare_lines);
-    PSC_EACH (line, &folding->lines) {
-        if (line > folding->lines.items && compare_lines(line - 1, line) == 0)
-            line->weight += line[-1].weight;
-        struct psc_function_row *row = &folding->tree->rows.items[line->row];
-        if (line->weight > row->hottest) {
-            row->hottest = line->weight;
-            row->function.file = line->file;
-            row->function.line = line->line;
-        }
+    struct psc_call_tree *tree = folding->tree;
+    struct branch *branches = folding->branches.items;
+    const size_t count = folding->branches.count;
+    uint32_t *sorted = psc_calloc(2 * count, sizeof *sorted);
+    if (!sorted || sort_branches(folding, sorted) < 0 || psc_array_reserve(&tree->calls, count) < 0) {
+        free(sorted);
+        return -ENOMEM;
     }
+    uint32_t *taken = sorted + count; /* by the callees of each so far */
+    for (size_t i = 0; i + 1 < count; i++) {
+        struct branch *branch = &branches[sorted[i]];
+        branch->place = 1 + taken[branch->parent];
+        taken[branch->parent] += branch->size;
+    }
+    free(sorted);
+    for (size_t i = 0; i < count; i++) {
+        branches[i].place += branches[branches[i].parent].place;
+        tree->calls.items[branches[i].place] = branches[i].call;
+        if (branches[i].call.depth > tree->max_depth)
+            tree->max_depth = branches[i].call.depth;
+    }
+    tree->calls.count = count;
+    return 0;
 }
 
 static int fold(psc_profile *profile, struct psc_event_profile *event, struct psc_call_tree *tree,
@@ -313,14 +303,12 @@ static int fold(psc_profile *profile, struct psc_event_profile *event, struct ps
     free(folding.branch_of);
     free(folding.context_of);
     free(folding.row_of_site);
+    free(folding.leaf_of_site);
     psc_map_release(&folding.row_index);
-    psc_map_release(&folding.branch_index);
+    psc_trie_release(&folding.trie);
     if (!error)
         error = order_calls(&folding);
-    if (!error)
-        find_hottest_lines(&folding);
     psc_array_release(&folding.branches);
-    psc_array_release(&folding.lines);
     event->summary.unnamed = folding.unnamed;
     return error;
 }

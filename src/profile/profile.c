@@ -71,6 +71,7 @@ static void release_call_tree(struct psc_call_tree *tree)
         free(row->label);
     psc_array_release(&tree->rows);
     psc_array_release(&tree->calls);
+    psc_array_release(&tree->leaves);
 }
 
 void psc_event_profile_release(struct psc_event_profile *event)
@@ -126,10 +127,9 @@ static int add_warnings(struct warnings *warnings, const struct psc_event_profil
         return 0;
     return psc_warn(
         warnings,
-        "%" PRIu64 " of %" PRIu64
-        " stacks of %s lack their outer callers, so totals are too low: the code has no frame pointers "
-        "or unwind tables, or is deeper than what was recorded; `perfscope record -g` needs no frame "
-        "pointers",
+        "%" PRIu64 " of %" PRIu64 " stacks of %s lack their outer callers: they do not reach the start of "
+                                  "their thread, so totals are too low; "
+        "`perfscope record -g` gives whole stacks, unless they are very deep or their code is missing",
         summary->truncated, summary->samples, summary->name);
 }
 
@@ -173,6 +173,8 @@ static int build(psc_profile *profile, const psc_profile_options *options)
         if (!error)
             error = psc_profile_rank(profile, &profile->events.items[i]);
         if (!error)
+            error = psc_profile_find_lines(profile, &profile->events.items[i]);
+        if (!error)
             error = add_warnings(&profile->warnings, &profile->events.items[i]);
     }
     if (error || (error = check_focus(profile)))
@@ -185,6 +187,7 @@ static int take_options(const psc_recording *recording, const psc_profile_option
                         psc_profile *profile)
 {
     unsigned *keys = &profile->keys;
+    profile->rows_with_lines = options->rows_with_lines;
     profile->by_command = options->by_command;
     if ((unsigned)options->weighting > PSC_WEIGH_LATENCY)
         return psc_fail(EINVAL, "%d is not a psc_weighting", (int)options->weighting);
@@ -210,7 +213,8 @@ static struct psc_pass *open_pass(const psc_recording *recording, const psc_prof
         return psc_fail_null(EINVAL, "cannot sort by line without looking up lines");
     const uint64_t weights =
         options->weighting == PSC_WEIGH_LATENCY ? PSC_DATA_ACCESS_LATENCY | PSC_WEIGHT : PSC_PERIOD;
-    const struct psc_pass_needs needs = {PSC_RECORD_SAMPLE | PSC_RECORD_LOSS | PSC_RECORD_THROTTLE,
+    const struct psc_pass_needs needs = {PSC_RECORD_SAMPLE | PSC_RECORD_LOSS | PSC_RECORD_THROTTLE |
+                                             PSC_RECORD_TASK,
                                          PSC_STACK_VALUES | weights, true};
     return psc_pass_new(recording, &settings.pass, &needs);
 }

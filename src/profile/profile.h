@@ -29,13 +29,21 @@ struct psc_function_row {
     uint64_t hottest; /* the weight of `function.line` */
     uint32_t context; /* its site, or 0 */
     uint32_t active;  /* how often it is on the stack that is being walked */
-    bool is_command;  /* no function, but the name of a thread */
+    bool wants_line;
+    bool is_command; /* no function, but the name of a thread */
+};
+
+/* The samples that a row has at one site. */
+struct psc_leaf {
+    uint32_t row, site;
+    uint64_t weight;
 };
 
 /* The stacks of an event, with each frame replaced by its row. */
 struct psc_call_tree {
     PSC_ARRAY(struct psc_function_row) rows;
     PSC_ARRAY(struct psc_call) calls;
+    PSC_ARRAY(struct psc_leaf) leaves;
     uint32_t max_depth;
 };
 
@@ -61,6 +69,7 @@ struct psc_profile {
     struct psc_pass *pass;
     struct psc_resolver *resolver;
     unsigned keys;
+    uint32_t rows_with_lines;
     bool by_command, by_total;
     const char *callers_of, *callees_of;
     PSC_ARRAY(struct psc_event_profile) events;
@@ -78,6 +87,9 @@ int psc_profile_fold(psc_profile *profile, struct psc_event_profile *event);
 
 /* Then the weights of the rows, and `ranking`. */
 int psc_profile_rank(const psc_profile *profile, struct psc_event_profile *event);
+
+/* Then the hottest line of each row. */
+int psc_profile_find_lines(psc_profile *profile, struct psc_event_profile *event);
 
 void psc_event_profile_release(struct psc_event_profile *event);
 

@@ -5,6 +5,8 @@
  */
 #include "profile/stack_tree.h"
 
+#include "profile/trie.h"
+
 #include <string.h>
 
 enum { WALK_LENGTH = 15, MAX_WALKS = 1 << 17, QUEUE_LENGTH = 64 };
@@ -29,7 +31,8 @@ struct planned_walk {
 };
 
 struct psc_tree_builder {
-    struct map node_index, walk_index;
+    struct psc_trie trie;
+    struct map walk_index;
     PSC_ARRAY(struct walk) walks;
     struct planned_walk queue[QUEUE_LENGTH];
     size_t waiting;
@@ -38,31 +41,20 @@ struct psc_tree_builder {
 int psc_stack_tree_begin(struct psc_stack_tree *tree)
 {
     tree->builder = psc_calloc(1, sizeof *tree->builder);
-    return tree->builder ? psc_array_push(tree, (struct psc_stack_node){0}) : -ENOMEM;
-}
-
-struct node_key {
-    const struct psc_stack_node *nodes;
-    uint32_t parent, site;
-};
-
-static bool is_node(const void *key, uint32_t index)
-{
-    const struct node_key *wanted = key;
-    return wanted->nodes[index].parent == wanted->parent && wanted->nodes[index].site == wanted->site;
+    return tree->builder && psc_trie_begin(&tree->builder->trie) == 0
+               ? psc_array_push(tree, (struct psc_stack_node){0})
+               : -ENOMEM;
 }
 
 int psc_stack_tree_descend(struct psc_stack_tree *tree, uint32_t *at, uint32_t site)
 {
-    const struct node_key key = {tree->items, *at, site};
-    const uint32_t hash = psc_hash_u64((uint64_t)key.parent << 32 | site, 0);
-    *at = psc_map_find(&tree->builder->node_index, hash, is_node, &key);
-    if (*at != PSC_MAP_NONE)
-        return 0;
-    *at = (uint32_t)tree->count;
-    if (psc_array_push(tree, (struct psc_stack_node){.parent = key.parent, .site = site}) < 0)
+    const uint32_t parent = *at;
+    if (psc_array_reserve(tree, 1) < 0)
         return -ENOMEM;
-    return psc_map_add(&tree->builder->node_index, hash, *at);
+    const int state = psc_trie_descend(&tree->builder->trie, at, site);
+    if (state > 0)
+        tree->items[tree->count++] = (struct psc_stack_node){.parent = parent, .site = site};
+    return state < 0 ? state : 0;
 }
 
 static void forget_walks(struct psc_stack_tree *tree)
@@ -174,7 +166,7 @@ static void free_builder(struct psc_stack_tree *tree)
 {
     if (!tree->builder)
         return;
-    psc_map_release(&tree->builder->node_index);
+    psc_trie_release(&tree->builder->trie);
     psc_map_release(&tree->builder->walk_index);
     psc_array_release(&tree->builder->walks);
     free(tree->builder);

@@ -77,6 +77,7 @@ static void begin_event(struct psc_decoder *decoder, const struct psc_evsel *eve
     decoder->sample.event_index = event->index;
     decoder->sample.event_name = event->name;
     decoder->event = event->tail_values & decoder->wanted ? NULL : event;
+    decoder->chain_event = !decoder->event && event->is_tail_a_callchain ? event : NULL;
 }
 
 static void look_up_label(struct psc_decoder *decoder)
@@ -93,14 +94,21 @@ static inline int decode(struct psc_decoder *decoder, const struct psc_record *r
         return psc_decode_other(decoder, record);
     if (!record->event || !(decoder->kinds & PSC_RECORD_SAMPLE))
         return DECODE_SKIPPED;
-    if (record->event != decoder->event)
+    if (record->event != decoder->event && record->event != decoder->chain_event)
         begin_event(decoder, record->event);
     decode_head(&decoder->sample, record->event, record->bytes);
     decoder->sample.mode = psc_mode_of(psc_record_misc(record));
     decoder->sample.is_instruction_pointer_exact = psc_record_misc(record) & PERF_RECORD_MISC_EXACT_IP;
     if (decoder->labels.threads.count)
         look_up_label(decoder);
-    return decoder->event ? DECODE_DONE : psc_decode_tail(decoder, record);
+    if (decoder->event)
+        return DECODE_DONE;
+    if (!decoder->chain_event)
+        return psc_decode_tail(decoder, record);
+
+    struct psc_span tail = {record->bytes + record->event->head_size, record->bytes + record->size, false};
+    const int error = psc_decode_callchain(decoder, &tail);
+    return error ? error : tail.is_overrun ? DECODE_DAMAGED : DECODE_DONE;
 }
 
 static inline psc_sample *decode_merged(struct psc_decoder *decoder, struct psc_merge *merge)
@@ -200,7 +208,7 @@ void psc_cursor_select(psc_cursor *cursor, unsigned kinds)
 void psc_cursor_limit(psc_cursor *cursor, uint64_t values)
 {
     cursor->decoder.wanted = values;
-    cursor->decoder.event = NULL;
+    cursor->decoder.event = cursor->decoder.chain_event = NULL;
     cursor->last_header.size = SIZE_MAX;
 }
 

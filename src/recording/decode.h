@@ -24,7 +24,8 @@ struct psc_readings {
 struct psc_decoder {
     psc_sample sample;
     const psc_recording *recording;
-    const struct psc_evsel *event; /* whose constants `sample` holds, if its parts are all absent */
+    const struct psc_evsel *event;       /* whose constants `sample` holds, if its parts are all absent */
+    const struct psc_evsel *chain_event; /* the same, if its only part is a callchain */
     unsigned kinds;
     uint64_t wanted;
     struct psc_labels labels;

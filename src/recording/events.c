@@ -23,6 +23,7 @@ static void lay_out(struct psc_evsel *event)
 {
     const uint64_t type = event->attr.sample_type;
     event->head_size = HEADER_SIZE + size_of_fields(type & HEAD);
+    event->is_tail_a_callchain = (type & ~(uint64_t)HEAD) == PERF_SAMPLE_CALLCHAIN;
     event->time_offset = type & PERF_SAMPLE_TIME ? HEADER_SIZE + size_of_fields(type & BEFORE_TIME) : 0;
     if (event->attr.sample_id_all) {
         event->trailer_size = size_of_fields(type & TRAILER);

@@ -189,7 +189,7 @@ int psc_decode_other(struct psc_decoder *decoder, const struct psc_record *recor
     if (!(kind & decoder->kinds) || (kind == PSC_RECORD_LOSS && !lost))
         return DECODE_SKIPPED;
 
-    decoder->event = NULL;
+    decoder->event = decoder->chain_event = NULL;
     decoder->sample = (psc_sample){.kind = kind, .mode = psc_mode_of(psc_record_misc(record))};
     if (record->event)
         decode_trailer(&decoder->sample, record);

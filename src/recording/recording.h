@@ -41,6 +41,7 @@ struct psc_evsel {
 
     /* A sample starts with a head of fixed layout, up to its period. The rest is its tail. */
     uint64_t head_values, tail_values;
+    bool is_tail_a_callchain; /* and nothing else */
     uint16_t head_size;
     uint16_t time_offset; /* 0 for none */
 
