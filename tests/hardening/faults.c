@@ -165,12 +165,18 @@ static enum outcome count_regions(void)
 {
     pthread_t thread;
     enum outcome outcome = FAILED;
+    const long mappings = open_mappings();
     if (pthread_create(&thread, NULL, run_region, &outcome) == 0)
         pthread_join(thread, NULL);
-    if (outcome != DONE) {
+    if (open_mappings() != mappings) /* a thread that could not be added up waits for the next report */
+        psc_region_report_free(psc_region_report_new());
+    if (outcome != DONE)
         psc_set_error(EIO, "the thread had its own message");
-        return outcome;
-    }
+    return outcome;
+}
+
+static enum outcome report_regions(void)
+{
     psc_region_report *report = psc_region_report_new();
     const bool ok = report && psc_region_report_write(report, sink, NULL) == 0;
     psc_region_report_free(report);
@@ -325,11 +331,11 @@ static void test_path(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        PATH(name_events),        PATH(explain_events),       PATH(list_events),
-        PATH(load_event_files),   PATH(count_this_thread),    PATH(count_all_threads),
-        PATH(count_regions),      PATH(merge_regions),        PATH(sample_into_memory),
-        PATH(sample_into_a_file), PATH(filter_save_and_open), PATH(build_profiles),
-        PATH(analyze_memory),
+        PATH(name_events),        PATH(explain_events),     PATH(list_events),
+        PATH(load_event_files),   PATH(count_this_thread),  PATH(count_all_threads),
+        PATH(count_regions),      PATH(report_regions),     PATH(merge_regions),
+        PATH(sample_into_memory), PATH(sample_into_a_file), PATH(filter_save_and_open),
+        PATH(build_profiles),     PATH(analyze_memory),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

@@ -143,3 +143,70 @@ def test_two_ranks_under_mpirun(merged, run, need, build, tmp_path):
     assert faults["value"] == pytest.approx(30000, rel=0.01)
     assert faults["imbalance"] == pytest.approx(1 / 3, abs=0.01)
     assert faults["max_rank"] == 1
+
+
+def run_ranks(regions, steps_of_ranks, size, job):
+    for rank, steps in steps_of_ranks.items():
+        regions(*steps, output="run-%r.json", PMI_RANK=str(rank), PMI_SIZE=str(size), PMI_JOBID=job)
+
+
+SOLVE = ["+solve", "-solve"]
+
+
+@pytest.mark.parametrize("size, job, message", [(2, "", "of 2 ranks, and"), (4, "later", "the run 'later'")])
+def test_two_runs_are_not_mixed(perfscope, regions, tmp_path, size, job, message):
+    run_ranks(regions, dict.fromkeys(range(4), SOLVE), 4, job and "earlier")
+    run_ranks(regions, dict.fromkeys(range(2), SOLVE), size, job)
+    done = perfscope("merge", *sorted(tmp_path.glob("run-*.json")), status=1)
+    assert "different runs" in done.stderr and message in done.stderr and "run-2.json" in done.stderr
+
+
+def test_one_rank_twice_is_two_runs(perfscope, regions, tmp_path):
+    for _ in range(2):
+        regions(*SOLVE, output="%p.json", PMI_RANK="1")
+    assert "both have rank 1" in perfscope("merge", *tmp_path.iterdir(), status=1).stderr
+
+
+def test_missing_ranks_are_named_in_every_format(perfscope, regions, tmp_path):
+    run_ranks(regions, dict.fromkeys([1, 5], SOLVE), 8, "job")
+    for form in "table", "csv", "json":
+        done = perfscope("merge", "--format", form, *tmp_path.iterdir())
+        assert "ranks 0, 2-4, 6, 7 are missing (6 of 8)" in done.stdout
+
+
+def test_a_rank_that_never_entered_counts_in_the_imbalance(merged, regions, tmp_path):
+    run_ranks(regions, {0: ["+io", 1000, "-io"], 1: SOLVE, 2: SOLVE, 3: []}, 4, "job")
+    report = merged(*tmp_path.iterdir())
+    assert report["warnings"] == []
+    for value in values_of(report, "io").values():
+        assert subset(value, process_min=0, imbalance=pytest.approx(3), max_rank=0)
+
+
+def test_a_child_that_reports_the_same_region_is_not_counted_twice(merged, regions, tmp_path):
+    regions("+solve", "fork", "+solve", 5000, "-solve", "-solve")
+    assert len(list(tmp_path.iterdir())) == 2
+    faults = values_of(merged(*tmp_path.iterdir()), "solve")["faults"]
+    assert 10000 <= faults["value"] < 14000
+
+
+def test_the_wall_times_of_processes_that_ran_in_turn_add_up(merged, regions, tmp_path):
+    for _ in range(3):
+        regions("+solve", 100, "-solve", output="%p.json")
+    seconds = values_of(merged(*tmp_path.iterdir()), "solve")["seconds"]
+    assert seconds["value"] == pytest.approx(3 * seconds["process_mean"])
+
+
+def test_threads_survive_a_merge_and_the_extension_picks_the_format(perfscope, regions, tmp_path):
+    regions("+solve", "thread", "-solve")
+    perfscope("merge", "-o", tmp_path / "again.json", tmp_path / "report.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "report.json").read_text()
+    perfscope("merge", "-o", tmp_path / "r.csv", tmp_path / "report.json")
+    assert (tmp_path / "r.csv").read_text().startswith("region,counter,value,")
+    perfscope("merge", "--delimiter", ";", tmp_path / "report.json", status=2)
+
+
+def test_reports_that_the_first_release_wrote(merged):
+    report = merged(*sorted(STORED.parent.glob("release-0.1-rank-*.json")))
+    faults = values_of(report, "solve")["faults"]
+    assert faults["value"] == pytest.approx(3000, abs=10) and faults["max_rank"] == 1
+    assert faults["all_threads"]["value"] is None and faults["own"]["value"] == faults["value"]

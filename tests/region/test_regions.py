@@ -11,15 +11,6 @@ import pytest
 STRAY_FAULTS = 60
 
 
-@pytest.fixture
-def regions(build, run, tmp_path):
-    def run_steps(*steps, output="report.json", events="faults,seconds", **variables):
-        environment = {**os.environ, "PERFSCOPE_EVENTS": events, "PERFSCOPE_OUTPUT": output, **variables}
-        return run(build / "tests/region/region_workload", *steps, env=environment, cwd=tmp_path)
-
-    return run_steps
-
-
 def files_in(path):
     return sorted(entry.name for entry in path.iterdir())
 
@@ -118,6 +109,8 @@ def test_ranks_and_forked_children_do_not_overwrite_each_other(regions, tmp_path
         ({"events": "page-fualts"}, "PERFSCOPE_EVENTS: "),
         ({"output": "report%q"}, "'%q'"),
         ({"output": "report%"}, "'%'"),
+        ({"PERFSCOPE_REGIONS": "of"}, "on or off"),
+        ({"PERFSCOPE_INTERVAL": "soon"}, "seconds, or off"),
     ],
 )
 def test_a_bad_setting_is_reported_at_exit(regions, tmp_path, setting, message):
@@ -129,3 +122,37 @@ def test_a_bad_setting_is_reported_at_exit(regions, tmp_path, setting, message):
 def test_a_report_that_cannot_be_written_goes_to_standard_error(regions, output):
     lines = regions("+kept", "-kept", output=output).stderr.splitlines()
     assert lines[0].startswith("perfscope: cannot ") and lines[2].startswith("kept ")
+
+
+def test_the_off_switch_leaves_no_report(regions, tmp_path):
+    assert regions("+a", "-a", "-b", PERFSCOPE_REGIONS="off").stderr == "" and files_in(tmp_path) == []
+
+
+@pytest.mark.skipif(bool(os.environ.get("PERFSCOPE_SANITIZE")), reason="a sanitizer adds page faults")
+def test_every_format_has_all_the_threads_of_an_openmp_loop(build, run, environment, tmp_path):
+    program = build / "tests/region/region_openmp"
+    if not program.exists():
+        pytest.skip("the compiler has no OpenMP")
+    for name in "r.json", "r.csv", "r.txt":
+        run(program, env=environment(name, "page-faults"), cwd=tmp_path)
+    whole, quarter = pytest.approx(16384, rel=0.01), pytest.approx(4096, rel=0.04)
+
+    report = json.loads((tmp_path / "r.json").read_text())
+    [faults] = report["regions"][0]["values"]
+    assert [faults["value"], faults["all_threads"]["value"], faults["own"]["value"]] == [whole, whole, quarter]
+    assert faults["status"] == "exact" and faults["thread_imbalance"] < 0.03
+    threads = report["processes"][0]["regions"][0]["by_thread"]
+    assert [thread["values"]["page-faults"]["value"] for thread in threads] == [quarter] * 4
+
+    [row] = csv.DictReader((tmp_path / "r.csv").open())
+    assert [float(row[key]) for key in ("value", "all_threads", "own")] == [whole, whole, quarter]
+    assert [float(share.split("=")[1]) for share in row["by_thread"].split(";")] == [quarter] * 4
+
+    table, threads = (tmp_path / "r.txt").read_text().split("Threads of 'first touch':\n")
+    assert [float(cell) for cell in table.splitlines()[1].split()[5:10]] == [whole] * 3 + [quarter, whole]
+    assert [float(line.split()[-1]) for line in threads.splitlines()[1:]] == [quarter] * 4
+
+
+def test_csv_has_the_warnings(regions, tmp_path):
+    regions("+a", "-a", "+open", output="report.csv")
+    assert "'open' leaves out" in next(csv.DictReader((tmp_path / "report.csv").open()))["warnings"]
