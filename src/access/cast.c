@@ -31,14 +31,20 @@ static void find_scopes(struct search *search, uint32_t insn)
     }
 }
 
+/* The standard containers link their nodes by pointers to a base class. */
+static bool is_node_base(const struct psc_type_node *type)
+{
+    const char *arguments = strchr(type->name, '<'), *base = strstr(type->name, "node_base");
+    return strncmp(type->name, "std::", 5) == 0 && base && (!arguments || base < arguments);
+}
+
 /* Of types that derive from each other, the least is all that the access proves. A variable proves more. */
 static void consider(struct search *search, struct psc_type_node *type, bool takes_least)
 {
     struct psc_type_graph *graph = search->function->graph;
     if (!type || type == search->found || type->kind != PSC_TYPE_STRUCT || !psc_type_extends(graph, type, search->base))
         return;
-    const struct psc_fit fit = psc_type_fit(graph, type, search->shape);
-    if (fit.cause != PSC_TYPED)
+    if (psc_type_fit(graph, type, search->shape).cause != PSC_TYPED || (is_node_base(search->base) && !strstr(type->name, "_node<")))
         return;
     if (search->found && !psc_type_extends(graph, type, search->found) && !psc_type_extends(graph, search->found, type))
         search->is_ambiguous = true;
@@ -154,12 +160,6 @@ static void search_variables(struct search *search, Dwarf_Die *scope)
         if (strncmp(type->name, "std::", 5) == 0)
             search_typedefs(search, type);
     }
-}
-
-/* The standard containers link their nodes by pointers to a base class, which nothing else derives from. */
-static bool is_node_base(const struct psc_type_node *type)
-{
-    return strncmp(type->name, "std::", 5) == 0 && strstr(type->name, "node_") && strstr(type->name, "base");
 }
 
 struct psc_type_node *psc_find_derived(struct psc_typed_function *function, struct psc_type_node *base,

@@ -1,6 +1,8 @@
 /* From a place in a type to the type and offset that a report shows. */
 #include "access/pointer.h"
 
+#include <string.h>
+
 enum { MAX_DEPTH = 32 };
 
 const char *psc_untyped_text(enum psc_untyped cause)
@@ -118,12 +120,13 @@ void psc_pointer_name_after(struct psc_typed_function *function, struct psc_poin
         loaded->name = placed->variable || placed->name ? scalar_name(graph, placed, parts.is_in_array) : NULL;
         loaded->name_rank = !placed->variable ? placed->name_rank
                             : placed->storage == PSC_STORAGE_STACK ? PSC_NAME_VARIABLE : PSC_NAME_MEMBER;
-    } else if (!owner->is_system) {
-        loaded->name = psc_type_graph_text(graph, "%s.%s%s", owner->name, member_name(owner, parts.shown.offset),
-                                           parts.is_in_array ? "[]" : "");
-        loaded->name_rank = PSC_NAME_MEMBER;
+    } else if (owner->is_system && placed->variable) {
+        loaded->name = placed->variable;
+        loaded->name_rank = PSC_NAME_VARIABLE;
     } else {
-        loaded->name = placed->variable ? placed->variable : owner->name;
-        loaded->name_rank = placed->variable ? PSC_NAME_VARIABLE : PSC_NAME_CONTAINER;
+        const char *member = member_name(owner, parts.shown.offset), *last = strrchr(member, '.');
+        loaded->name = psc_type_graph_text(graph, "%s.%s%s", owner->name, last && last[1] == '_' && owner->is_system ? last + 1 : member,
+                                           parts.is_in_array ? "[]" : "");
+        loaded->name_rank = owner->is_system ? PSC_NAME_CONTAINER : PSC_NAME_MEMBER;
     }
 }

@@ -24,7 +24,7 @@ struct psc_access_finder *psc_access_finder_new(struct psc_resolver *resolver, b
     return NULL;
 }
 
-static void free_site(struct psc_access_site *site)
+static void free_site(struct psc_sampled_site *site)
 {
     PSC_EACH (candidate, &site->candidates)
         if (site->caller == PSC_NO_INDEX)

@@ -33,7 +33,7 @@ static const struct block_function *find_block_function(const char *name)
 }
 
 struct call {
-    struct psc_access_site *site;
+    struct psc_sampled_site *site;
     struct psc_typed_function *caller;
     uint32_t insn;
     struct psc_ssa_state state;
@@ -53,14 +53,18 @@ static void keep(struct call *call, struct psc_site_candidate candidate)
         call->caller->graph->has_failed |= psc_array_push(&call->site->candidates, candidate) < 0;
 }
 
-static void keep_typed(struct call *call, struct psc_site_candidate candidate, struct psc_ssa_value pointer,
-                       uint32_t width)
+static struct psc_data_ref data_at(const struct call *call, struct psc_ssa_value pointer, uint32_t width)
 {
     struct psc_pointers pointers;
     psc_function_pointers(call->caller, pointer, 0, call->insn, &pointers);
     const struct psc_pointer placed = psc_pointers_place(call->caller, &pointers, call->insn, width);
+    return psc_pointer_describe(call->caller, &placed);
+}
+
+static void keep_typed(struct call *call, struct psc_site_candidate candidate, struct psc_data_ref data)
+{
     struct psc_access *access = &candidate.candidate.access;
-    access->data = psc_pointer_describe(call->caller, &placed);
+    access->data = data;
     access->instruction = call->caller->cfg.insns.items[call->insn].address;
     access->is_in_callee = true;
     keep(call, candidate);
@@ -80,27 +84,33 @@ static void keep_block(struct call *call, const struct block_function *function,
     access->is_block = true;
     access->width = length.def == PSC_DEF_ZERO && length.offset > 0 ? (uint32_t)length.offset : 0;
     if (second == NONE || origin.region != PSC_IN_ARGUMENT + second)
-        keep_typed(call, candidate, argument(call, first), 0);
+        keep_typed(call, candidate, data_at(call, argument(call, first), 0));
     if (second != NONE && origin.region != PSC_IN_ARGUMENT + first)
-        keep_typed(call, candidate, argument(call, second), 0);
+        keep_typed(call, candidate, data_at(call, argument(call, second), 0));
 }
 
-/* libstdc++ walks and rebalances its trees out of line, and touches nothing there but the links of nodes. */
-static uint8_t tree_node_argument(const char *name)
+/* libstdc++ links the nodes of its trees and lists out of line, and touches nothing there but their links. */
+static uint8_t node_argument(const char *name)
 {
-    if (strncmp(name, "_ZSt", 4) != 0 || !strstr(name, "_Rb_tree_"))
-        return NONE;
-    return strstr(name, "_Rb_tree_insert_and_rebalance") ? 1 : 0;
+    if (strncmp(name, "_ZSt", 4) == 0 && strstr(name, "_Rb_tree_"))
+        return strstr(name, "_Rb_tree_insert_and_rebalance") ? 1 : 0;
+    if (strncmp(name, "_ZNSt", 5) == 0 && strstr(name, "_List_node_base") && !strstr(name, "swap"))
+        return strstr(name, "_M_transfer") ? 1 : 0;
+    return NONE;
 }
 
-static void keep_tree_link(struct call *call, unsigned node, struct psc_site_candidate candidate)
+static void keep_link(struct call *call, unsigned node, struct psc_site_candidate candidate)
 {
-    enum { LINKS_SIZE = 32 };
+    enum { MAX_LINKS_SIZE = 32 };
     const struct psc_access *access = &candidate.candidate.access;
     struct psc_ssa_value pointer = argument(call, node);
     pointer.offset += access->displacement;
-    if (access->data.storage == PSC_STORAGE_POINTER && !access->has_index && (uint32_t)access->displacement < LINKS_SIZE)
-        keep_typed(call, candidate, pointer, access->width);
+    const bool is_link = access->data.storage == PSC_STORAGE_POINTER && !access->has_index &&
+                         (uint32_t)access->displacement < MAX_LINKS_SIZE;
+    /* The argument may be the container's own header. */
+    const struct psc_data_ref data = data_at(call, pointer, access->width);
+    if (is_link && data.type && data.type->is_system && strstr(data.type->name, "_node"))
+        keep_typed(call, candidate, data);
     else
         keep(call, candidate);
 }
@@ -114,13 +124,13 @@ static bool calls_directly(const struct call *call, const char *name)
     return name && callee->name && strcmp(name, callee->name) == 0;
 }
 
-void psc_site_apply_caller(struct psc_access_site *site, const struct psc_access_site *plain,
+void psc_site_apply_caller(struct psc_sampled_site *site, const struct psc_sampled_site *plain,
                            struct psc_typed_function *caller, uint32_t insn)
 {
     struct call call = {.site = site, .caller = caller, .insn = insn};
     const char *name = psc_function_callee_name(caller, insn);
     const struct block_function *block = name ? find_block_function(name) : NULL;
-    const uint8_t node = name && site->function->name ? tree_node_argument(site->function->name) : NONE;
+    const uint8_t node = name && site->function->name ? node_argument(site->function->name) : NONE;
     psc_ssa_state_at(&caller->ssa, insn, &call.state);
     PSC_EACH (original, &plain->candidates) {
         struct psc_site_candidate candidate = *original;
@@ -129,8 +139,8 @@ void psc_site_apply_caller(struct psc_access_site *site, const struct psc_access
                              candidate.operand.function == site->function && caller->has_debug_info;
         if (is_open && block) {
             keep_block(&call, block, candidate);
-        } else if (is_open && node != NONE && tree_node_argument(name) == node) {
-            keep_tree_link(&call, node, candidate);
+        } else if (is_open && node != NONE && node_argument(name) == node) {
+            keep_link(&call, node, candidate);
         } else {
             if (is_open && calls_directly(&call, name))
                 psc_operand_type_by_caller(candidate.operand, caller, insn, access);

@@ -6,7 +6,7 @@ enum { MAX_DISTANCE = 64, MAX_BEFORE = 12, MAX_CALLEE_SIZE = 48, MAX_LOOP_STEPS 
 
 struct search {
     struct psc_access_finder *finder;
-    struct psc_access_site *site;
+    struct psc_sampled_site *site;
     struct psc_ssa_state state;
     uint32_t distance;
     bool is_conditional;
@@ -135,7 +135,7 @@ static void add_loop(struct search *search, uint32_t loop)
     }
 }
 
-void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_access_site *site)
+void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_sampled_site *site)
 {
     const struct psc_cfg *cfg = &site->function->cfg;
     const struct psc_block *block = psc_cfg_block_of(cfg, site->insn);

@@ -23,21 +23,21 @@ struct site_key {
 static bool is_site(const void *context, uint32_t index)
 {
     const struct site_key *key = context;
-    const struct psc_access_site *site = key->finder->sites.items[index];
+    const struct psc_sampled_site *site = key->finder->sites.items[index];
     return site->code == key->code && site->caller == key->caller && site->kind == key->kind;
 }
 
 /* Sets `*is_new` if it had to be added. NULL for lack of memory. */
-static struct psc_access_site *intern_site(struct psc_access_finder *finder, struct site_key key, bool *is_new)
+static struct psc_sampled_site *intern_site(struct psc_access_finder *finder, struct site_key key, bool *is_new)
 {
     const uint32_t hash = psc_hash_u64((uint64_t)key.code << 32 | key.caller, key.kind);
     const uint32_t found = psc_map_find(&finder->site_index, hash, is_site, &key);
     *is_new = found == PSC_MAP_NONE;
     if (!*is_new)
         return finder->sites.items[found];
-    struct psc_access_site *site = psc_array_reserve(&finder->sites, 1) < 0 ? NULL : psc_calloc(1, sizeof *site);
+    struct psc_sampled_site *site = psc_array_reserve(&finder->sites, 1) < 0 ? NULL : psc_calloc(1, sizeof *site);
     if (site) {
-        *site = (struct psc_access_site){
+        *site = (struct psc_sampled_site){
             .id = (uint32_t)finder->sites.count, .code = key.code, .caller = key.caller, .kind = (uint8_t)key.kind};
         finder->sites.items[finder->sites.count++] = site;
     }
@@ -45,7 +45,7 @@ static struct psc_access_site *intern_site(struct psc_access_finder *finder, str
     return finder->graph.has_failed ? NULL : site;
 }
 
-static void locate(const struct request *request, struct psc_access_site *site, uint64_t ip)
+static void locate(const struct request *request, struct psc_sampled_site *site, uint64_t ip)
 {
     struct psc_access_finder *finder = request->finder;
     struct psc_code code;
@@ -67,26 +67,26 @@ static void locate(const struct request *request, struct psc_access_site *site, 
         psc_site_find_candidates(finder, site);
 }
 
-static struct psc_access_site *site_at(const struct request *request, uint64_t ip, enum psc_site_kind kind)
+static struct psc_sampled_site *site_at(const struct request *request, uint64_t ip, enum psc_site_kind kind)
 {
     struct psc_access_finder *finder = request->finder;
     const int64_t code = psc_resolver_site(finder->resolver, request->sample->process_id, ip);
     bool is_new;
     finder->graph.has_failed |= code < 0;
-    struct psc_access_site *site =
+    struct psc_sampled_site *site =
         code < 0 ? NULL : intern_site(finder, (struct site_key){finder, (uint32_t)code, PSC_NO_INDEX, kind}, &is_new);
     if (site && is_new)
         locate(request, site, ip);
     return site;
 }
 
-static uint64_t bias_of(const struct psc_access_site *site, uint64_t ip)
+static uint64_t bias_of(const struct psc_sampled_site *site, uint64_t ip)
 {
     return ip - site->function->cfg.insns.items[site->insn].address;
 }
 
 /* The site that the sampled function returns to, or NULL. */
-static struct psc_access_site *find_caller(const struct request *request, const struct psc_access_site *site,
+static struct psc_sampled_site *find_caller(const struct request *request, const struct psc_sampled_site *site,
                                            uint64_t *address)
 {
     enum { ADDRESS_BITS = 48 }; /* arm64 may sign a return address in the bits above */
@@ -100,17 +100,17 @@ static struct psc_access_site *find_caller(const struct request *request, const 
         return NULL;
     if (link != PSC_REG_NONE)
         *address &= (UINT64_C(1) << ADDRESS_BITS) - 1;
-    struct psc_access_site *caller = site_at(request, *address, PSC_SITE_RETURN);
+    struct psc_sampled_site *caller = site_at(request, *address, PSC_SITE_RETURN);
     return caller && caller->function ? caller : NULL;
 }
 
-static const struct psc_access_site *with_caller(const struct request *request, const struct psc_access_site *plain,
+static const struct psc_sampled_site *with_caller(const struct request *request, const struct psc_sampled_site *plain,
                                                  uint64_t *caller_bias)
 {
     uint64_t address;
     bool is_new;
-    const struct psc_access_site *caller = find_caller(request, plain, &address);
-    struct psc_access_site *site =
+    const struct psc_sampled_site *caller = find_caller(request, plain, &address);
+    struct psc_sampled_site *site =
         caller ? intern_site(request->finder, (struct site_key){request->finder, plain->code, caller->code, plain->kind}, &is_new)
                : NULL;
     if (!site)
@@ -206,7 +206,7 @@ static int find_candidates(void *context)
 {
     struct request *request = context;
     struct psc_candidates *candidates = request->candidates;
-    const struct psc_access_site *site = site_at(request, request->ip, request->kind);
+    const struct psc_sampled_site *site = site_at(request, request->ip, request->kind);
     if (!site)
         return 0;
     candidates->site = site->id;
@@ -270,7 +270,7 @@ int psc_access_at(struct psc_access_finder *finder, const psc_sample *sample, st
 }
 
 /* `distance` is added to that of each neighbour that ran before. */
-static void add_neighbours(struct request *request, struct psc_access_site *site, uint32_t distance)
+static void add_neighbours(struct request *request, struct psc_sampled_site *site, uint32_t distance)
 {
     struct psc_neighbours *neighbours = request->neighbours;
     if (!site->has_sought_neighbours)
@@ -294,14 +294,14 @@ static void add_neighbours(struct request *request, struct psc_access_site *site
 static int find_neighbours(void *context)
 {
     struct request *request = context;
-    struct psc_access_site *site = site_at(request, request->ip, PSC_SITE_AFTER);
+    struct psc_sampled_site *site = site_at(request, request->ip, PSC_SITE_AFTER);
     if (!site || !site->function)
         return 0;
     request->machine.bias = bias_of(site, request->ip);
     add_neighbours(request, site, 0);
     const struct psc_cfg *cfg = &site->function->cfg;
     uint64_t address;
-    struct psc_access_site *caller =
+    struct psc_sampled_site *caller =
         psc_cfg_block_of(cfg, site->insn)->loop == PSC_NO_INDEX ? find_caller(request, site, &address) : NULL;
     if (!caller)
         return 0;

@@ -15,7 +15,7 @@ struct predecessor {
 
 struct search {
     struct psc_access_finder *finder;
-    struct psc_access_site *site;
+    struct psc_sampled_site *site;
     struct psc_ssa_state state;
     struct predecessor found[MAX_FOUND];
     size_t count, accesses;
@@ -108,7 +108,7 @@ static void find_predecessors(struct search *search)
 /* A block move has its addresses in two registers, which it advances. */
 static struct psc_register_sum find_address(const struct search *search, struct psc_operand operand)
 {
-    const struct psc_access_site *site = search->site;
+    const struct psc_sampled_site *site = search->site;
     const struct psc_op *op = &operand.function->cfg.ops.items[operand.op];
     if (op->c & PSC_ACCESS_FLAG_REPEATED)
         return (struct psc_register_sum){.constant = operand.insn == site->insn && operand.function == site->function ? 0 : -op->size,
@@ -122,7 +122,7 @@ static struct psc_register_sum find_address(const struct search *search, struct 
 
 static void keep(struct search *search, const struct predecessor *predecessor)
 {
-    struct psc_access_site *site = search->site;
+    struct psc_sampled_site *site = search->site;
     const struct psc_operand operand = predecessor->operand;
     struct psc_site_candidate kept = {
         .candidate = {(uint8_t)site->candidates.count, operand.op != PSC_NO_INDEX, predecessor->enters_loop, 1, {0}},
@@ -162,7 +162,7 @@ static void keep_all(struct search *search)
         keep(search, &(struct predecessor){{search->site->function, 0, PSC_NO_INDEX}, PSC_NO_INDEX, false});
 }
 
-static void find_return_address(struct psc_access_site *site, const struct psc_ssa_state *state)
+static void find_return_address(struct psc_sampled_site *site, const struct psc_ssa_state *state)
 {
     const struct psc_ssa *ssa = &site->function->ssa;
     const struct psc_arch *arch = ssa->cfg->arch;
@@ -180,7 +180,7 @@ static void find_return_address(struct psc_access_site *site, const struct psc_s
     }
 }
 
-void psc_site_find_candidates(struct psc_access_finder *finder, struct psc_access_site *site)
+void psc_site_find_candidates(struct psc_access_finder *finder, struct psc_sampled_site *site)
 {
     struct search search = {.finder = finder, .site = site};
     psc_ssa_state_at(&site->function->ssa, site->insn, &search.state);

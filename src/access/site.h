@@ -33,7 +33,7 @@ struct psc_site_neighbour {
 
 enum psc_site_kind { PSC_SITE_AFTER, PSC_SITE_EXACT, PSC_SITE_RETURN };
 
-struct psc_access_site {
+struct psc_sampled_site {
     uint32_t id;
     uint32_t code, caller; /* the resolver's sites; the second may be PSC_NO_INDEX */
     uint8_t kind;
@@ -59,7 +59,7 @@ struct psc_access_finder {
     struct psc_type_graph graph;
     PSC_ARRAY(struct psc_debug_module *) modules;
     PSC_ARRAY(struct psc_typed_function *) functions;
-    PSC_ARRAY(struct psc_access_site *) sites;
+    PSC_ARRAY(struct psc_sampled_site *) sites;
     struct map function_index, site_index;
     int error; /* why the graph has failed, if not for lack of memory */
 };
@@ -93,13 +93,13 @@ bool psc_register_sum_value(const struct psc_register_sum *sum, const struct psc
                             uint64_t *value);
 
 /* site.c: fills in a site whose function and instruction are set. */
-void psc_site_find_candidates(struct psc_access_finder *finder, struct psc_access_site *site);
+void psc_site_find_candidates(struct psc_access_finder *finder, struct psc_sampled_site *site);
 
 /* library_call.c: fills in `site` as a copy of `plain`, with the types that a call's arguments give. */
-void psc_site_apply_caller(struct psc_access_site *site, const struct psc_access_site *plain,
+void psc_site_apply_caller(struct psc_sampled_site *site, const struct psc_sampled_site *plain,
                            struct psc_typed_function *caller, uint32_t call);
 
 /* neighbours.c */
-void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_access_site *site);
+void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_sampled_site *site);
 
 #endif

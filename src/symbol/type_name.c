@@ -114,9 +114,12 @@ void psc_type_name_shorten(char *name)
                                            ", std::hash<",           ", std::equal_to<",    ", absl::Hash<",
                                            ", std::default_delete<", ", absl::StringHash",  ", absl::StringEq",
                                            ", std::_Select1st",      ", std::_Identity",    ", (__gnu_cxx::_Lock_policy)",
-                                           ", __gnu_cxx::_S_atomic"};
+                                           ", __gnu_cxx::_S_atomic", ", std::_Mod_range_hashing", ", std::_Default_ranged_hash",
+    ", std::_Prime_rehash_policy", ", std::_Hashtable_traits<"};
     static const char *const spellings[][2] = {
         {" >", ">"},
+{"<(__gnu_cxx::_Lock_policy)2>", ""},
+{"<__gnu_cxx::_S_atomic>", ""},
         {"std::basic_string<char>", "std::string"},
         {"std::basic_string_view<char>", "std::string_view"},
         {"long long unsigned int", "unsigned long long"},

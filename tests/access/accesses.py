@@ -1,0 +1,17 @@
+"""Reads what list_accesses prints."""
+
+from collections import namedtuple
+
+FIELDS = "sample candidates module function instruction kind width storage address cause"
+TYPED_FIELDS = "type member other_member offset outer outer_offset"
+Access = namedtuple("Access", f"{FIELDS} {TYPED_FIELDS}", defaults=[None] * 6)
+
+
+def parse(text):
+    return [Access(*line.split("\t")) for line in text.splitlines()]
+
+
+def members(access):
+    """`type/member` for each member that it may be; a scalar has only its name."""
+    names = {access.member, access.other_member} if access.type else set()
+    return {name if access.type.endswith(name) and " " in access.type else f"{access.type}/{name}" for name in names}

@@ -1,0 +1,91 @@
+"""The type of every access in patterns.c, however it was compiled. The source says what each function touches."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+from accesses import members, parse
+
+HERE = Path(__file__).parent
+SOURCES = [HERE / "patterns.c", HERE / "patterns_other.c"]
+EXPECTED = {name: set(rest.split()) for name, rest in re.findall(r"^/\* (\w+):(.*) \*/$", SOURCES[0].read_text(), re.M)}
+ARM64 = "aarch64-linux-gnu-gcc"
+
+BUILDS = [
+    *[f"{compiler} -O{level}" for compiler in ("gcc", "clang") for level in "0123"],
+    "gcc -Os -fno-omit-frame-pointer",
+    "gcc -O2 -flto",
+    "gcc -O2 -fno-pie -no-pie",
+    "gcc -O2 -fPIC -shared",
+    "gcc -O2 -gdwarf-4",
+    "gcc -O2 -gsplit-dwarf",
+    "clang -O2 -flto",
+    "clang -O2 -fno-pie -no-pie",
+    "clang -O2 -fPIC -shared -gdwarf-4",
+    *[f"{ARM64} -O{level}" for level in "023"],
+    f"{ARM64} -O2 -march=armv8.3-a -mbranch-protection=standard -fPIC -ftls-model=initial-exec -shared",
+    "clang --target=aarch64-linux-gnu -O2",
+]
+
+
+@pytest.fixture
+def accesses_of(build, run, need, tmp_path):
+    def compile_and_list(command, after=lambda program: None):
+        compiler, *flags = command.split()
+        lister = build / "tests/access/list_accesses"
+        if "aarch64" in command and os.uname().machine != "aarch64":
+            need(ARM64)
+            lister = lister.with_name("list_accesses_arm64")
+            if not lister.exists():
+                pytest.skip("Capstone is not installed")
+        program = tmp_path / "patterns"
+        run(need(compiler), "-g", *flags, *SOURCES, "-o", program, cwd=tmp_path)
+        symbols = [line.split() for line in run("nm", program).stdout.splitlines()]
+        after(program)
+        return parse(run(lister, program, *[s[0] for s in symbols if s[-1] in EXPECTED]).stdout)
+
+    return compile_and_list
+
+
+def found_in(accesses):
+    found = {name: set() for name in EXPECTED}
+    for access in accesses:
+        if access.storage != "stack":
+            found[access.function] |= members(access)
+    return found
+
+
+@pytest.mark.parametrize("command", BUILDS)
+def test_each_function_touches_what_its_source_says(accesses_of, command):
+    accesses = accesses_of(command)
+    found = found_in(accesses)
+    assert {name: found[name] for name in found if found[name] != EXPECTED[name]} == {}
+    on_stack = [a for a in accesses if a.function == "on_the_stack" and a.type]
+    assert ("row", "tree", "stack") in {(a.type, a.member, a.storage) for a in on_stack}
+    assert {a.storage for a in accesses if a.function == "globals" and a.type} - {"stack"} == {"global"}
+    assert "thread" in {a.storage for a in accesses if a.function == "thread_local_variable"}
+
+
+def test_debug_information_can_be_separate_and_shared_by_dwz(accesses_of, run, need):
+    def separate(program):
+        debug, twin = program.with_suffix(".debug"), program.with_suffix(".twin")
+        for path in debug, twin:
+            run("objcopy", "--only-keep-debug", program, path)
+        run(need("dwz"), "-m", program.with_suffix(".shared"), debug, twin)
+        run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+
+    assert found_in(accesses_of("gcc -O2", separate)) == EXPECTED
+
+
+@pytest.mark.parametrize("flag", ["-g0", "-g1"])
+def test_without_variables_the_cause_is_named(accesses_of, flag):
+    accesses = [a for a in accesses_of(f"gcc -O2 {flag}") if a.storage == "pointer"]
+    assert len(accesses) > len(EXPECTED)
+    assert {a.cause for a in accesses} == {"no debug information"}
+
+
+def test_what_is_not_known_has_its_cause(accesses_of):
+    causes = {a.function: a.cause for a in accesses_of("gcc -O2")}
+    assert "cast" in causes["never_guesses_a_container"]
+    assert "run time" in causes["never_guesses_an_offset"]
