@@ -260,10 +260,12 @@ struct psc_pointer psc_pointers_place(struct psc_typed_function *function, const
         return best.pointer;
 
     best.pointer.type = NULL;
-    if (best.grade == GRADE_REGION)
-        best.pointer.cause = pointers->cause;
-    for (size_t i = 0; i < pointers->count && best.grade == GRADE_REGION; i++)
+    best.pointer.cause = pointers->cause;
+    for (size_t i = 0; i < pointers->count; i++) {
+        if (options[i].grade > GRADE_REGION)
+            return (struct psc_pointer){.cause = PSC_UNTYPED_CONFLICT};
         if (options[i].grade == GRADE_NONE)
             best.pointer.cause = options[i].pointer.cause;
+    }
     return best.pointer;
 }

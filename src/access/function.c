@@ -150,7 +150,7 @@ static int add_call_sites(struct psc_typed_function *function, Dwarf_Die *scope,
         if ((tag == DW_TAG_call_site || is_gnu) &&
             dwarf_formaddr(dwarf_attr(&child, is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute),
                            &site.return_address) == 0 &&
-            psc_die_follow(&child, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &site.callee) &&
+            psc_die_follow(&child, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &site.callee) && dwarf_diename(&site.callee) &&
             psc_array_push(&function->call_sites, site) < 0)
             return -ENOMEM;
     }

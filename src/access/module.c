@@ -53,11 +53,12 @@ static bool add_symbols(struct psc_debug_module *module, const struct psc_image 
     Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const int type = GELF_ST_TYPE(symbol.st_info);
+        const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
         if ((type != STT_OBJECT && type != STT_TLS) || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0 ||
-            is_compiler_data(elf_strptr(image->elf, header.sh_link, symbol.st_name)))
+            is_compiler_data(name))
             continue;
         *module->has_failed |= psc_array_push(&module->symbols, (struct psc_data_symbol){symbol.st_value, symbol.st_size,
-                                                                                        type == STT_TLS}) < 0;
+                                                                                        type == STT_TLS, GELF_ST_BIND(symbol.st_info) == STB_LOCAL, name}) < 0;
     }
     return data != NULL;
 }
@@ -72,7 +73,7 @@ const struct psc_data_symbol *psc_debug_symbol(struct psc_debug_module *module, 
         if (module->symbols.count)
             qsort(module->symbols.items, module->symbols.count, sizeof *module->symbols.items, compare_symbols);
     }
-    const struct psc_data_symbol key = {address, UINT64_MAX, is_thread_local};
+    const struct psc_data_symbol key = {.address = address, .size = UINT64_MAX, .is_thread_local = is_thread_local};
     size_t low = 0, high = module->symbols.count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;

@@ -43,7 +43,8 @@ struct psc_global {
 
 struct psc_data_symbol {
     uint64_t address, size;
-    bool is_thread_local;
+    bool is_thread_local, is_local;
+    const char *name;
 };
 
 struct psc_relocation {
@@ -64,8 +65,9 @@ struct psc_debug_module {
     PSC_ARRAY(struct psc_unit *) units;
     PSC_ARRAY(struct psc_struct_definition) definitions;
     PSC_ARRAY(struct psc_global) globals;
+    PSC_ARRAY(Dwarf_Die) declarations; /* of globals that have no address in DWARF */
     PSC_ARRAY(struct psc_struct_alias) aliases;
-    struct map unit_index, definition_index, global_index, alias_index;
+    struct map unit_index, definition_index, global_index, alias_index, declaration_index;
     Dwarf_CU *last_read; /* in the search through all units */
     bool has_read_all;
     uint32_t searches; /* counts those through a unit and its imports */
@@ -102,7 +104,7 @@ bool psc_debug_alias(struct psc_debug_module *module, Dwarf_Die *type, Dwarf_Die
 /* Replaces a struct's declaration by its definition. False if there is none, or in C several that differ. */
 bool psc_debug_define(struct psc_debug_module *module, Dwarf_Die *type);
 
-/* Takes note of a variable if it has a fixed address. True if so. */
+/* Takes note of a variable if it has a fixed address. True if so, unless it is thread-local. */
 bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable);
 
 /* The variable of a symbol, looking first in the unit of `near`, which may be NULL. */

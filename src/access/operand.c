@@ -19,11 +19,46 @@ static uint32_t width_to_match(const struct psc_op *op)
     return op->c & (PSC_ACCESS_FLAG_PREFETCH | PSC_ACCESS_FLAG_REPEATED) ? 0 : op->size;
 }
 
+/* The first byte of a loaded word that the masks and shifts right after the load keep. */
+static uint32_t first_byte_used(struct psc_operand operand)
+{
+    const struct psc_cfg *cfg = &operand.function->cfg;
+    const struct psc_block *block = psc_cfg_block_of(cfg, operand.insn);
+    const uint32_t last = operand.insn + 2 < block->first + block->count ? operand.insn + 2 : block->first + block->count - 1;
+    uint64_t registers = 0, bit = 0;
+    for (uint32_t i = operand.op; i < cfg->insns.items[last].first_op + cfg->insns.items[last].op_count; i++) {
+        const struct psc_op *op = &cfg->ops.items[i];
+        const bool uses = op->a != PSC_REG_NONE && registers >> op->a & 1;
+        const bool has_constant = op->b == PSC_REG_NONE || (i > 0 && op[-1].code == PSC_OP_CONSTANT && op[-1].result == op->b);
+        const uint64_t number = (uint64_t)(op->b != PSC_REG_NONE && has_constant ? op[-1].number : op->number);
+        if (uses && has_constant && op->code == PSC_OP_SHIFT_RIGHT)
+            return (uint32_t)((number > bit ? number : bit) / 8);
+        if (uses && has_constant && op->code == PSC_OP_AND && number)
+            bit = (uint64_t)__builtin_ctzll(number);
+        const bool holds = op->code == PSC_OP_LOAD ? registers == 0 : uses && (op->code == PSC_OP_COPY || op->code == PSC_OP_ZERO_EXTEND || op->code == PSC_OP_AND);
+        if (op->result != PSC_REG_NONE)
+            registers = (registers & ~(UINT64_C(1) << op->result)) | (uint64_t)holds << op->result;
+    }
+    return (uint32_t)(bit / 8);
+}
+
+/* A bit field is loaded with whatever shares its word. */
+static void move_to_bit_field(struct psc_operand operand, struct psc_pointer *placed)
+{
+    const uint32_t byte = op_of(operand)->c & PSC_ACCESS_FLAG_READ ? first_byte_used(operand) : 0;
+    const struct psc_access_shape shape = {placed->offset + byte, 0, 1};
+    if (byte > 0 && byte < op_of(operand)->size && placed->offset == placed->other_offset &&
+        psc_type_fit(operand.function->graph, placed->type, shape).is_bit_field)
+        placed->offset = placed->other_offset = shape.offset;
+}
+
 struct psc_pointer psc_operand_place(struct psc_operand operand)
 {
     struct psc_pointers pointers;
     psc_function_pointers(operand.function, address_of(operand), 0, operand.insn, &pointers);
     struct psc_pointer placed = psc_pointers_place(operand.function, &pointers, operand.insn, width_to_match(op_of(operand)));
+    if (placed.type)
+        move_to_bit_field(operand, &placed);
     if (placed.type || !(op_of(operand)->c & PSC_ACCESS_FLAG_REPEATED))
         return placed;
     /* Before a block move, compilers align the destination and move the source along with it. */

@@ -176,7 +176,7 @@ static struct psc_fit fit_member(struct psc_type_graph *graph, struct psc_type_n
 {
     struct psc_type_node *inner = psc_member_type(graph, type, member);
     if (member->is_bit_field || !inner || inner->kind == PSC_TYPE_INCOMPLETE)
-        return shape.stride ? refuse(PSC_UNTYPED_VARIABLE_OFFSET) : (struct psc_fit){.offset = (uint64_t)shape.offset};
+        return shape.stride ? refuse(PSC_UNTYPED_VARIABLE_OFFSET) : (struct psc_fit){.offset = (uint64_t)shape.offset, .is_bit_field = member->is_bit_field};
     shape.offset -= (int64_t)member->offset;
     struct psc_fit found = fit(graph, inner, shape, depth + 1);
     found.offset += member->offset;

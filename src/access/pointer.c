@@ -28,6 +28,7 @@ struct query {
     int depth;
     int64_t offset;
     uint64_t stride;
+    uint64_t gap; /* or else this much more */
 };
 
 void psc_pointer_flow_free(struct psc_pointer_flow *flow)
@@ -62,6 +63,10 @@ static void add(const struct query *query, struct psc_pointer pointer)
     }
     pointer.offset += query->offset;
     pointer.other_offset += query->offset;
+    if (pointer.offset == pointer.other_offset && pointer.type && psc_type_has_members(pointer.type) && query->gap < pointer.type->size)
+        pointer.other_offset += (int64_t)query->gap;
+    else
+        pointer.stride = psc_gcd(pointer.stride, query->gap);
     pointer.stride = psc_gcd(pointer.stride, query->stride);
     struct psc_pointer *weakest = found->items;
     for (struct psc_pointer *at = found->items; at < found->items + found->count; at++) {
@@ -134,7 +139,10 @@ static void gather_sum(struct query query, struct psc_ssa_value pointer, struct 
 {
     const struct psc_congruence index = psc_ssa_congruence(&query.function->ssa, number);
     query.offset += sign * index.base;
-    query.stride = psc_gcd(query.stride, index.stride);
+    if (index.is_pair && query.gap == 0 && sign > 0)
+        query.gap = index.stride;
+    else
+        query.stride = psc_gcd(query.stride, index.stride);
     gather(query, pointer);
 }
 
@@ -212,11 +220,11 @@ static void find(struct psc_typed_function *function, struct psc_ssa_value value
     /* In a program that is not position-independent, the address of a global is a plain number. */
     if (module->is_position_dependent && value.def != PSC_DEF_MODULE && (uint64_t)number.base >= module->start &&
         (uint64_t)number.base < module->end)
-        add(&(struct query){function, found, insn, 0, 0, psc_gcd(stride, number.stride)},
+        add(&(struct query){function, found, insn, 0, 0, psc_gcd(stride, number.stride), 0},
             in_region(PSC_IN_MODULE, number.base));
     else if (value.def == PSC_DEF_ZERO)
         found->is_pending = true;
-    gather((struct query){function, found, insn, 0, 0, stride}, value);
+    gather((struct query){function, found, insn, 0, 0, stride, 0}, value);
 }
 
 static struct psc_pointer best_of(struct psc_typed_function *function, struct psc_ssa_value value, uint32_t insn)

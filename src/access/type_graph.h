@@ -125,6 +125,7 @@ struct psc_fit {
     uint64_t offset; /* within the type, with the indexes of its arrays at 0 */
     uint8_t cause;   /* enum psc_untyped */
     bool is_exact;   /* it starts a scalar of its width */
+    bool is_bit_field;
     bool is_in_bytes; /* it is in an array of bytes, which may hold anything */
 };
 

@@ -13,7 +13,7 @@ struct key {
     const struct psc_debug_module *module;
     const void *pointer;
     uint64_t address;
-    bool is_thread_local;
+    bool is_thread_local, is_external;
 };
 
 void psc_debug_release_units(struct psc_debug_module *module)
@@ -26,6 +26,8 @@ void psc_debug_release_units(struct psc_debug_module *module)
     psc_array_release(&module->units);
     psc_array_release(&module->definitions);
     psc_array_release(&module->globals);
+    psc_array_release(&module->declarations);
+    psc_map_release(&module->declaration_index);
     psc_array_release(&module->aliases);
     psc_map_release(&module->alias_index);
     psc_map_release(&module->unit_index);
@@ -106,7 +108,7 @@ static bool is_global(const void *context, uint32_t index)
 static uint32_t find_global(const struct psc_debug_module *module, uint64_t address, bool is_thread_local)
 {
     return psc_map_find(&module->global_index, psc_hash_u64(address, 0), is_global,
-                        &(struct key){module, NULL, address, is_thread_local});
+                        &(struct key){module, NULL, address, is_thread_local, false});
 }
 
 static bool read_address(Dwarf_Attribute *location, Dwarf_Op *op, uint64_t *address)
@@ -141,7 +143,40 @@ bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
         *module->has_failed |=
             psc_array_push(&module->globals, global) < 0 ||
             psc_map_add(&module->global_index, psc_hash_u64(global.address, 0), module->globals.count - 1) < 0;
-    return true;
+    return !global.is_thread_local;
+}
+
+static const char *linker_name(Dwarf_Die *variable)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr_integrate(variable, DW_AT_linkage_name, &attribute));
+    return name ? name : dwarf_diename(variable);
+}
+
+static bool is_declaration(const void *context, uint32_t index)
+{
+    const struct key *key = context;
+    Dwarf_Die *variable = &key->module->declarations.items[index];
+    return strcmp(linker_name(variable), key->pointer) == 0 && dwarf_hasattr_integrate(variable, DW_AT_external) == key->is_external;
+}
+
+static uint32_t find_declaration(const struct psc_debug_module *module, const char *name, bool is_external)
+{
+    return psc_map_find(&module->declaration_index, psc_hash_bytes(name, strlen(name)), is_declaration,
+                        &(struct key){.module = module, .pointer = name, .is_external = is_external});
+}
+
+/* An extern declaration spares the search for the definition. And gcc gives no usable address for a
+ * thread-local variable on arm64, or in split DWARF. */
+static int add_declaration(struct psc_debug_module *module, Dwarf_Die *variable)
+{
+    const char *name = linker_name(variable);
+    if (!name || dwarf_hasattr(variable, DW_AT_const_value) ||
+        find_declaration(module, name, dwarf_hasattr_integrate(variable, DW_AT_external)) != PSC_MAP_NONE)
+        return 0;
+    if (psc_array_push(&module->declarations, *variable) < 0)
+        return -ENOMEM;
+    return psc_map_add(&module->declaration_index, psc_hash_bytes(name, strlen(name)), module->declarations.count - 1);
 }
 
 static int read_children(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *parent,
@@ -182,8 +217,7 @@ static int read_entry(struct psc_debug_module *module, struct psc_unit *unit, Dw
     case DW_TAG_typedef:
         return scope == PSC_NO_INDEX ? add_alias(module, entry) : 0;
     case DW_TAG_variable:
-        psc_debug_add_global(module, entry);
-        return 0;
+        return psc_debug_add_global(module, entry) ? 0 : add_declaration(module, entry);
     case DW_TAG_imported_unit:
         return psc_die_follow(entry, DW_AT_import, &imported) ? psc_array_push(&unit->imports, imported) : 0;
     default:
@@ -358,12 +392,18 @@ bool psc_debug_define(struct psc_debug_module *module, Dwarf_Die *type)
 bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
                        Dwarf_Die *variable)
 {
-    if (near)
-        psc_debug_unit(module, near);
-    uint32_t index;
-    while ((index = find_global(module, symbol->address, symbol->is_thread_local)) == PSC_MAP_NONE)
-        if (!read_another_unit(module))
-            return false;
-    *variable = module->globals.items[index].entry;
-    return true;
+    Dwarf_Die root;
+    if (near && dwarf_diecu(near, &root, NULL, NULL))
+        read_with_imports(module, &root, 0);
+    do {
+        const uint32_t defined = find_global(module, symbol->address, symbol->is_thread_local);
+        uint32_t declared = defined != PSC_MAP_NONE || (symbol->is_local && !symbol->is_thread_local)
+                                ? PSC_MAP_NONE
+                                : find_declaration(module, symbol->name, !symbol->is_local);
+        if (defined != PSC_MAP_NONE || declared != PSC_MAP_NONE) {
+            *variable = defined != PSC_MAP_NONE ? module->globals.items[defined].entry : module->declarations.items[declared];
+            return true;
+        }
+    } while (read_another_unit(module));
+    return false;
 }

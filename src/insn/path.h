@@ -48,7 +48,7 @@ struct psc_solution {
     uint64_t address, stride; /* with a stride, the address is that plus an unknown multiple of it */
     uint64_t value;           /* what was loaded */
     bool has_displacement;
-    int64_t displacement; /* the constants that were added to the pointer, as conditional moves chose them */
+    int64_t displacement; /* what was added to the pointer, where that depends on a condition */
 };
 
 struct psc_solution psc_code_path_solve(const struct psc_code_path *path, const struct psc_machine_state *state);

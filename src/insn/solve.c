@@ -216,6 +216,10 @@ static void find_displacement(const struct solver *solver, struct psc_solution *
         } else if (equation->code == PSC_OP_ADD && equations[equation->b].code == PSC_OP_CONSTANT) {
             sum += equations[equation->b].number;
             at = equation->a;
+        } else if (equation->code == PSC_OP_ADD && solver->is_known[equation->b] && solver->values[equation->b] <= UINT16_MAX) {
+            sum += solver->values[equation->b];
+            at = equation->a;
+            solution->has_displacement = true;
         } else {
             break;
         }

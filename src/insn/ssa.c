@@ -106,8 +106,10 @@ static struct psc_ssa_value extend(struct builder *builder, const struct psc_op 
 {
     const uint8_t kind = op->code == PSC_OP_ZERO_EXTEND ? PSC_DEF_ZERO_EXTEND : PSC_DEF_SIGN_EXTEND;
     const struct psc_def *def = &builder->ssa->defs.items[value.def];
+    if (def->kind == PSC_DEF_INSERT && value.offset == 0 && def->number >= op->size)
+        return extend(builder, op, def->a);
     const bool is_narrow = value.offset == 0 && def->number <= op->size &&
-                           (def->kind == kind || (def->kind == PSC_DEF_LOAD && kind == PSC_DEF_ZERO_EXTEND));
+                           (def->kind == kind || def->kind == PSC_DEF_BIT || (def->kind == PSC_DEF_LOAD && kind == PSC_DEF_ZERO_EXTEND));
     if (is_narrow || (value.def == PSC_DEF_ZERO && value.offset >= 0 && op->size == 4))
         return value;
     return define(builder, (struct psc_def){.kind = kind, .a = value, .number = op->size});
@@ -199,6 +201,12 @@ static struct psc_ssa_value compute(struct builder *builder, const struct psc_op
     case PSC_OP_ZERO_EXTEND:
     case PSC_OP_SIGN_EXTEND:
         return extend(builder, op, a);
+    case PSC_OP_CONDITION:
+        return define(builder, (struct psc_def){.kind = PSC_DEF_BIT});
+    case PSC_OP_INSERT:
+        if (psc_ssa_equal(a, zero))
+            return extend(builder, &(struct psc_op){.code = PSC_OP_ZERO_EXTEND, .size = op->size}, operand(builder, op->b));
+        return define(builder, (struct psc_def){.kind = PSC_DEF_INSERT, .a = operand(builder, op->b), .number = op->size});
     case PSC_OP_SELECT:
         return select_one(builder, a, operand(builder, op->b));
     case PSC_OP_RESULT:

@@ -47,10 +47,40 @@ bool psc_die_has_members(Dwarf_Die *type)
     return psc_die_is_struct(type) || dwarf_tag(type) == DW_TAG_union_type;
 }
 
+static bool size_of(Dwarf_Die type, uint64_t *size, int depth);
+
+/* libdw needs the unit's language for this, which the units that dwz makes do not have. */
+static bool size_of_array(Dwarf_Die *array, uint64_t *size, int depth)
+{
+    Dwarf_Die child;
+    if (!psc_die_follow(array, DW_AT_type, &child) || !size_of(child, size, depth + 1))
+        return false;
+    for (int end = dwarf_child(array, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        uint64_t count, first = 0;
+        psc_die_number(&child, DW_AT_lower_bound, &first);
+        if (psc_die_number(&child, DW_AT_upper_bound, &count))
+            count += 1 - first;
+        else if (!psc_die_number(&child, DW_AT_count, &count))
+            return false;
+        if (__builtin_mul_overflow(*size, count, size))
+            return false;
+    }
+    return true;
+}
+
+static bool size_of(Dwarf_Die type, uint64_t *size, int depth)
+{
+    if (depth > MAX_DEPTH || !psc_die_peel(&type))
+        return false;
+    if (dwarf_aggregate_size(&type, size) == 0)
+        return true;
+    return dwarf_tag(&type) == DW_TAG_array_type && size_of_array(&type, size, depth);
+}
+
 bool psc_die_size(Dwarf_Die *type, uint64_t *size)
 {
     struct psc_btree_node node;
-    if (dwarf_aggregate_size(type, size) == 0) {
+    if (size_of(*type, size, 0)) {
         if (*size == 1 && psc_library_btree_node(type, &node))
             *size = node.size;
         return true;
@@ -136,11 +166,11 @@ static bool read_member(Dwarf_Die *parent, struct psc_die_member *member)
         read_bit_field(member, &type, width);
         return true;
     }
-    if (dwarf_tag(&type) != DW_TAG_array_type || dwarf_aggregate_size(&type, &member->size) != 0)
+    if (dwarf_tag(&type) != DW_TAG_array_type || !size_of(type, &member->size, 0))
         member->size = 0;
     if (member->size == 0 && dwarf_tag(&type) == DW_TAG_array_type)
         member->is_flexible = psc_die_follow(&type, DW_AT_type, &element) &&
-                              dwarf_aggregate_size(&element, &member->element_size) == 0;
+                              size_of(element, &member->element_size, 0);
     if (member->size == 0 && !member->is_flexible && !psc_die_size(&type, &member->size))
         member->size = room_after(parent, member);
     return true;
@@ -199,7 +229,7 @@ static uint64_t alignment_of(Dwarf_Die type, int depth, unsigned *steps)
         tag == DW_TAG_ptr_to_member_type || tag == DW_TAG_unspecified_type ||
         (psc_die_has_members(&type) && dwarf_hasattr(&type, DW_AT_declaration)))
         return 8;
-    if (dwarf_aggregate_size(&type, &number) != 0)
+    if (!size_of(type, &number, 0))
         number = 0;
     if (psc_die_has_members(&type))
         return alignment_of_members(&type, number, depth, steps);

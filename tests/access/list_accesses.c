@@ -25,9 +25,10 @@ static void print_access(const struct psc_access *access)
     printf("%s%s%s\t%u\t%s\t%#" PRIx64 "\t%s", access->reads ? "r" : "", access->writes ? "w" : "",
            access->is_atomic ? "a" : "", access->width, storages[data->storage],
            access->has_address ? access->address : 0, psc_untyped_text(data->cause));
+    const uint64_t last_word = access->width > 8 && !access->is_block && data->type && !data->type->is_scalar ? access->width - 8 : 0;
     if (data->type)
         printf("\t%s\t%s\t%s\t%" PRIu64 "\t%s\t%" PRIu64, data->type->name, member_at(data->type, data->offset),
-               member_at(data->type, data->other_offset), data->offset, data->outer->name, data->outer_offset);
+               member_at(data->type, data->other_offset + last_word), data->offset, data->outer->name, data->outer_offset);
     putchar('\n');
 }
 

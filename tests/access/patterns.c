@@ -1,6 +1,5 @@
 /* Ways in which C reaches a member. A comment of the form `name: ...` lists every member that the function
  * touches outside the stack, as `type/member`. The tests read these. Nothing here is run. */
-#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -53,7 +52,7 @@ void opaque(void *pointer);
 struct row rows[100];
 struct node root;
 long counts[64];
-_Atomic long done;
+long done;
 __thread struct node scratch;
 
 /* through_argument: node/weight */
@@ -179,7 +178,7 @@ SAMPLED long never_guesses_an_offset(const struct node *node, size_t offset)
 SAMPLED void globals(size_t i)
 {
     counts[i] += (long)rows[i].id + root.key;
-    atomic_store_explicit(&done, 1, memory_order_relaxed);
+    __atomic_store_n(&done, 1, __ATOMIC_RELAXED);
 }
 
 /* thread_local_variable: node/left node/key */

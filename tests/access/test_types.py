@@ -15,12 +15,12 @@ ARM64 = "aarch64-linux-gnu-gcc"
 BUILDS = [
     *[f"{compiler} -O{level}" for compiler in ("gcc", "clang") for level in "0123"],
     "gcc -Os -fno-omit-frame-pointer",
-    "gcc -O2 -flto",
+    "gcc -O2 -flto -rdynamic",
     "gcc -O2 -fno-pie -no-pie",
     "gcc -O2 -fPIC -shared",
     "gcc -O2 -gdwarf-4",
     "gcc -O2 -gsplit-dwarf",
-    "clang -O2 -flto",
+    "clang -O2 -flto -rdynamic",
     "clang -O2 -fno-pie -no-pie",
     "clang -O2 -fPIC -shared -gdwarf-4",
     *[f"{ARM64} -O{level}" for level in "023"],
@@ -56,11 +56,15 @@ def found_in(accesses):
     return found
 
 
+def differences(found):
+    return "; ".join(f"{name}: {sorted(found[name])}" for name in found if found[name] != EXPECTED[name])
+
+
 @pytest.mark.parametrize("command", BUILDS)
 def test_each_function_touches_what_its_source_says(accesses_of, command):
     accesses = accesses_of(command)
     found = found_in(accesses)
-    assert {name: found[name] for name in found if found[name] != EXPECTED[name]} == {}
+    assert not differences(found), differences(found)
     on_stack = [a for a in accesses if a.function == "on_the_stack" and a.type]
     assert ("row", "tree", "stack") in {(a.type, a.member, a.storage) for a in on_stack}
     assert {a.storage for a in accesses if a.function == "globals" and a.type} - {"stack"} == {"global"}
@@ -75,7 +79,8 @@ def test_debug_information_can_be_separate_and_shared_by_dwz(accesses_of, run, n
         run(need("dwz"), "-m", program.with_suffix(".shared"), debug, twin)
         run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
 
-    assert found_in(accesses_of("gcc -O2", separate)) == EXPECTED
+    found = found_in(accesses_of("gcc -O2", separate))
+    assert not differences(found), differences(found)
 
 
 @pytest.mark.parametrize("flag", ["-g0", "-g1"])
