@@ -36,5 +36,7 @@ if(NOT PERFSCOPE_MINIMAL)
       message(FATAL_ERROR "perfscope needs Zydis 4 (Debian 12, Ubuntu 24.04), and this one is older. "
                           "With -DPERFSCOPE_MINIMAL=ON it needs only libpfm4.")
     endif()
+  else()
+    perfscope_require(capstone capstone/capstone.h libcapstone-dev)
   endif()
 endif()

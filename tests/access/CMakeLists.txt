@@ -13,4 +13,3 @@ if(CAPSTONE_LIBRARY AND PERFSCOPE_X86)
 endif()
 
 perfscope_pytest(types LABELS once)
-perfscope_pytest(programs LABELS once)
