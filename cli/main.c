@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &stat_command, &record_command,  &export_command, &report_command, &archive_command,
+    &stat_command, &record_command,  &export_command, &report_command, &memory_command, &archive_command,
     &list_command, &explain_command, &encode_command, &merge_command,  &doctor_command,
 };
 

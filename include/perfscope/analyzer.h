@@ -1,8 +1,8 @@
 /** @file
  * Telling perfscope what lives where: the layouts of types, and the instances of each.
  *
- * psc_analyzer_map() then says which fields the samples of a recording fell on. None of this is in
- * the minimal build.
+ * A memory report finds types in the debug information by itself. Registering adds tags, and covers code
+ * that has no debug information. None of this is in the minimal build.
  */
 #ifndef PERFSCOPE_ANALYZER_H
 #define PERFSCOPE_ANALYZER_H
@@ -85,6 +85,9 @@ int psc_analyzer_annotate(psc_analyzer *analyzer, const psc_type *type, const vo
 /**
  * From now on, the instance or whole array that was registered at `address` in this process is gone.
  * Call it before the memory is freed. If nothing was registered there, the report has a warning.
+ *
+ * Now and then the call packs the retired instances away, beyond a few megabytes into a nameless file in
+ * $TMPDIR, so that the analyzer's memory follows the living ones.
  */
 int psc_analyzer_retire(psc_analyzer *analyzer, const void *address);
 

@@ -6,19 +6,19 @@
 #include <inttypes.h>
 
 /* Scripts written for perf-cpp know the micro-op latency of a store by Intel's name. */
-static const char *csv_name(const struct figure_column *key, enum access_class class)
+static const char *csv_name(const struct psc_stat_column *key, enum psc_access_class class)
 {
-    return class == CLASS_STORES && key->figure == FIGURE_INSTRUCTION_LATENCY ? "instruction" : key->name;
+    return class == PSC_CLASS_STORES && key->stat == PSC_STAT_INSTRUCTION_LATENCY ? "instruction" : key->name;
 }
 
 /* Without a field, their names. */
-static void add_figures(struct table *table, const psc_memory_report *report, const psc_field *field)
+static void add_stats(struct table *table, const psc_memory_report *report, const psc_field *field)
 {
-    for (enum access_class class = 0; class < CLASSES; ++class) {
-        for (const struct figure_column *key = psc_figure_keys(report, class); key->name; key++) {
+    for (enum psc_access_class class = 0; class < PSC_CLASSES; ++class) {
+        for (const struct psc_stat_column *key = psc_stat_keys(report, class); key->name; key++) {
             char name[64];
             if (field) {
-                psc_table_double(table, psc_figure_value(psc_field_figures(field, class), key->figure));
+                psc_table_double(table, psc_stat_value(psc_field_stats(field, class), key->stat));
             } else {
                 psc_snprintf(name, sizeof name, "%s-%s%s%s", psc_class_key(class), key->group,
                              *key->group ? "-" : "", csv_name(key, class));
@@ -28,13 +28,13 @@ static void add_figures(struct table *table, const psc_memory_report *report, co
     }
 }
 
-int psc_memory_write_csv(const struct memory_view *view)
+int psc_memory_write_csv(const struct psc_memory_view *view)
 {
     static const char *const names[] = {"name", "offset", "size", "samples"};
     struct table table = {0};
     for (size_t i = 0; i < PSC_COUNT_OF(names); i++)
         psc_table_string(&table, names[i]);
-    add_figures(&table, view->report, NULL);
+    add_stats(&table, view->report, NULL);
     table.columns = table.cells.count;
 
     const psc_type_usage *type = psc_view_type(view, 0);
@@ -44,7 +44,7 @@ int psc_memory_write_csv(const struct memory_view *view)
         psc_table_number(&table, "%zu", field->offset);
         psc_table_number(&table, "%zu", field->size);
         psc_table_number(&table, "%" PRIu64, field->samples);
-        add_figures(&table, view->report, field);
+        add_stats(&table, view->report, field);
     }
     return psc_table_write(&table, view->text, view->output);
 }

@@ -1,4 +1,5 @@
 /* Which writer a memory report goes to. */
+#include "base/guard.h"
 #include "export/html.h"
 #include "export/memory.h"
 
@@ -14,7 +15,7 @@ static const char section_script[] = {
 /* The script draws everything from the JSON form. */
 static int write_section(const void *context, struct text *text)
 {
-    const struct memory_view *view = context;
+    const struct psc_memory_view *view = context;
     psc_text_string(text, "<div id=\"memory\" data-meaning=\"");
     psc_xml_string(text, psc_method_meaning(view->report));
     psc_text_string(text, "\"></div>\n<script type=\"application/json\" id=\"memory-data\">");
@@ -23,7 +24,7 @@ static int write_section(const void *context, struct text *text)
     return 0;
 }
 
-static int write_page(const struct memory_view *view, const psc_profile *profile)
+static int write_page(const struct psc_memory_view *view, const psc_profile *profile)
 {
     struct psc_page_section sections[2] = {{section_style, section_script, write_section, view}};
     struct psc_profile_view profile_view;
@@ -36,7 +37,7 @@ static int write_page(const struct memory_view *view, const psc_profile *profile
     return psc_write_page(sections, profile ? 2 : 1, title, view->text);
 }
 
-static int write_view(const struct memory_view *view, const psc_profile *profile)
+static int write_view(const struct psc_memory_view *view, const psc_profile *profile)
 {
     switch (view->output->format) {
     case PSC_FORMAT_DEFAULT:
@@ -52,7 +53,7 @@ static int write_view(const struct memory_view *view, const psc_profile *profile
             return psc_memory_write_csv(view);
         return psc_fail(EINVAL,
                         "CSV holds one type, and the report has %zu; name one, such as '%.300s', in "
-                        "psc_output.select",
+                        "psc_output.select or with --type",
                         view->report->ranking.count, psc_view_type(view, 0)->name);
     default:
         return psc_fail(EINVAL, "a memory report is written as a table, JSON, CSV or HTML");
@@ -62,11 +63,12 @@ static int write_view(const struct memory_view *view, const psc_profile *profile
 static int write_report(const psc_memory_report *report, const psc_profile *profile, FILE *out,
                         psc_output *output)
 {
+    PSC_DEFER_CANCEL();
     if (!report || !out)
         return psc_fail(EINVAL, "cannot write a memory report: the %s is NULL", report ? "stream" : "report");
     if (output->format == PSC_FORMAT_HTML && output->max_rows == 0)
         output->max_rows = PAGE_ROWS;
-    struct memory_view view = {.report = report, .output = output};
+    struct psc_memory_view view = {.report = report, .output = output};
     if (output->select) {
         view.selected = psc_memory_report_find_type(report, output->select);
         if (!view.selected)

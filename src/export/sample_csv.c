@@ -151,8 +151,6 @@ static int write_row_with_providers(struct sheet *sheet, psc_sample record)
         if (error)
             return error;
     }
-    if (record.kind & (PSC_RECORD_MAPPING | PSC_RECORD_TASK))
-        return 0;
     psc_row_write(&sheet->row, &record);
     const int error = write_provided_cells(sheet, &record);
     psc_text_char(sheet->text, '\n');
@@ -182,7 +180,7 @@ static int prepare_sheet(struct sheet *sheet, FILE *out, struct psc_split *split
     const psc_output *output = sheet->output;
     int error = psc_slice_stream_init(&sheet->stream, out, split);
     if (!error && sheet->values & PSC_PROVIDED_VALUES)
-        error = psc_make_providers(sheet->pass, sheet->values, output, sheet->providers);
+        error = psc_make_providers(sheet->pass, sheet->values, sheet->providers);
     while (sheet->provider_count < PSC_MAX_PROVIDERS && sheet->providers[sheet->provider_count])
         sheet->provider_count++;
     sheet->text = sheet->stream.text;
@@ -248,11 +246,8 @@ static struct psc_pass *open_pass(const psc_recording *recording, const psc_outp
     settings.symbols.exclude_lines = !(values & PSC_SOURCE_LINE);
     struct psc_pass_needs needs = {kinds_with_rows(output, values), values & ~PSC_BRANCH_STACK,
                                    values & PSC_PROVIDED_VALUES};
-    if (values & PSC_ADDRESS_ORIGIN) {
-        needs.kinds |= PSC_RECORD_MAPPING | PSC_RECORD_TASK;
+    if (values & PSC_ADDRESS_ORIGIN)
         needs.values = PSC_ALL_VALUES;
-        settings.pass.max_threads = 1; /* its column follows every mapping itself */
-    }
     return psc_pass_new(recording, &settings.pass, &needs);
 }
 

@@ -1,10 +1,6 @@
 if(NOT PERFSCOPE_MINIMAL)
-  perfscope_sources(analyzer.c bit_tree.c figures.c holders.c hottest.c index.c infer.c lifetime.c load_type.c
-                    locator.c mapper.c origin_column.c own_memory.c report.c sharing.c sort.c tally.c trace.c
-                    type.c ways.c)
-  if(PERFSCOPE_X86)
-    perfscope_sources(x86_flow.c x86_translate.c x86_ways.c)
-  else()
-    perfscope_sources(no_decoder.c)
-  endif()
+  perfscope_sources(access_stats.c advice.c advice_pad.c advice_layout.c analyzer.c archive.c bit_tree.c
+                    collect.c count.c declaration.c hottest.c index.c joins.c lifetime.c load_type.c locate.c
+                    mapper.c method.c origin_column.c place.c report.c sharing.c sort.c source.c type.c waiting.c
+                    working_set.c)
 endif()

@@ -2,7 +2,9 @@
 #include "memory/analyzer.h"
 
 #include "base/clock.h"
+#include "base/guard.h"
 #include "base/options.h"
+#include "memory/archive.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,36 +12,38 @@
 
 enum { MAX_ENTRIES = INT32_MAX };
 
-static const struct detail one_for_ever = {.count = 1, .until = UINT64_MAX};
+static const struct psc_log_detail one_for_ever = {.count = 1, .until = UINT64_MAX};
 
 psc_analyzer *psc_analyzer_new(void)
 {
     psc_analyzer *analyzer = psc_calloc(1, sizeof *analyzer);
-    if (analyzer && (psc_array_push(&analyzer->details, one_for_ever) < 0 ||
-                     psc_array_push(&analyzer->processes, (struct process){0}) < 0)) {
-        psc_analyzer_free(analyzer);
+    if (analyzer && psc_array_push(&analyzer->logs, (struct psc_instance_log){0}) < 0) {
+        free(analyzer);
         return NULL;
     }
+    if (analyzer)
+        psc_archive_init(&analyzer->archive);
     return analyzer;
 }
 
 void psc_analyzer_free(psc_analyzer *analyzer)
 {
+    PSC_DEFER_CANCEL();
     if (!analyzer)
         return;
     PSC_EACH (type, &analyzer->types)
         psc_type_free(*type);
-    PSC_EACH (kind, &analyzer->kinds)
-        free(kind->tag);
-    PSC_EACH (process, &analyzer->processes)
-        psc_array_release(&process->entries);
+    PSC_EACH (tagged, &analyzer->tagged)
+        free(tagged->tag);
+    PSC_EACH (log, &analyzer->logs)
+        psc_log_release(log);
     psc_array_release(&analyzer->types);
-    psc_array_release(&analyzer->kinds);
-    psc_array_release(&analyzer->processes);
-    psc_array_release(&analyzer->details);
+    psc_array_release(&analyzer->tagged);
+    psc_array_release(&analyzer->logs);
+    psc_store_release(&analyzer->archive.store);
     psc_map_release(&analyzer->type_map);
-    psc_map_release(&analyzer->kind_map);
-    psc_map_release(&analyzer->process_map);
+    psc_map_release(&analyzer->tagged_map);
+    psc_map_release(&analyzer->log_map);
     free(analyzer);
 }
 
@@ -57,17 +61,17 @@ static bool is_type(const void *context, uint32_t index)
     return strcmp(key->analyzer->types.items[index]->name, key->name) == 0;
 }
 
-static bool is_kind(const void *context, uint32_t index)
+static bool is_tagged(const void *context, uint32_t index)
 {
     const struct key *key = context;
-    const struct kind *kind = &key->analyzer->kinds.items[index];
-    return kind->type == key->type && (*key->name ? strcmp(kind->tag, key->name) == 0 : !*kind->tag);
+    const struct psc_tagged_type *tagged = &key->analyzer->tagged.items[index];
+    return tagged->type == key->type && (*key->name ? strcmp(tagged->tag, key->name) == 0 : !*tagged->tag);
 }
 
-static bool is_process(const void *context, uint32_t index)
+static bool is_log(const void *context, uint32_t index)
 {
     const struct key *key = context;
-    return key->analyzer->processes.items[index].process_id == key->process_id;
+    return key->analyzer->logs.items[index].process_id == key->process_id;
 }
 
 static uint32_t hash_name(const char *name)
@@ -84,6 +88,8 @@ static psc_type *find_type(const psc_analyzer *analyzer, const char *name)
 
 psc_type *psc_analyzer_find_type(psc_analyzer *analyzer, const char *name)
 {
+    if (!analyzer)
+        return psc_fail_null(EINVAL, "cannot find a type: the analyzer is NULL");
     if (psc_check_name("type", name) < 0)
         return NULL;
     psc_type *type = find_type(analyzer, name);
@@ -92,7 +98,9 @@ psc_type *psc_analyzer_find_type(psc_analyzer *analyzer, const char *name)
 
 psc_type *psc_analyzer_adopt(psc_analyzer *analyzer, psc_type *type)
 {
-    if (find_type(analyzer, type->name)) {
+    if (!analyzer) {
+        psc_set_error(EINVAL, "cannot add the type '%s': the analyzer is NULL", type->name);
+    } else if (find_type(analyzer, type->name)) {
         psc_set_error(EEXIST, "the analyzer already has a type '%s'; psc_analyzer_find_type() returns it",
                       type->name);
     } else if (psc_array_reserve(&analyzer->types, 1) == 0 &&
@@ -110,78 +118,84 @@ psc_type *psc_analyzer_add_type(psc_analyzer *analyzer, const char *name, size_t
     return type ? psc_analyzer_adopt(analyzer, type) : NULL;
 }
 
-static int add_kind(psc_analyzer *analyzer, const struct key *key, uint32_t hash)
+static int add_tagged(psc_analyzer *analyzer, const struct key *key, uint32_t hash)
 {
     if (*key->name && psc_check_name("tag", key->name) < 0)
         return -EINVAL;
     char *tag = psc_strdup(key->name);
-    if (!tag || psc_array_reserve(&analyzer->kinds, 1) < 0 ||
-        psc_map_add(&analyzer->kind_map, hash, analyzer->kinds.count) < 0) {
+    if (!tag || psc_array_reserve(&analyzer->tagged, 1) < 0 ||
+        psc_map_add(&analyzer->tagged_map, hash, analyzer->tagged.count) < 0) {
         free(tag);
         return -ENOMEM;
     }
-    find_type(analyzer, key->type->name)->kind_count++;
-    analyzer->last_kind = (uint32_t)analyzer->kinds.count;
-    analyzer->kinds.items[analyzer->kinds.count++] = (struct kind){key->type, tag};
+    find_type(analyzer, key->type->name)->tag_count++;
+    analyzer->last_tagged = (uint32_t)analyzer->tagged.count;
+    analyzer->tagged.items[analyzer->tagged.count++] = (struct psc_tagged_type){key->type, tag, 0};
     return 0;
 }
 
-/* Sets `last_kind`. Instances mostly come in long runs of one kind. */
-static int select_kind(psc_analyzer *analyzer, const psc_type *type, const char *tag)
+/* Sets `last_tagged`. Instances mostly come in long runs of one type and tag. */
+static int select_tagged(psc_analyzer *analyzer, const psc_type *type, const char *tag)
 {
     const struct key key = {.analyzer = analyzer, .type = type, .name = tag ? tag : ""};
-    if (analyzer->kinds.count > 0 && is_kind(&key, analyzer->last_kind))
+    if (analyzer->tagged.count > 0 && is_tagged(&key, analyzer->last_tagged))
         return 0;
     const uint32_t hash = psc_hash_u64((uintptr_t)type, hash_name(key.name));
-    const uint32_t found = psc_map_find(&analyzer->kind_map, hash, is_kind, &key);
+    const uint32_t found = psc_map_find(&analyzer->tagged_map, hash, is_tagged, &key);
     if (found == PSC_MAP_NONE)
-        return add_kind(analyzer, &key, hash);
-    analyzer->last_kind = found;
+        return add_tagged(analyzer, &key, hash);
+    analyzer->last_tagged = found;
     return 0;
 }
 
-uint32_t psc_analyzer_find_process(const psc_analyzer *analyzer, int32_t process_id)
+uint32_t psc_analyzer_find_log(const psc_analyzer *analyzer, int32_t process_id)
 {
     const struct key key = {.analyzer = analyzer, .process_id = process_id};
-    return psc_map_find(&analyzer->process_map, psc_hash_u64((uint32_t)process_id, 0), is_process, &key);
+    return psc_map_find(&analyzer->log_map, psc_hash_u64((uint32_t)process_id, 0), is_log, &key);
 }
 
-static struct process *select_process(psc_analyzer *analyzer, int32_t process_id)
+static struct psc_instance_log *select_log(psc_analyzer *analyzer, int32_t process_id)
 {
     if (process_id == 0)
-        return &analyzer->processes.items[0];
-    const uint32_t found = psc_analyzer_find_process(analyzer, process_id);
+        return &analyzer->logs.items[0];
+    const uint32_t found = psc_analyzer_find_log(analyzer, process_id);
     if (found != PSC_MAP_NONE)
-        return &analyzer->processes.items[found];
+        return &analyzer->logs.items[found];
     if (process_id == getpid())
-        return &analyzer->processes.items[0];
+        return &analyzer->logs.items[0];
 
-    if (analyzer->processes.count == PSC_MAX_PROCESSES)
+    if (analyzer->logs.count == PSC_MAX_PROCESSES)
         return psc_fail_null(E2BIG, "instances are registered for more than %d processes", PSC_MAX_PROCESSES);
-    if (psc_array_reserve(&analyzer->processes, 1) < 0 ||
-        psc_map_add(&analyzer->process_map, psc_hash_u64((uint32_t)process_id, 0),
-                    analyzer->processes.count) < 0)
+    if (psc_array_reserve(&analyzer->logs, 1) < 0 ||
+        psc_map_add(&analyzer->log_map, psc_hash_u64((uint32_t)process_id, 0),
+                    analyzer->logs.count) < 0)
         return NULL;
-    analyzer->processes.items[analyzer->processes.count] = (struct process){.process_id = process_id};
-    return &analyzer->processes.items[analyzer->processes.count++];
+    analyzer->logs.items[analyzer->logs.count] = (struct psc_instance_log){.process_id = process_id};
+    return &analyzer->logs.items[analyzer->logs.count++];
 }
 
-static int append(psc_analyzer *analyzer, struct process *process, struct entry entry,
-                  const struct detail *detail)
+int psc_log_append(struct psc_instance_log *log, struct psc_log_entry entry,
+                   const struct psc_log_detail *detail)
 {
-    if (process->entries.count == MAX_ENTRIES || analyzer->details.count == MAX_ENTRIES)
+    if (log->entries.count == MAX_ENTRIES)
         return psc_fail(E2BIG, "more than %d registrations; register arrays as one", MAX_ENTRIES);
-    if (psc_array_reserve(&process->entries, 1) < 0)
+    if (psc_array_reserve(&log->entries, 1) < 0 ||
+        (log->details.count == 0 && psc_array_push(&log->details, one_for_ever) < 0))
         return -ENOMEM;
     const bool has_times = detail->from != 0 || detail->until != UINT64_MAX;
-    if (has_times || detail->count != 1) {
-        entry.detail = (uint32_t)analyzer->details.count;
-        if (psc_array_push(&analyzer->details, *detail) < 0)
-            return -ENOMEM;
-    }
-    process->has_times |= has_times;
-    process->entries.items[process->entries.count++] = entry;
+    entry.detail = has_times || detail->count != 1 ? (uint32_t)log->details.count : 0;
+    if (entry.detail && psc_array_push(&log->details, *detail) < 0)
+        return -ENOMEM;
+    log->has_times |= has_times;
+    log->entries.items[log->entries.count++] = entry;
     return 0;
+}
+
+void psc_log_release(struct psc_instance_log *log)
+{
+    psc_array_release(&log->entries);
+    psc_array_release(&log->details);
+    psc_array_release(&log->vacated);
 }
 
 /* Never the same twice, so that the order of the calls is the order of their times. */
@@ -194,8 +208,8 @@ static uint64_t tick(psc_analyzer *analyzer)
 static int check_instances(const psc_analyzer *analyzer, const psc_type *type, uint64_t address, size_t count)
 {
     uint64_t bytes;
-    if (!type)
-        return psc_fail(EINVAL, "cannot register instances: the type is NULL");
+    if (!analyzer || !type)
+        return psc_fail(EINVAL, "cannot register instances: the %s is NULL", analyzer ? "type" : "analyzer");
     if (type->analyzer != analyzer)
         return psc_fail(EINVAL, "type '%s' belongs to another analyzer", type->name);
     if (address == 0 && count > 0)
@@ -210,18 +224,21 @@ static int annotate(psc_analyzer *analyzer, const psc_type *type, uint64_t addre
                     const psc_instance_options *options)
 {
     int error = check_instances(analyzer, type, address, count);
-    if (error < 0 || count == 0 || (error = select_kind(analyzer, type, options->tag)) < 0)
+    if (error < 0 || count == 0 || (error = select_tagged(analyzer, type, options->tag)) < 0)
         return error;
-    struct process *process = select_process(analyzer, options->process_id);
-    if (!process)
+    struct psc_instance_log *log = select_log(analyzer, options->process_id);
+    if (!log)
         return psc_negative_errno();
 
-    struct detail detail = {count, options->from, options->until ? options->until : UINT64_MAX, false};
-    if (analyzer->last_time && process->process_id == 0 && !options->from && !options->until) {
+    struct psc_log_detail detail = {count, options->from, options->until ? options->until : UINT64_MAX, false};
+    if (analyzer->last_time && log->process_id == 0 && !options->from && !options->until) {
         detail.from = tick(analyzer);
         detail.from_if_reused = true;
     }
-    return append(analyzer, process, (struct entry){.start = address, .kind = analyzer->last_kind}, &detail);
+    error = psc_log_append(log, (struct psc_log_entry){.start = address, .tagged = analyzer->last_tagged}, &detail);
+    if (error == 0)
+        analyzer->tagged.items[analyzer->last_tagged].instances += count;
+    return error;
 }
 
 int psc_analyzer_annotate(psc_analyzer *analyzer, const psc_type *type, const void *address, size_t count,
@@ -247,9 +264,10 @@ int psc_analyzer_annotate_at(psc_analyzer *analyzer, const psc_type *type, uint6
 
 int psc_analyzer_retire(psc_analyzer *analyzer, const void *address)
 {
-    if (!address)
-        return psc_fail(EINVAL, "cannot retire a null address");
-    return append(analyzer, &analyzer->processes.items[0],
-                  (struct entry){.start = (uintptr_t)address, .kind = PSC_RETIREMENT},
-                  &(struct detail){.until = tick(analyzer)});
+    if (!analyzer || !address)
+        return psc_fail(EINVAL, "cannot retire %s", analyzer ? "a null address" : "an instance: the analyzer is NULL");
+    const int error = psc_log_append(&analyzer->logs.items[0],
+                  (struct psc_log_entry){.start = (uintptr_t)address, .tagged = PSC_RETIREMENT},
+                  &(struct psc_log_detail){.until = tick(analyzer)});
+    return error < 0 ? error : psc_archive_note_retirement(analyzer);
 }

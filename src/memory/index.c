@@ -5,7 +5,7 @@
 enum { BLOCK = 16 }; /* entries */
 
 /* Leaves each position at the first entry of its block. */
-static void search_blocks(const struct index *index, const uint64_t *addresses, uint32_t *positions,
+static void search_blocks(const struct psc_instance_index *index, const uint64_t *addresses, uint32_t *positions,
                           size_t count)
 {
     const uint64_t *starts = index->block_starts;
@@ -21,12 +21,12 @@ static void search_blocks(const struct index *index, const uint64_t *addresses, 
         positions[i] *= BLOCK;
 }
 
-void psc_index_search(const struct index *index, const uint64_t *addresses, uint32_t *positions, size_t count)
+void psc_index_search(const struct psc_instance_index *index, const uint64_t *addresses, uint32_t *positions, size_t count)
 {
     search_blocks(index, addresses, positions, count);
     if (index->count == 0)
         return;
-    const struct entry *entries = index->entries;
+    const struct psc_log_entry *entries = index->entries;
     const uint32_t last = (uint32_t)index->count - 1;
     for (uint32_t step = BLOCK / 2; step > 0; step /= 2) {
         for (size_t i = 0; i < count; i++) {
@@ -36,7 +36,7 @@ void psc_index_search(const struct index *index, const uint64_t *addresses, uint
     }
 }
 
-static int list_block_starts(struct index *index)
+static int list_block_starts(struct psc_instance_index *index)
 {
     index->block_starts = psc_calloc(index->count / BLOCK + 1, sizeof *index->block_starts);
     if (!index->block_starts)
@@ -47,9 +47,9 @@ static int list_block_starts(struct index *index)
 }
 
 /* It is seldom far, so the steps start small. */
-uint32_t psc_index_last_reached(const struct index *index, uint32_t position)
+uint32_t psc_index_last_reached(const struct psc_instance_index *index, uint32_t position)
 {
-    const uint64_t end = psc_entry_end(index->analyzer, &index->entries[position]);
+    const uint64_t end = psc_entry_end(index, &index->entries[position]);
     size_t step = 1;
     while (position + step < index->count && index->entries[position + step].start < end)
         step *= 2;
@@ -59,16 +59,16 @@ uint32_t psc_index_last_reached(const struct index *index, uint32_t position)
     return position;
 }
 
-static void travel_to(struct index *index, uint64_t time)
+static void travel_to(struct psc_instance_index *index, uint64_t time)
 {
-    const struct change *changes = index->changes.items;
+    const struct psc_lifetime_change *changes = index->changes.items;
     while (index->applied < index->changes.count && changes[index->applied].time <= time)
         psc_bit_tree_toggle(&index->living, changes[index->applied++].position);
     while (index->applied > 0 && changes[index->applied - 1].time > time)
         psc_bit_tree_toggle(&index->living, changes[--index->applied].position);
 }
 
-uint32_t psc_index_settle(struct index *index, uint32_t position, uint64_t address, uint64_t time)
+uint32_t psc_index_settle(struct psc_instance_index *index, uint32_t position, uint64_t address, uint64_t time)
 {
     if (index->lifetimes) {
         travel_to(index, time);
@@ -76,37 +76,37 @@ uint32_t psc_index_settle(struct index *index, uint32_t position, uint64_t addre
     }
     if (position >= index->count)
         return PSC_NOWHERE;
-    const struct entry *entry = &index->entries[position];
-    return entry->start <= address && address < psc_entry_end(index->analyzer, entry) ? position
+    const struct psc_log_entry *entry = &index->entries[position];
+    return entry->start <= address && address < psc_entry_end(index, entry) ? position
                                                                                       : PSC_NOWHERE;
 }
 
-uint32_t psc_index_find(struct index *index, uint64_t address, uint64_t time)
+uint32_t psc_index_find(struct psc_instance_index *index, uint64_t address, uint64_t time)
 {
     uint32_t position;
     psc_index_search(index, &address, &position, 1);
     return psc_index_settle(index, position, address, time);
 }
 
-static int check_apart(const struct index *index, uint32_t first, uint32_t second)
+static int check_apart(const struct psc_instance_index *index, uint32_t first, uint32_t second)
 {
     const psc_analyzer *analyzer = index->analyzer;
-    const struct entry *a = &index->entries[first], *b = &index->entries[second];
-    if (psc_entry_end(analyzer, a) <= b->start)
+    const struct psc_log_entry *a = &index->entries[first], *b = &index->entries[second];
+    if (psc_entry_end(index, a) <= b->start)
         return 0;
     return psc_fail(EINVAL,
                     "instances overlap: '%.300s' at %#" PRIx64 "-%#" PRIx64 " and '%.300s' at %#" PRIx64
                     "-%#" PRIx64 "; register each once, and retire it before its memory is reused",
-                    analyzer->kinds.items[a->kind].type->name, a->start, psc_entry_end(analyzer, a),
-                    analyzer->kinds.items[b->kind].type->name, b->start, psc_entry_end(analyzer, b));
+                    analyzer->tagged.items[a->tagged].type->name, a->start, psc_entry_end(index, a),
+                    analyzer->tagged.items[b->tagged].type->name, b->start, psc_entry_end(index, b));
 }
 
 /* Checks those that live from the beginning, and makes them the living. */
-static int admit_first(struct index *index)
+static int admit_first(struct psc_instance_index *index)
 {
     uint32_t last = PSC_NOWHERE;
     for (uint32_t i = 0; i < index->count; i++) {
-        const struct lifetime life = psc_index_lifetime(index, i);
+        const struct psc_lifetime life = psc_index_lifetime(index, i);
         if (life.from > 0 || life.until == 0)
             continue;
         if (last != PSC_NOWHERE && check_apart(index, last, i) < 0)
@@ -118,7 +118,7 @@ static int admit_first(struct index *index)
     return 0;
 }
 
-static int admit_later(struct index *index)
+static int admit_later(struct psc_instance_index *index)
 {
     PSC_EACH (change, &index->changes) {
         if (change->is_birth) {
@@ -133,32 +133,34 @@ static int admit_later(struct index *index)
     return 0;
 }
 
-int psc_index_build(struct index *index, const psc_analyzer *analyzer, struct process *process)
+int psc_index_build(struct psc_instance_index *index, const psc_analyzer *analyzer, struct psc_instance_log *log)
 {
-    *index = (struct index){
-        .analyzer = analyzer, .entries = process->entries.items, .count = process->entries.count};
-    if (psc_sort_entries(process->entries.items, process->entries.count) < 0 || list_block_starts(index) < 0)
+    *index = (struct psc_instance_index){
+        .analyzer = analyzer, .log = log, .stray_retirements = log->stray_retirements, .first_stray = log->first_stray, .entries = log->entries.items, .count = log->entries.count};
+    if (psc_sort_entries(log->entries.items, log->entries.count) < 0 || list_block_starts(index) < 0)
         return -ENOMEM;
-    if (process->has_times &&
+    if (log->has_times &&
         (psc_index_find_lifetimes(index) < 0 || psc_bit_tree_init(&index->living, index->count) < 0))
         return -ENOMEM;
     return admit_first(index) < 0 ? -EINVAL : admit_later(index);
 }
 
-void psc_index_release(struct index *index)
+void psc_index_release(struct psc_instance_index *index)
 {
     free(index->block_starts);
     free(index->lifetimes);
     psc_array_release(&index->changes);
     psc_bit_tree_release(&index->living);
-    *index = (struct index){0};
+    *index = (struct psc_instance_index){0};
 }
 
 int psc_analyzer_check(psc_analyzer *analyzer)
 {
-    PSC_EACH (process, &analyzer->processes) {
-        struct index index;
-        const int error = psc_index_build(&index, analyzer, process);
+    if (!analyzer)
+        return psc_fail(EINVAL, "cannot check instances: the analyzer is NULL");
+    PSC_EACH (log, &analyzer->logs) {
+        struct psc_instance_index index;
+        const int error = psc_index_build(&index, analyzer, log);
         psc_index_release(&index);
         if (error < 0)
             return error;

@@ -1,6 +1,7 @@
 /* Types whose layout comes from debug information. */
 #include "memory/analyzer.h"
 
+#include "base/guard.h"
 #include "symbol/type.h"
 
 #include <inttypes.h>
@@ -22,6 +23,7 @@ static psc_type *make_type(const char *name, const struct psc_layout *layout)
     psc_type *type = psc_type_new(name, layout->size);
     if (!type)
         return NULL;
+    type->is_from_dwarf = true;
     PSC_EACH (member, &layout->members) {
         if (add_member(type, member) < 0) {
             psc_type_free(type);
@@ -33,6 +35,7 @@ static psc_type *make_type(const char *name, const struct psc_layout *layout)
 
 static psc_type *load_type(psc_analyzer *analyzer, const char *name, const char *path)
 {
+    PSC_DEFER_CANCEL();
     struct psc_layout layout = {0};
     if (psc_check_name("type", name) < 0 || psc_layout_read(&layout, name, path) < 0)
         return NULL;

@@ -1,243 +1,163 @@
-/* One pass over a recording, from its samples to a report. */
+/* From a recording to a memory report, step by step. */
 #include "memory/mapper.h"
 
-#include "recording/access.h"
+#include "base/guard.h"
+#include "base/options.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <time.h>
 
-static void free_mapper(struct mapper *mapper)
+static void free_mapper(struct psc_mapper *mapper)
 {
     PSC_EACH (index, &mapper->indexes)
         psc_index_release(index);
     psc_array_release(&mapper->indexes);
-    psc_array_release(&mapper->clues);
-    psc_array_release(&mapper->touches);
-    psc_array_release(&mapper->uses);
-    psc_map_release(&mapper->use_map);
-    psc_locator_release(&mapper->locator);
+    psc_log_release(&mapper->restored);
+    psc_array_release(&mapper->sites);
+    psc_array_release(&mapper->observations);
+    psc_array_release(&mapper->samples);
+    psc_array_release(&mapper->stats);
+    psc_array_release(&mapper->threads);
+    psc_array_release(&mapper->joins);
+    psc_array_release(&mapper->undecoded);
+    psc_array_release(&mapper->types);
+    psc_array_release(&mapper->hot_lines);
+    psc_array_release(&mapper->sources);
+    psc_map_release(&mapper->source_map);
+    psc_access_finder_free(mapper->finder);
+    psc_pass_free(mapper->pass);
     psc_memory_report_free(mapper->report);
     free(mapper);
 }
 
-static int check_recording(const struct mapper *mapper, const psc_recording_facts *facts)
+static int check_recording(const psc_recording *recording, const psc_analyzer *analyzer)
 {
-    if (mapper->locator.method == METHOD_NONE)
+    const psc_recording_facts *facts = psc_recording_describe(recording);
+    if (psc_recording_method(recording) == PSC_METHOD_NONE)
         return psc_fail(EINVAL,
                         "cannot map the recording: it has neither data addresses nor a timer with user "
-                        "registers; sample with the trigger \"memory\", or ask for the value "
-                        "logical_memory_address");
+                        "registers; sample with the trigger \"memory\" (`perfscope record -e memory`), or ask "
+                        "for the value logical_memory_address");
     if (!(facts->available & PSC_THREAD_ID))
         return psc_fail(EINVAL, "cannot map the recording: its samples do not name their process");
-    if (mapper->analyzer->last_time && facts->clock != CLOCK_MONOTONIC)
+    if (analyzer && analyzer->last_time && facts->clock != CLOCK_MONOTONIC)
         return psc_fail(EINVAL, "cannot map the recording: instances were retired by CLOCK_MONOTONIC, and it "
                                 "has another clock; sample with the default clock");
-    PSC_EACH (process, &mapper->analyzer->processes)
-        if (process->has_times && !(facts->available & PSC_TIMESTAMP))
-            return psc_fail(EINVAL,
-                            "cannot map the recording: instances have lifetimes, and it has no times");
-    return 0;
+    for (size_t i = 0; analyzer && i < analyzer->logs.count; i++)
+        if (analyzer->logs.items[i].has_times && !(facts->available & PSC_TIMESTAMP))
+            return psc_fail(EINVAL, "cannot map the recording: instances have lifetimes, and it has no times");
+    return psc_check_decodable(recording);
 }
 
-static int build_indexes(struct mapper *mapper, psc_analyzer *analyzer)
+/* Source lines are shown with their inlined calls resolved, whatever the caller asks of profiles. */
+static struct psc_pass *begin_pass(const psc_recording *recording, const psc_pass_options *given)
 {
-    if (psc_array_reserve(&mapper->indexes, analyzer->processes.count) < 0)
-        return -ENOMEM;
-    mapper->every_process = psc_analyzer_find_process(analyzer, PSC_EVERY_PROCESS);
-    PSC_EACH (process, &analyzer->processes) {
-        const int error = psc_index_build(&mapper->indexes.items[mapper->indexes.count++], analyzer, process);
-        if (error < 0)
-            return error;
-    }
-    return 0;
+    const struct psc_pass_needs needs = {
+        .kinds = PSC_RECORD_SAMPLE,
+        .values = ~(PSC_CALLCHAIN | PSC_BRANCH_STACK | PSC_COUNTER | PSC_KERNEL_REGISTERS),
+        .has_resolver = true};
+    psc_pass_options options;
+    psc_symbols_options symbols;
+    if (psc_options_read(&options, given) < 0 || psc_options_read(&symbols, options.symbols) < 0)
+        return NULL;
+    options.size = sizeof options;
+    options.symbols = &symbols;
+    symbols.size = sizeof symbols;
+    symbols.inlined_frames = true;
+    return psc_pass_new(recording, &options, &needs);
 }
 
-static void describe_recording(struct mapper *mapper, const psc_recording *recording)
+static void describe_recording(struct psc_mapper *mapper, const psc_recording *recording)
 {
     psc_memory_report *report = mapper->report;
-    const enum method method = mapper->locator.method;
+    const enum psc_method method = mapper->method ? mapper->method : psc_recording_method(recording);
     const psc_recording_facts *facts = psc_recording_describe(recording);
     const bool is_amd = psc_host_describe(psc_recording_host(recording))->vendor == PSC_VENDOR_AMD;
+    mapper->method = method;
     report->facts.method = psc_method_name(method);
     report->facts.lost = facts->lost;
-    report->facts.measures_time = method == METHOD_TIMER;
-    if (method == METHOD_TIMER)
-        report->recorded[CLASS_LOADS] = 1U << FIGURE_COUNT;
-    if ((method < METHOD_TIMER || method == METHOD_MIXED) && facts->available & PSC_DATA_SOURCE)
-        report->dialect = method == METHOD_IBS || is_amd ? DIALECT_AMD : DIALECT_INTEL;
+    report->facts.line_size = PSC_LINE_SIZE;
+    report->facts.measures_time = method == PSC_METHOD_TIMER;
+    if (method == PSC_METHOD_TIMER)
+        report->recorded[PSC_CLASS_LOADS] = 1U << PSC_STAT_COUNT;
+    if ((method < PSC_METHOD_TIMER || method == PSC_METHOD_MIXED) && facts->available & PSC_DATA_SOURCE)
+        report->vendor = method == PSC_METHOD_IBS || is_amd ? PSC_STATS_OF_AMD : PSC_STATS_OF_INTEL;
 }
 
-static void describe_hit(struct hit *hit, const psc_sample *sample, const struct access *access)
+static bool misses_registered_processes(const struct psc_mapper *mapper)
 {
-    const psc_data_access *data = access->origin == ORIGIN_HARDWARE ? sample->data_access : NULL;
-    hit->access = *access;
-    hit->time = sample->timestamp;
-    hit->function = NULL;
-    hit->process_id = sample->process_id;
-    hit->thread_id = sample->thread_id;
-    hit->is_modified_hit = data ? data->snoop_is_hit_modified : (psc_flag)PSC_UNKNOWN;
-    hit->is_write = access->type == PSC_ACCESS_STORE || (data && data->is_locked == PSC_YES);
-    psc_reading_take(&hit->reading, access->origin == ORIGIN_HARDWARE ? sample : NULL);
+    PSC_EACH (thread, &mapper->threads)
+        if (thread->log != PSC_MAP_NONE)
+            return false;
+    return mapper->threads.count > 0 && mapper->every_process == PSC_MAP_NONE && mapper->analyzer->tagged.count > 0;
 }
 
-/* The next free hit of the batch, or NULL for a shortage. */
-static struct hit *next_hit(struct mapper *mapper, pid_t process_id)
-{
-    const bool fits = mapper->batch_count < PSC_BATCH_SIZE && mapper->batch[0].process_id == process_id;
-    return fits || psc_mapper_flush(mapper) == 0 ? &mapper->batch[mapper->batch_count++] : NULL;
-}
-
-static int keep_clues(struct mapper *mapper, const psc_sample *sample, const struct finding *finding)
-{
-    struct open_clue open = {.count = (uint32_t)finding->clue_count, .queries = {PSC_MAP_NONE, PSC_MAP_NONE}};
-    describe_hit(&open.hit, sample, &finding->access);
-    open.hit.function =
-        psc_locator_function(&mapper->locator, sample->process_id, finding->clues[0].access.instruction);
-    if (!open.hit.function)
-        return psc_negative_errno();
-    for (size_t i = 0; i < finding->clue_count; i++) {
-        open.clue = finding->clues[i];
-        if (psc_array_push(&mapper->clues, open) < 0)
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-static int take_sample(struct mapper *mapper, const psc_sample *sample)
-{
-    psc_memory_facts *facts = &mapper->report->facts;
-    struct finding finding;
-    const int error = psc_locator_find(&mapper->locator, sample, &finding);
-    if (error < 0)
-        return error;
-    facts->samples++;
-    if (finding.clue_count > 0)
-        return keep_clues(mapper, sample, &finding);
-    if (finding.access.origin < ORIGIN_HARDWARE) {
-        facts->no_access += finding.access.origin == ORIGIN_NO_ACCESS;
-        facts->unresolved += finding.access.origin == ORIGIN_UNRESOLVED;
-        return 0;
-    }
-    struct hit *hit = next_hit(mapper, sample->process_id);
-    if (!hit)
-        return psc_negative_errno();
-    describe_hit(hit, sample, &finding.access);
-    return 0;
-}
-
-/* The batch goes first: its functions are looked up in the mappings as they were. */
-static int take_change(struct mapper *mapper, const psc_sample *record)
-{
-    const int error = psc_mapper_flush(mapper);
-    return error < 0 ? error : psc_resolver_update(mapper->locator.resolver, record);
-}
-
-static int read_recording(struct mapper *mapper, const psc_recording *recording)
-{
-    psc_cursor *cursor = psc_cursor_new(recording);
-    if (!cursor)
-        return psc_negative_errno();
-    psc_cursor_select(cursor, PSC_RECORD_SAMPLE | PSC_RESOLVER_KINDS);
-    psc_cursor_limit(cursor, ~(PSC_CALLCHAIN | PSC_BRANCH_STACK | PSC_COUNTER | PSC_KERNEL_REGISTERS));
-    int error = 0;
-    for (const psc_sample *record; error == 0 && (record = psc_cursor_next(cursor));)
-        error = record->kind == PSC_RECORD_SAMPLE ? take_sample(mapper, record) : take_change(mapper, record);
-    if (error == 0)
-        error = psc_cursor_error(cursor);
-    psc_cursor_free(cursor);
-    return error < 0 ? error : psc_mapper_flush(mapper);
-}
-
-static int settle_clues(struct mapper *mapper)
-{
-    const int error = psc_mapper_infer(mapper);
-    if (error < 0)
-        return error;
-    for (size_t i = 0; i < mapper->clues.count; i += mapper->clues.items[i].count) {
-        const struct hit *outcome = &mapper->clues.items[i].hit;
-        if (outcome->access.origin == ORIGIN_UNRESOLVED) {
-            mapper->report->facts.unresolved++;
-            continue;
-        }
-        struct hit *hit = next_hit(mapper, outcome->process_id);
-        if (!hit)
-            return psc_negative_errno();
-        *hit = *outcome;
-    }
-    return psc_mapper_flush(mapper);
-}
-
-static int warn_of_mapping(struct mapper *mapper)
+static int warn_of_instances(struct psc_mapper *mapper)
 {
     struct warnings *warnings = &mapper->report->warnings;
-    const struct index *own = &mapper->indexes.items[0];
-    int error = 0;
-    if (own->stray_retirements > 0)
-        error |= psc_warn(warnings,
-                          "%" PRIu64 " retirements matched no living instance, such as that of %#" PRIx64
-                          "; retire by the address that was registered",
-                          own->stray_retirements, own->first_stray);
-    if (mapper->report->facts.unregistered > 0 && !mapper->has_known_process)
-        error |= psc_warn(warnings, "no sampled process has registered instances; for another process than "
-                                    "this one, give its id to psc_analyzer_annotate_at()");
-    if (mapper->locator.method == METHOD_MIXED)
-        error |= psc_warn(warnings, "the samples are of different kinds of event and were added up; "
-                                    "psc_recording_filter() can part them");
-    if (mapper->report->facts.unresolved > mapper->report->facts.samples / 4)
-        error |= psc_warn(warnings, "many samples have no certain address; build with optimization, register "
-                                    "the nodes that pointers lead to, and map them in the sampled process "
-                                    "before they change");
-    if (mapper->memory.refusal)
-        error |= psc_warn(warnings, "process_vm_readv failed (%s), so no address was inferred from memory",
-                          strerror(mapper->memory.refusal));
-    return error < 0 ? -ENOMEM : 0;
+    const struct psc_instance_index *own = &mapper->indexes.items[0];
+    if (own->stray_retirements > 0 &&
+        psc_warn(warnings,
+                 "%" PRIu64 " retirements matched no living instance, such as that of %#" PRIx64
+                 "; retire by the address that was registered",
+                 own->stray_retirements, own->first_stray) < 0)
+        return -ENOMEM;
+    if (!misses_registered_processes(mapper))
+        return 0;
+    return psc_warn(warnings, "no sampled process has registered instances; for another process than this one, "
+                              "give its id to psc_analyzer_annotate_at()");
 }
 
-static int gather_warnings(struct mapper *mapper, const psc_recording *recording)
+static int gather_warnings(struct psc_mapper *mapper)
 {
     struct warnings *warnings = &mapper->report->warnings;
     const char *warning;
-    for (size_t i = 0; (warning = psc_recording_warning(recording, i)); i++)
+    for (size_t i = 0; (warning = psc_recording_warning(psc_pass_recording(mapper->pass), i)); i++)
         if (psc_warn(warnings, "%s", warning) < 0)
             return -ENOMEM;
-    if (psc_warnings_append(warnings, psc_resolver_warnings(mapper->locator.resolver)) < 0)
+    if (psc_pass_warnings(mapper->pass, warnings) < 0 || (mapper->analyzer && warn_of_instances(mapper) < 0))
         return -ENOMEM;
-    return warn_of_mapping(mapper);
+    if (mapper->method != PSC_METHOD_MIXED)
+        return 0;
+    return psc_warn(warnings, "the samples are of different kinds of event and were added up; choose one event");
 }
 
-static int prepare(struct mapper *mapper, psc_analyzer *analyzer, const psc_recording *recording)
+static int run_steps(struct psc_mapper *mapper, const psc_recording *recording)
 {
-    mapper->analyzer = analyzer;
-    mapper->locator.memory = &mapper->memory;
-    psc_own_memory_init(&mapper->memory);
-    int error = psc_locator_init(&mapper->locator, recording, NULL);
+    static int (*const steps[])(struct psc_mapper *) = {
+        psc_mapper_find_instances, psc_mapper_place,        psc_mapper_estimate_working_sets,
+        psc_mapper_resolve_joins,  psc_mapper_find_sharing, psc_mapper_find_waiting,
+        psc_mapper_count,          psc_mapper_rank_instances, psc_mapper_advise, gather_warnings,
+    };
+    int error = psc_mapper_index_instances(mapper);
     if (error == 0)
-        error = check_recording(mapper, psc_recording_describe(recording));
-    if (error == 0)
-        error = build_indexes(mapper, analyzer);
-    if (error < 0)
-        return error;
-    mapper->report = psc_memory_report_new(analyzer);
-    if (!mapper->report)
-        return -ENOMEM;
+        error = psc_mapper_collect(mapper);
     describe_recording(mapper, recording);
-    return 0;
+    for (size_t i = 0; i < PSC_COUNT_OF(steps) && error == 0; i++)
+        error = steps[i](mapper);
+    const bool knows_waiting = mapper->method == PSC_METHOD_TIMER || mapper->method == PSC_METHOD_PAGE_FAULTS ||
+                               mapper->report->vendor != PSC_STATS_OF_NONE;
+    return error < 0 ? error : psc_memory_report_finish(mapper->report, knows_waiting);
 }
 
-psc_memory_report *psc_analyzer_map(psc_analyzer *analyzer, const psc_recording *recording)
+psc_memory_report *psc_memory_report_new(const psc_recording *recording, const psc_memory_options *given)
 {
+    PSC_DEFER_CANCEL();
+    psc_memory_options options;
     if (!recording)
         return psc_fail_null(EINVAL, "cannot map samples: the recording is NULL");
-    struct mapper *mapper = psc_calloc(1, sizeof *mapper);
+    if (psc_options_read(&options, given) < 0 || check_recording(recording, options.analyzer) < 0)
+        return NULL;
+    struct psc_mapper *mapper = psc_calloc(1, sizeof *mapper);
     if (!mapper)
         return NULL;
 
     psc_memory_report *report = NULL;
-    if (prepare(mapper, analyzer, recording) == 0 && read_recording(mapper, recording) == 0 &&
-        settle_clues(mapper) == 0 && psc_mapper_rank_instances(mapper) == 0 &&
-        psc_mapper_find_sharing(mapper) == 0 && gather_warnings(mapper, recording) == 0 &&
-        psc_memory_report_finish(mapper->report) == 0) {
+    mapper->analyzer = options.analyzer;
+    mapper->report = psc_calloc(1, sizeof *mapper->report);
+    mapper->pass = mapper->report ? begin_pass(recording, options.pass) : NULL;
+    mapper->finder = mapper->pass ? psc_access_finder_new(psc_pass_resolver(mapper->pass), true) : NULL;
+    if (mapper->finder && run_steps(mapper, recording) == 0) {
         report = mapper->report;
         mapper->report = NULL;
     }
@@ -245,4 +165,11 @@ psc_memory_report *psc_analyzer_map(psc_analyzer *analyzer, const psc_recording 
     free_mapper(mapper);
     errno = code;
     return report;
+}
+
+psc_memory_report *psc_analyzer_map(psc_analyzer *analyzer, const psc_recording *recording)
+{
+    if (!analyzer)
+        return psc_fail_null(EINVAL, "cannot map samples: the analyzer is NULL");
+    return psc_memory_report_new(recording, PSC_OPTS(psc_memory_options, .analyzer = analyzer));
 }

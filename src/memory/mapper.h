@@ -1,105 +1,219 @@
-/* The state of psc_analyzer_map(), and the steps that it is made of. */
+/*
+ * The making of a memory report. One pass turns the samples into the accesses that their registers show.
+ * The steps after it, declared at the end in the order in which they run, work on those.
+ */
 #ifndef PSC_MEMORY_MAPPER_H
 #define PSC_MEMORY_MAPPER_H
 
+#include "access/access.h"
 #include "memory/index.h"
-#include "memory/locator.h"
+#include "memory/method.h"
+#include "memory/order.h"
 #include "memory/report.h"
+#include "pass/pass.h"
 
-enum { PSC_BATCH_SIZE = 64 };
-
-/* An entry of an index. `position` is PSC_NOWHERE for none. */
-struct spot {
-    uint32_t process, position;
+/* How the addresses of a site or type are spread over memory. */
+struct psc_spread {
+    double bytes;     /* the working set of one thread; NaN if it is not known */
+    double miss_rate; /* from 0 to 1: how much of the time spent there is taken for waiting */
+    bool is_stream;   /* it goes through memory in order */
 };
 
-/* A sample on its way to a field. */
-struct hit {
-    struct access access;
-    uint64_t time;
-    const char *function; /* NULL until it is needed */
-    pid_t process_id, thread_id;
-    psc_flag is_modified_hit;
-    bool is_write;
-    struct reading reading;
+/* One instruction's access to one member of one type, as the code has it. */
+struct psc_access_site {
+    uint32_t code; /* the resolver's site of the instruction */
+    uint32_t width;
+    struct psc_data_ref data;
+    uint64_t stride;
+    bool reads, writes, is_prefetch, is_block, is_from_hardware, has_index;
+
+    bool distrusts_instances; /* its own type contradicts those that are registered at its addresses */
+    uint32_t type;            /* in the report, for an address in no instance; PSC_NOWHERE for none */
+    uint32_t type_if_lost;    /* the same where the address is not known */
+    uint64_t offset, offset_if_lost;
+    struct psc_spread spread;
+    double owed; /* what is left over from counting fractions of samples as waiting */
 };
 
-/* A timer sample has one of these for each of its clues, and waits for the end of the pass. */
-struct open_clue {
-    struct clue clue;
-    struct hit hit;      /* in the first: the outcome */
-    uint32_t count;      /* in the first: how many the sample has */
-    uint32_t queries[2]; /* PSC_MAP_NONE where unused */
-    bool is_by_pointer;
+/* What an observation's address is. */
+enum psc_address_kind {
+    PSC_ADDRESS_LOST,
+    PSC_ADDRESS_VALUE, /* only the value that was loaded */
+    PSC_ADDRESS_BASE,  /* that of some element of the array */
+    PSC_ADDRESS_NEXT,  /* in `p = p->next`, that of the same access the next time round */
+    PSC_ADDRESS_EXACT,
 };
 
-/* What the rankings and the sharing view keep of a sample. */
-struct touch {
+enum psc_access_role {
+    PSC_ROLE_CANDIDATE, /* the sample may have waited for it */
+    PSC_ROLE_BEFORE,    /* it ran shortly before; the nearest comes first */
+    PSC_ROLE_IN_LOOP,   /* it runs each time round the sample's loop */
+    PSC_ROLE_SOMETIMES,
+};
+
+enum { PSC_MAX_ACCESS_SITES = 1 << 24, PSC_NO_CHOICE = 62, PSC_IN_DOUBT = 63 };
+
+/* An access that the registers of a sample show. */
+struct psc_observation {
     uint64_t address;
-    uint64_t position_or_time; /* of its entry, or if it has none, of the sample */
-    pid_t thread_id;
-    unsigned process : 22;
-    unsigned width : 7;
-    unsigned is_registered : 1, is_write : 1, is_modified_hit : 1;
+    uint32_t instance; /* its position in the index, or PSC_NOWHERE */
+    unsigned site : 24;
+    unsigned address_kind : 3, role : 2;
+    unsigned is_in_every_process : 1; /* which index `instance` is of */
+    unsigned is_contended : 1;        /* other threads keep taking its cache line */
+    unsigned is_modified_hit : 1;
 };
 
-/* Where a function is in the list of a field. */
-struct field_use {
-    const struct field *field;
-    const char *function; /* the locator's string */
-    size_t slot;
+/* A sample that shows at least one access. */
+struct psc_observed_sample {
+    uint64_t time;
+    uint32_t first; /* of its observations, which end where the next sample's begin */
+    unsigned thread : 23;
+    unsigned choice : 6; /* the observation that it waited for, counted from `first` */
+    unsigned is_concurrent : 1; /* another thread was running */
+    unsigned is_waiting : 1;
+    unsigned is_from_hardware : 1;
 };
 
-struct mapper {
-    const psc_analyzer *analyzer;
+struct psc_sampled_thread {
+    pid_t process_id, thread_id;
+    uint32_t process;     /* the first thread of its process */
+    uint32_t log;         /* its process's in the analyzer, or PSC_MAP_NONE */
+    uint64_t last_time;
+};
+
+/* Several instructions lead to a sampled one, and the registers of a sample left these. */
+struct psc_join_sample {
+    uint32_t join, sample;
+    uint8_t likelihoods[PSC_MAX_CANDIDATES]; /* by the candidate's index; 0 if it is ruled out */
+    uint8_t choices[PSC_MAX_CANDIDATES];     /* its observation, or PSC_NO_CHOICE for no access */
+    uint8_t loop_entries;                    /* a bit for each candidate */
+};
+
+/* What the steps know of a type in the report, beyond what that shows. */
+struct psc_type_state {
+    const struct psc_data_type *declared; /* NULL if no code has shown it */
+    struct psc_spread spread;
+    uint64_t first_start, spacing; /* all known instances begin a multiple of `spacing` from the first */
+    uint32_t starts[PSC_LINE_SIZE]; /* how many were seen at each offset in a cache line */
+    uint64_t start_count;
+    bool lacks_addresses; /* some of its samples do */
+
+    uint64_t false_sharing; /* samples */
+    bool shares_within;     /* threads contend for one instance, and not just for neighbouring ones */
+    bool shares_array;      /* for the elements of one member */
+};
+
+/* Where an observation is. */
+struct psc_place {
+    uint32_t type; /* PSC_NOWHERE for nowhere */
+    uint64_t offset;
+    uint64_t other_offset; /* differs if it may be either */
+    uint64_t start;        /* of the instance; 0 if that is not known */
+};
+
+struct psc_code_source {
+    const psc_source_line *line; /* NULL until it is needed */
+    const char *function;        /* of the machine code, in full */
+};
+
+struct psc_mapper {
+    psc_analyzer *analyzer; /* NULL if nothing is registered */
     psc_memory_report *report;
-    struct locator locator;
-    struct own_memory memory;
-    PSC_ARRAY(struct index) indexes; /* one for each of the analyzer's processes */
-    uint32_t every_process;          /* the index of PSC_EVERY_PROCESS, or PSC_MAP_NONE */
+    struct psc_pass *pass;
+    struct psc_access_finder *finder;
+    enum psc_method method;
+    bool has_snoops;
 
-    struct hit batch[PSC_BATCH_SIZE]; /* all of one process */
-    size_t batch_count;
-    PSC_ARRAY(struct open_clue) clues;
-    PSC_ARRAY(struct touch) touches;
-    PSC_ARRAY(struct field_use) uses;
-    struct map use_map;
-    bool has_writes, has_snoops, has_known_process;
+    PSC_ARRAY(struct psc_access_site) sites;
+    PSC_ARRAY(struct psc_observation) observations;
+    PSC_ARRAY(struct psc_observed_sample) samples; /* in the order of time */
+    PSC_ARRAY(struct psc_stat_values) stats;       /* for each of `samples`, if there are data sources */
+    PSC_ARRAY(struct psc_sampled_thread) threads;
+    PSC_ARRAY(struct psc_join_sample) joins;
+    PSC_ARRAY(uint32_t) undecoded; /* the code of the samples that could not be decoded */
+
+    PSC_ARRAY(struct psc_instance_index) indexes; /* one for each of the analyzer's logs */
+    struct psc_instance_log restored;             /* the caller's, with what was archived */
+    uint32_t every_process;                       /* the log of PSC_EVERY_PROCESS, or PSC_MAP_NONE */
+
+    PSC_ARRAY(struct psc_type_state) types; /* for each in the report */
+    PSC_ARRAY(uint64_t) hot_lines;          /* sorted keys of the lines that stay in the cache */
+    PSC_ARRAY(struct psc_code_source) sources;
+    struct map source_map;
 };
 
-/* The index of a process's own instances, or else `every_process`. */
-uint32_t psc_mapper_process(const struct mapper *mapper, pid_t process_id);
-
-/* A process's own instances come before those of every process. */
-struct spot psc_mapper_find(struct mapper *mapper, pid_t process_id, uint64_t address, uint64_t time);
-
-static inline const struct entry *psc_spot_entry(const struct mapper *mapper, struct spot spot)
+static inline struct psc_observation *psc_observations_of(const struct psc_mapper *mapper,
+                                                          const struct psc_observed_sample *sample)
 {
-    return &mapper->indexes.items[spot.process].entries[spot.position];
+    return mapper->observations.items + sample->first;
 }
 
-/* Of an address within the instance that holds it. */
-static inline uint64_t psc_spot_offset(const struct mapper *mapper, struct spot spot, uint64_t address)
+static inline struct psc_observation *psc_observations_end(const struct psc_mapper *mapper,
+                                                           const struct psc_observed_sample *sample)
 {
-    const struct entry *entry = psc_spot_entry(mapper, spot);
-    const uint64_t offset = address - entry->start, size = psc_entry_stride(mapper->analyzer, entry);
-    return offset < size ? offset : offset % size;
+    const bool is_last = sample + 1 == mapper->samples.items + mapper->samples.count;
+    return mapper->observations.items + (is_last ? mapper->observations.count : sample[1].first);
 }
 
-static inline int32_t psc_mapper_process_id(const struct mapper *mapper, uint32_t process)
+#define PSC_EACH_OBSERVATION(seen, mapper, sample) \
+    for (struct psc_observation *(seen) = psc_observations_of(mapper, sample), \
+         *end_of_##seen = psc_observations_end(mapper, sample); (seen) < end_of_##seen; (seen)++)
+
+/* NULL if the sample waited for no access, or it is in doubt for which. */
+static inline struct psc_observation *psc_chosen(const struct psc_mapper *mapper,
+                                                 const struct psc_observed_sample *sample)
 {
-    return process == 0 ? mapper->memory.process_id : mapper->analyzer->processes.items[process].process_id;
+    return sample->choice < PSC_NO_CHOICE ? psc_observations_of(mapper, sample) + sample->choice : NULL;
 }
 
-/* Counts the hits of the batch, and empties it. All these return 0 or a shortage. */
-int psc_mapper_flush(struct mapper *mapper);
+static inline struct psc_access_site *psc_site_of(const struct psc_mapper *mapper, const struct psc_observation *seen)
+{
+    return &mapper->sites.items[seen->site];
+}
 
-/* Gives the first clue of each sample its outcome. */
-int psc_mapper_infer(struct mapper *mapper);
+/* For an observation that is in an instance. */
+static inline uint32_t psc_log_of(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                                  const struct psc_observation *seen)
+{
+    return seen->is_in_every_process ? mapper->every_process : mapper->threads.items[sample->thread].log;
+}
 
-int psc_mapper_rank_instances(struct mapper *mapper);
+/* Tells cache lines apart, also those of different processes. */
+static inline uint64_t psc_line_key(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                                    const struct psc_observation *seen)
+{
+    const uint64_t process = seen->is_in_every_process ? 0 : mapper->threads.items[sample->thread].process + 1;
+    return seen->address / PSC_LINE_SIZE ^ process << 42;
+}
 
-/* Uses up the touches. */
-int psc_mapper_find_sharing(struct mapper *mapper);
+struct psc_place psc_place_of(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                              const struct psc_observation *seen);
+
+/* The same if it is in a registered instance, whatever the code says. */
+struct psc_place psc_instance_place(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                                    const struct psc_observation *seen);
+
+/* How much of the time spent on this access is waiting for its data, from 0 to 1. */
+double psc_miss_rate(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                     const struct psc_observation *seen);
+
+/* NULL if resources ran out. It is valid until the next call, and its strings are the report's. */
+const struct psc_code_source *psc_source_of(struct psc_mapper *mapper, uint32_t code);
+
+/* The steps. Each returns 0 or a negative errno. */
+int psc_mapper_collect(struct psc_mapper *mapper);
+int psc_mapper_find_instances(struct psc_mapper *mapper);
+int psc_mapper_place(struct psc_mapper *mapper);
+int psc_mapper_estimate_working_sets(struct psc_mapper *mapper);
+int psc_mapper_resolve_joins(struct psc_mapper *mapper);
+int psc_mapper_find_sharing(struct psc_mapper *mapper);
+int psc_mapper_find_waiting(struct psc_mapper *mapper);
+int psc_mapper_count(struct psc_mapper *mapper);
+int psc_mapper_rank_instances(struct psc_mapper *mapper);
+int psc_mapper_advise(struct psc_mapper *mapper);
+
+/* Before the pass, so that an overlap is refused at once. */
+int psc_mapper_index_instances(struct psc_mapper *mapper);
 
 #endif

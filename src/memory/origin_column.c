@@ -1,41 +1,47 @@
-/* Nothing is inferred here: that takes instances, and the memory of the process. */
 #include "memory/origin_column.h"
 
-#include "base/options.h"
-#include "memory/locator.h"
-
-#include <perfscope/profile.h>
+#include "access/access.h"
+#include "memory/method.h"
 
 struct origin_column {
     struct psc_column_provider provider;
-    struct locator locator;
-    const psc_output *output;
+    const psc_recording *recording;
+    struct psc_access_finder *finder;
     const char *origin; /* of the latest sample */
-    size_t warnings_told;
 };
 
-static void tell_warnings(struct origin_column *column)
+/* The access that the sample surely follows, if its address is known. */
+static const struct psc_access *certain_access(const struct psc_candidates *candidates)
 {
-    const struct warnings *warnings = psc_resolver_warnings(column->locator.resolver);
-    while (column->output->warn && column->warnings_told < warnings->count)
-        column->output->warn(column->output->warn_context, warnings->items[column->warnings_told++]);
+    const struct psc_access *found = NULL;
+    for (const struct psc_candidate *item = candidates->items; item < candidates->items + candidates->count; item++) {
+        if (item->enters_loop && !item->has_access)
+            continue;
+        if (!item->has_access || !item->access.has_address || item->access.stride ||
+            (found && found->address != item->access.address))
+            return NULL;
+        found = &item->access;
+    }
+    return found;
 }
 
 static int observe(struct psc_column_provider *provider, psc_sample *record)
 {
     struct origin_column *column = (struct origin_column *)provider;
     if (record->kind != PSC_RECORD_SAMPLE)
-        return psc_resolver_update(column->locator.resolver, record);
-
-    struct finding finding;
-    const int error = psc_locator_find(&column->locator, record, &finding);
+        return 0;
     column->origin = psc_sample_has(record, PSC_LOGICAL_MEMORY_ADDRESS) ? "hardware" : "";
-    if (error == 0 && finding.access.origin == ORIGIN_RECONSTRUCTED) {
+    if (record->mode != PSC_MODE_USER || psc_event_method(column->recording, record->event_index) != PSC_METHOD_TIMER)
+        return 0;
+
+    struct psc_candidates candidates;
+    const int error = psc_access_before(column->finder, record, &candidates);
+    const struct psc_access *access = error < 0 ? NULL : certain_access(&candidates);
+    if (access) {
         column->origin = "reconstructed";
-        record->logical_memory_address = finding.access.address;
+        record->logical_memory_address = access->address;
         record->values |= PSC_LOGICAL_MEMORY_ADDRESS;
     }
-    tell_warnings(column);
     return error;
 }
 
@@ -50,23 +56,21 @@ static int write_cell(struct psc_column_provider *provider, const psc_sample *sa
 
 static void free_column(struct psc_column_provider *provider)
 {
-    psc_locator_release(&((struct origin_column *)provider)->locator);
+    psc_access_finder_free(((struct origin_column *)provider)->finder);
     free(provider);
 }
 
-struct psc_column_provider *psc_origin_column_new(const psc_recording *recording, const psc_output *output)
+struct psc_column_provider *psc_origin_column_new(struct psc_pass *pass)
 {
     static const char *const names[] = {"address_origin", NULL};
-    psc_profile_options profile;
-    if (psc_options_read(&profile, output->profile) < 0)
-        return NULL;
-    struct origin_column *column = psc_calloc(1, sizeof *column);
+    struct origin_column *column = psc_check_decodable(psc_pass_recording(pass)) < 0 ? NULL : psc_calloc(1, sizeof *column);
     if (!column)
         return NULL;
     column->provider = (struct psc_column_provider){names, observe, write_cell, free_column};
-    column->output = output;
-    if (psc_locator_init(&column->locator, recording, profile.symbols) == 0)
+    column->recording = psc_pass_recording(pass);
+    column->finder = psc_access_finder_new(psc_pass_resolver(pass), false);
+    if (column->finder)
         return &column->provider;
-    free_column(&column->provider);
+    free(column);
     return NULL;
 }

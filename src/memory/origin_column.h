@@ -2,8 +2,9 @@
 #define PSC_MEMORY_ORIGIN_COLUMN_H
 
 #include "pass/columns.h"
+#include "pass/pass.h"
 
-/* The `address_origin` column. It also gives a timer's samples their data address. Borrows `output`. */
-struct psc_column_provider *psc_origin_column_new(const psc_recording *recording, const psc_output *output);
+/* The `address_origin` column. It also gives a timer's samples their data address. Borrows `pass`. */
+struct psc_column_provider *psc_origin_column_new(struct psc_pass *pass);
 
 #endif

@@ -2,66 +2,75 @@
 #ifndef PSC_MEMORY_REPORT_H
 #define PSC_MEMORY_REPORT_H
 
+#include "access/data_type.h"
+#include "base/strset.h"
+#include "memory/access_stats.h"
 #include "memory/analyzer.h"
-#include "memory/figures.h"
 
 enum { PSC_LINE_SIZE = 64, PSC_HOT_INSTANCES = 10 };
 
 /* Only a field that has samples has one. */
-struct field_detail {
-    struct sums sums[CLASSES];
-    psc_access_figures figures[CLASSES];
+struct psc_field_detail {
+    struct psc_stat_sums sums[PSC_CLASSES];
+    psc_access_figures stats[PSC_CLASSES];
     PSC_ARRAY(psc_field_function) functions;
+    PSC_ARRAY(psc_source_samples) sources;
 };
 
-struct field {
+struct psc_report_field {
     psc_field public;
-    struct field_detail *detail;
+    struct psc_field_detail *detail;
 };
 
-struct usage {
+struct psc_report_type {
     psc_type_usage public;
-    PSC_ARRAY(struct field) fields; /* they cover every byte */
-    psc_hot_instance hottest[PSC_HOT_INSTANCES];
-    size_t hot_count;
+    PSC_ARRAY(struct psc_report_field) fields; /* they cover every byte */
+    PSC_ARRAY(psc_hot_instance) hottest;
+    size_t position; /* in the report's `types` */
+    bool is_wanted;  /* in the ranking even without samples */
 };
 
-struct shared_line {
+struct psc_report_line {
     psc_shared_line public;
     PSC_ARRAY(psc_line_access) accesses;
 };
 
+struct psc_report_advice {
+    psc_advice public;
+    PSC_ARRAY(const char *) order;
+};
+
 /* Whose names the columns take. */
-enum dialect { DIALECT_NONE, DIALECT_INTEL, DIALECT_AMD };
+enum psc_stat_vendor { PSC_STATS_OF_NONE, PSC_STATS_OF_INTEL, PSC_STATS_OF_AMD };
 
 struct psc_memory_report {
     psc_memory_facts facts;
-    enum dialect dialect;
-    unsigned recorded[CLASSES];            /* a bit for each figure that some sample had */
-    psc_access_figures untouched[CLASSES]; /* those of a field without samples */
-    PSC_ARRAY(struct usage) usages;        /* in the order of the analyzer's kinds */
-    PSC_ARRAY(struct usage *) ranking;
-    PSC_ARRAY(struct shared_line) lines;
-    PSC_ARRAY(char *) strings; /* every name, once */
-    struct map string_map;
+    enum psc_stat_vendor vendor;
+    unsigned recorded[PSC_CLASSES];            /* a bit for each statistic that some sample had */
+    psc_access_figures untouched[PSC_CLASSES]; /* those of a field without samples */
+    PSC_ARRAY(struct psc_report_type *) types; /* first the analyzer's tagged types, in its order */
+    PSC_ARRAY(struct psc_report_type *) ranking;
+    PSC_ARRAY(struct psc_report_line) lines;
+    PSC_ARRAY(psc_source_samples) unplaced;
+    PSC_ARRAY(struct psc_report_advice) advice;
+    PSC_ARRAY(psc_source_line *) sources;
+    struct psc_strset strings;
     struct warnings warnings;
 };
 
-/* A report with every field of every kind, and no samples. */
-psc_memory_report *psc_memory_report_new(const psc_analyzer *analyzer);
+/* These append a type with all its fields and no samples. NULL for lack of memory. */
+struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *type, const char *tag);
+struct psc_report_type *psc_report_add_declared(psc_memory_report *report, const struct psc_data_type *type);
 
-/* Works out the figures and the order, once all samples are in. 0 or -ENOMEM. */
-int psc_memory_report_finish(psc_memory_report *report);
+/* Works out the statistics and the order, once all samples are in. 0 or -ENOMEM. */
+int psc_memory_report_finish(psc_memory_report *report, bool knows_waiting);
 
-/* The report's own copy of `text`, the same for equal texts. NULL for lack of memory. */
-const char *psc_memory_report_keep(psc_memory_report *report, const char *text);
+/* The last field for an offset past the end, as in a flexible array. */
+struct psc_report_field *psc_report_field_at(const struct psc_report_type *type, uint64_t offset);
 
-/* `offset` is within the type. */
-struct field *psc_usage_field_at(const struct usage *usage, uint64_t offset);
-
-static inline const psc_access_figures *psc_field_figures(const psc_field *field, enum access_class class)
+static inline const psc_access_figures *psc_field_stats(const psc_field *field, enum psc_access_class class)
 {
-    return class == CLASS_LOADS ? field->loads : class == CLASS_STORES ? field->stores : field->prefetches;
+    return class == PSC_CLASS_LOADS ? field->loads : class == PSC_CLASS_STORES ? field->stores : field->prefetches;
 }
 
 #endif

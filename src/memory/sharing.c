@@ -1,263 +1,319 @@
-/* Cache lines that one thread writes while others use them. */
+/*
+ * Cache lines that threads keep taking from each other.
+ *
+ * The evidence is a transfer: a thread comes back to a line that another has used since, and one of them writes.
+ * Threads that run one after the other, or hand an object over once, make none.
+ */
 #include "memory/mapper.h"
 
-struct written_line {
-    uint64_t number;
-    uint32_t process;
-    pid_t writer;
-    bool has_others;
+#include <math.h>
+
+enum { FEWEST_TRANSFERS = 3 };
+
+/* An observation on a line that is written. */
+struct touch {
+    const struct psc_observed_sample *sample;
+    struct psc_observation *seen;
 };
 
-struct written_lines {
-    PSC_ARRAY(struct written_line) all;
-    struct map map;
+/* What one thread did to the line at hand. A bit stands for a byte. */
+struct sharer {
+    size_t line;   /* which that is, counted from 1 */
+    size_t latest; /* its touch */
+    size_t touches, writes, on_foreign_bytes;
+    uint64_t written;
 };
 
-/* What one thread did to one line. A bit stands for a byte. */
-struct party {
-    uint64_t touched, written;
-    struct lifetime during; /* the lives of the instances that it touched */
+struct finder {
+    struct psc_mapper *mapper;
+    struct sharer *sharers; /* by thread */
+    PSC_ARRAY(struct touch) touches; /* of the line at hand, in the order of time */
+    size_t line;
+    uint64_t waits_in_turn; /* samples on lines that would be shared if their threads ran at once */
 };
 
-static uint64_t line_of(const struct touch *touch)
+static struct sharer *sharer_of(const struct finder *finder, const struct touch *touch)
 {
-    return touch->address / PSC_LINE_SIZE;
+    return &finder->sharers[touch->sample->thread];
 }
 
-struct line_key {
-    const struct written_lines *lines;
-    const struct touch *touch;
-};
-
-static bool is_line(const void *context, uint32_t index)
+static const struct psc_access_site *site_of(const struct finder *finder, const struct touch *touch)
 {
-    const struct line_key *key = context;
-    const struct written_line *line = &key->lines->all.items[index];
-    return line->number == line_of(key->touch) && line->process == key->touch->process;
+    return psc_site_of(finder->mapper, touch->seen);
 }
 
-static uint32_t hash_line(const struct touch *touch)
+static uint32_t width_of(const struct finder *finder, const struct touch *touch)
 {
-    return psc_hash_u64(line_of(touch), touch->process);
-}
-
-static struct written_line *find_line(const struct written_lines *lines, const struct touch *touch)
-{
-    const uint32_t found =
-        psc_map_find(&lines->map, hash_line(touch), is_line, &(struct line_key){lines, touch});
-    return found == PSC_MAP_NONE ? NULL : &lines->all.items[found];
-}
-
-static int list_written_lines(const struct mapper *mapper, struct written_lines *lines)
-{
-    PSC_EACH (touch, &mapper->touches) {
-        const struct written_line line = {line_of(touch), touch->process, touch->thread_id, false};
-        if (touch->is_write && !find_line(lines, touch) &&
-            (psc_array_push(&lines->all, line) < 0 ||
-             psc_map_add(&lines->map, hash_line(touch), lines->all.count - 1) < 0))
-            return -ENOMEM;
-    }
-    return 0;
-}
-
-/* Few lines are shared, so this leaves little to sort. */
-static void keep_shared_touches(struct mapper *mapper, const struct written_lines *lines)
-{
-    PSC_EACH (touch, &mapper->touches) {
-        struct written_line *line = find_line(lines, touch);
-        if (line)
-            line->has_others |= touch->thread_id != line->writer;
-    }
-    size_t kept = 0;
-    PSC_EACH (touch, &mapper->touches) {
-        const struct written_line *line = find_line(lines, touch);
-        if (line && line->has_others)
-            mapper->touches.items[kept++] = *touch;
-    }
-    mapper->touches.count = kept;
-}
-
-static int order(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static int compare_lines(const struct touch *a, const struct touch *b)
-{
-    return a->process != b->process ? order(a->process, b->process) : order(line_of(a), line_of(b));
-}
-
-static struct spot spot_of(const struct touch *touch)
-{
-    return (struct spot){touch->process,
-                         touch->is_registered ? (uint32_t)touch->position_or_time : PSC_NOWHERE};
-}
-
-static uint32_t kind_of(const struct mapper *mapper, const struct touch *touch)
-{
-    return touch->is_registered ? psc_spot_entry(mapper, spot_of(touch))->kind : PSC_NOWHERE;
-}
-
-static int compare_touches(const void *left, const void *right, void *mapper)
-{
-    const struct touch *a = left, *b = right;
-    if (compare_lines(a, b) != 0)
-        return compare_lines(a, b);
-    if (a->thread_id != b->thread_id)
-        return a->thread_id < b->thread_id ? -1 : 1;
-    return a->address != b->address ? order(a->address, b->address)
-                                    : order(kind_of(mapper, a), kind_of(mapper, b));
+    const struct psc_access_site *site = site_of(finder, touch);
+    const uint32_t room = PSC_LINE_SIZE - touch->seen->address % PSC_LINE_SIZE;
+    return site->is_block ? 0 : site->width < room ? site->width : room;
 }
 
 /* Without a width, only the first byte is certain. */
-static uint64_t bytes_of(const struct touch *touch)
+static uint64_t bytes_of(const struct finder *finder, const struct touch *touch)
 {
-    const unsigned width = touch->width ? touch->width : 1;
-    return UINT64_MAX >> (PSC_LINE_SIZE - width) << touch->address % PSC_LINE_SIZE;
+    const uint32_t width = width_of(finder, touch);
+    return UINT64_MAX >> (PSC_LINE_SIZE - (width ? width : 1)) << touch->seen->address % PSC_LINE_SIZE;
 }
 
-static void add_to_party(const struct mapper *mapper, struct party *party, const struct touch *touch)
+static bool was_waited_for(const struct finder *finder, const struct touch *touch)
 {
-    const struct lifetime life =
-        touch->is_registered
-            ? psc_index_lifetime(&mapper->indexes.items[touch->process], spot_of(touch).position)
-            : (struct lifetime){touch->position_or_time, touch->position_or_time + 1};
-    if (!party->touched || life.from < party->during.from)
-        party->during.from = life.from;
-    if (life.until > party->during.until)
-        party->during.until = life.until;
-    party->touched |= bytes_of(touch);
-    party->written |= touch->is_write ? bytes_of(touch) : 0;
+    return touch->seen == psc_chosen(finder->mapper, touch->sample);
 }
 
-static int compare_parties(const void *left, const void *right)
+struct evidence {
+    size_t transfers, concurrent_transfers, modified_hits;
+    size_t waits, busiest; /* samples; the touches of the thread that has most */
+    uint32_t threads;
+};
+
+static struct evidence weigh(struct finder *finder)
 {
-    const struct party *a = left, *b = right;
-    if (a->during.from != b->during.from)
-        return order(a->during.from, b->during.from);
-    if (a->during.until != b->during.until)
-        return order(a->during.until, b->during.until);
-    return a->touched != b->touched ? order(a->touched, b->touched) : order(a->written, b->written);
+    struct evidence evidence = {0};
+    size_t last_write = 0; /* positions count from 1 here */
+    for (size_t at = 1; at <= finder->touches.count; at++) {
+        const struct touch *touch = &finder->touches.items[at - 1];
+        struct sharer *sharer = sharer_of(finder, touch);
+        const bool writes = site_of(finder, touch)->writes;
+        if (sharer->line != finder->line) {
+            *sharer = (struct sharer){.line = finder->line};
+            evidence.threads++;
+        }
+        if (sharer->latest && sharer->latest < at - 1 && (writes || last_write >= sharer->latest)) {
+            evidence.transfers++;
+            evidence.concurrent_transfers += touch->sample->is_concurrent;
+        }
+        last_write = writes ? at : last_write;
+        sharer->latest = at;
+        sharer->writes += writes;
+        sharer->written |= writes ? bytes_of(finder, touch) : 0;
+        evidence.busiest = ++sharer->touches > evidence.busiest ? sharer->touches : evidence.busiest;
+        evidence.waits += was_waited_for(finder, touch);
+        evidence.modified_hits += touch->seen->is_modified_hit;
+    }
+    return evidence;
 }
 
-static void judge_pair(psc_shared_line *line, const struct party *writer, const struct party *other)
+/* A thread that was hardly seen, such as one that fills in the line once, has no say. */
+static bool has_say(const struct finder *finder, const struct sharer *sharer, const struct evidence *evidence)
 {
-    line->is_true_sharing |= (other->touched & writer->written) != 0;
-    line->is_false_sharing |= writer->written && (other->touched & writer->written) == 0;
+    return 50 * sharer->touches * evidence->threads >= finder->touches.count - evidence->busiest &&
+           (sharer->touches > 1 || finder->touches.count < 20);
 }
 
-/* A line can have thousands of threads. Two that did the same stand for all such, and in the order of time
- * each meets only those that it lived beside. */
-static void judge(psc_shared_line *line, struct party *parties)
+/* Sharing is true for a thread that uses the bytes which others write, and false for one that hardly does. */
+static void tell_false_from_true(struct finder *finder, const struct evidence *evidence, psc_shared_line *line)
 {
-    qsort(parties, line->threads, sizeof *parties, compare_parties);
-    struct party *end = parties;
-    for (const struct party *party = parties; party < parties + line->threads; party++)
-        if (end - parties < 2 || compare_parties(end - 2, party) != 0)
-            *end++ = *party;
-
-    for (const struct party *a = parties; a < end; a++) {
-        for (const struct party *b = a + 1; b < end && b->during.from < a->during.until; b++) {
-            judge_pair(line, a, b);
-            judge_pair(line, b, a);
+    uint64_t written = 0, by_several = 0;
+    size_t writers = 0;
+    for (size_t at = 1; at <= finder->touches.count; at++) {
+        const struct sharer *sharer = sharer_of(finder, &finder->touches.items[at - 1]);
+        if (sharer->latest == at && sharer->writes && has_say(finder, sharer, evidence)) {
+            by_several |= written & sharer->written;
+            written |= sharer->written;
+            writers++;
         }
     }
-}
-
-static psc_line_access begin_access(const struct mapper *mapper, const struct touch *touch)
-{
-    psc_line_access access = {.modified_hits = mapper->has_snoops ? 0 : PSC_UNKNOWN,
-                              .offset = touch->address % PSC_LINE_SIZE,
-                              .thread_id = touch->thread_id};
-    if (touch->is_registered) {
-        const struct usage *usage = &mapper->report->usages.items[kind_of(mapper, touch)];
-        access.type = &usage->public;
-        access.field =
-            &psc_usage_field_at(usage, psc_spot_offset(mapper, spot_of(touch), touch->address))->public;
+    for (size_t at = 1; at <= finder->touches.count; at++) {
+        const struct touch *touch = &finder->touches.items[at - 1];
+        struct sharer *sharer = sharer_of(finder, touch);
+        sharer->on_foreign_bytes += (bytes_of(finder, touch) & (by_several | (written & ~sharer->written))) != 0;
+        if (sharer->latest != at || !has_say(finder, sharer, evidence) || writers == (sharer->writes > 0))
+            continue;
+        const bool is_true = 50 * sharer->on_foreign_bytes >= sharer->touches;
+        line->is_true_sharing |= is_true;
+        line->is_false_sharing |= !is_true;
     }
-    return access;
 }
 
-static int list_accesses(struct mapper *mapper, struct shared_line *line, const struct touch *touches)
+/* Whether padding would have to go between members, between the elements of one, or between instances. */
+static void note_false_sharing(struct finder *finder, const struct touch *touch, const struct touch *before)
 {
-    for (const struct touch *touch = touches; touch < touches + line->public.samples; touch++) {
-        if ((touch == touches || compare_touches(touch - 1, touch, mapper) != 0) &&
-            psc_array_push(&line->accesses, begin_access(mapper, touch)) < 0)
-            return -ENOMEM;
-        psc_line_access *access = &line->accesses.items[line->accesses.count - 1];
-        access->reads += !touch->is_write;
-        access->writes += touch->is_write;
-        access->modified_hits += touch->is_modified_hit;
-        line->public.modified_hits += touch->is_modified_hit;
+    struct psc_mapper *mapper = finder->mapper;
+    const struct psc_place place = psc_place_of(mapper, touch->sample, touch->seen);
+    const struct psc_place other = psc_place_of(mapper, before->sample, before->seen);
+    if (place.type == PSC_NOWHERE)
+        return;
+    struct psc_type_state *state = &mapper->types.items[place.type];
+    const struct psc_report_type *type = mapper->report->types.items[place.type];
+    state->false_sharing += was_waited_for(finder, touch);
+    if (other.type != place.type || touch->sample->thread == before->sample->thread || touch->seen->address == before->seen->address)
+        return;
+    const bool is_same_instance = place.start == other.start;
+    const bool is_same_field = psc_report_field_at(type, place.offset) == psc_report_field_at(type, other.offset);
+    state->shares_array |= is_same_instance && is_same_field;
+    state->shares_within |= is_same_instance && !is_same_field;
+}
+
+static int compare_touches(const void *left, const void *right, void *context)
+{
+    const struct psc_mapper *mapper = context;
+    const struct touch *a = left, *b = right;
+    const pid_t first = mapper->threads.items[a->sample->thread].thread_id, second = mapper->threads.items[b->sample->thread].thread_id;
+    if (first != second)
+        return PSC_ORDER(first, second);
+    return a->seen->address != b->seen->address ? PSC_ORDER(a->seen->address, b->seen->address) : PSC_ORDER(a->seen->site, b->seen->site);
+}
+
+static int describe_access(struct finder *finder, const struct touch *touch, psc_line_access *access)
+{
+    struct psc_mapper *mapper = finder->mapper;
+    const struct psc_place place = psc_place_of(mapper, touch->sample, touch->seen);
+    const struct psc_code_source *source = psc_source_of(mapper, site_of(finder, touch)->code);
+    if (!source)
+        return psc_negative_errno();
+    access->source = source->line;
+    access->width = width_of(finder, touch);
+    access->offset = touch->seen->address % PSC_LINE_SIZE;
+    access->thread_id = mapper->threads.items[touch->sample->thread].thread_id;
+    if (place.type != PSC_NOWHERE) {
+        struct psc_report_type *type = mapper->report->types.items[place.type];
+        type->is_wanted = true;
+        access->type = &type->public;
+        access->field = &psc_report_field_at(type, place.offset)->public;
     }
     return 0;
 }
 
-static int add_line(struct mapper *mapper, const struct touch *touches, size_t count)
+/* One row for each thread and address. It shows the site that was seen most, and a write before a read. */
+static int list_accesses(struct finder *finder, struct psc_report_line *line)
 {
-    psc_shared_line line = {.address = line_of(touches) * PSC_LINE_SIZE,
-                            .samples = count,
-                            .modified_hits = mapper->has_snoops ? 0 : PSC_UNKNOWN,
-                            .process_id = psc_mapper_process_id(mapper, touches->process)};
-    struct party *parties = psc_calloc(count, sizeof *parties);
-    if (!parties)
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++) {
-        line.threads += i == 0 || touches[i].thread_id != touches[i - 1].thread_id;
-        add_to_party(mapper, &parties[line.threads - 1], &touches[i]);
+    struct touch *touch = finder->touches.items, *end = touch + finder->touches.count;
+    qsort_r(touch, finder->touches.count, sizeof *touch, compare_touches, finder->mapper);
+    while (touch < end) {
+        psc_line_access access = {.modified_hits = finder->mapper->has_snoops ? 0 : PSC_UNKNOWN};
+        const struct touch *first = touch, *shown = touch;
+        size_t run = 0, best = 0;
+        for (; touch < end && touch->sample->thread == first->sample->thread && touch->seen->address == first->seen->address; touch++) {
+            const bool writes = site_of(finder, touch)->writes;
+            run = touch > first && touch[-1].seen->site == touch->seen->site ? run + 1 : 1;
+            if (run + writes * finder->touches.count > best) {
+                best = run + writes * finder->touches.count;
+                shown = touch;
+            }
+            ++*(writes ? &access.writes : &access.reads);
+            access.modified_hits += touch->seen->is_modified_hit;
+        }
+        if (describe_access(finder, shown, &access) < 0 || psc_array_push(&line->accesses, access) < 0)
+            return psc_negative_errno();
     }
-    judge(&line, parties);
-    free(parties);
+    return 0;
+}
 
-    psc_memory_report *report = mapper->report;
+/* With registered instances, memory of which nothing is known is not reported. */
+static bool is_of_interest(const struct finder *finder)
+{
+    const struct psc_mapper *mapper = finder->mapper;
+    PSC_EACH (touch, &finder->touches)
+        if (psc_place_of(mapper, touch->sample, touch->seen).type != PSC_NOWHERE)
+            return true;
+    return !mapper->analyzer || mapper->analyzer->tagged.count == 0;
+}
+
+static int judge_line(struct finder *finder)
+{
+    struct psc_mapper *mapper = finder->mapper;
+    const struct evidence evidence = weigh(finder);
+    const struct touch *first = finder->touches.items;
+    const size_t needed = (size_t)fmax(FEWEST_TRANSFERS, (double)(finder->touches.count - evidence.busiest) / 100);
+    if (evidence.threads < 2 || evidence.waits == 0 || (evidence.transfers < FEWEST_TRANSFERS && !evidence.modified_hits))
+        return 0;
+    if (evidence.concurrent_transfers < needed && !evidence.modified_hits) {
+        finder->waits_in_turn += evidence.transfers >= 4 * (size_t)FEWEST_TRANSFERS && evidence.concurrent_transfers < FEWEST_TRANSFERS ? evidence.waits : 0;
+        return 0;
+    }
+    psc_shared_line line = {.address = first->seen->address / PSC_LINE_SIZE * PSC_LINE_SIZE,
+                            .samples = evidence.waits,
+                            .modified_hits = mapper->has_snoops ? (int64_t)evidence.modified_hits : PSC_UNKNOWN,
+                            .process_id = first->seen->is_in_every_process ? PSC_EVERY_PROCESS : mapper->threads.items[first->sample->thread].process_id,
+                            .threads = evidence.threads};
+    tell_false_from_true(finder, &evidence, &line);
     if (!line.is_false_sharing && !line.is_true_sharing)
         return 0;
-    if (psc_array_push(&report->lines, (struct shared_line){.public = line}) < 0)
+    PSC_EACH (touch, &finder->touches) {
+        touch->seen->is_contended = true;
+        if (line.is_false_sharing)
+            note_false_sharing(finder, touch, touch > first ? touch - 1 : touch);
+    }
+    if (!is_of_interest(finder))
+        return 0;
+    psc_memory_report *report = mapper->report;
+    if (psc_array_push(&report->lines, (struct psc_report_line){.public = line}) < 0)
         return -ENOMEM;
-    return list_accesses(mapper, &report->lines.items[report->lines.count - 1], touches);
+    return list_accesses(finder, &report->lines.items[report->lines.count - 1]);
+}
+
+static bool is_evidence(const struct psc_mapper *mapper, const struct psc_observed_sample *sample, const struct psc_observation *seen)
+{
+    return seen->address_kind == PSC_ADDRESS_EXACT && seen->role != PSC_ROLE_SOMETIMES && !psc_site_of(mapper, seen)->is_prefetch &&
+           (seen->role != PSC_ROLE_CANDIDATE || seen == psc_chosen(mapper, sample));
+}
+
+/* `keys` has the line, the sample and the observation of each touch, sorted by the first. */
+static int judge_lines(struct finder *finder, const struct psc_log_entry *keys, size_t count)
+{
+    const struct psc_mapper *mapper = finder->mapper;
+    for (size_t at = 0; at < count;) {
+        const uint64_t line = keys[at].start;
+        finder->touches.count = 0;
+        finder->line++;
+        for (; at < count && keys[at].start == line; at++)
+            if (psc_array_push(&finder->touches, (struct touch){&mapper->samples.items[keys[at].tagged], &mapper->observations.items[keys[at].detail]}) < 0)
+                return -ENOMEM;
+        const int error = finder->touches.count > 1 ? judge_line(finder) : 0;
+        if (error < 0)
+            return error;
+    }
+    return 0;
+}
+
+static int find_lines(struct finder *finder, struct psc_log_entry *keys)
+{
+    const struct psc_mapper *mapper = finder->mapper;
+    size_t count = 0;
+    PSC_EACH (sample, &mapper->samples)
+        PSC_EACH_OBSERVATION (seen, mapper, sample)
+            if (is_evidence(mapper, sample, seen))
+                keys[count++] = (struct psc_log_entry){psc_line_key(mapper, sample, seen), (uint32_t)(sample - mapper->samples.items),
+                                                       (uint32_t)(seen - mapper->observations.items)};
+    return psc_sort_entries(keys, count) < 0 ? -ENOMEM : judge_lines(finder, keys, count);
 }
 
 static int compare_shared_lines(const void *left, const void *right)
 {
     const psc_shared_line *a = left, *b = right;
-    return a->samples != b->samples ? order(b->samples, a->samples) : order(a->address, b->address);
+    return a->samples != b->samples ? PSC_ORDER(b->samples, a->samples) : PSC_ORDER(a->address, b->address);
 }
 
-static int add_lines(struct mapper *mapper)
+/* A timer's lines that have next to no samples, alone and together, cost nothing. */
+static void drop_negligible_lines(psc_memory_report *report)
 {
-    struct touch *touches = mapper->touches.items;
-    const size_t count = mapper->touches.count;
-    qsort_r(touches, count, sizeof *touches, compare_touches, mapper);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        bool has_instance = false;
-        for (; end < count && compare_lines(&touches[first], &touches[end]) == 0; end++)
-            has_instance |= touches[end].is_registered;
-        if (has_instance && add_line(mapper, &touches[first], end - first) < 0)
-            return -ENOMEM;
+    uint64_t tail = 0;
+    while (report->facts.measures_time && report->lines.count > 0) {
+        struct psc_report_line *line = &report->lines.items[report->lines.count - 1];
+        tail += line->public.samples;
+        if (200 * tail >= report->facts.samples)
+            return;
+        psc_array_release(&line->accesses);
+        report->lines.count--;
     }
+}
+
+int psc_mapper_find_sharing(struct psc_mapper *mapper)
+{
     psc_memory_report *report = mapper->report;
-    if (report->lines.count > 1)
-        qsort(report->lines.items, report->lines.count, sizeof *report->lines.items, compare_shared_lines);
-    return 0;
-}
-
-static bool has_several_threads(const struct mapper *mapper)
-{
-    PSC_EACH (touch, &mapper->touches)
-        if (touch->thread_id != mapper->touches.items->thread_id)
-            return true;
-    return false;
-}
-
-int psc_mapper_find_sharing(struct mapper *mapper)
-{
-    if (!mapper->has_writes || !has_several_threads(mapper))
+    if (mapper->threads.count < 2)
         return 0;
-    struct written_lines lines = {0};
-    const int error = list_written_lines(mapper, &lines);
-    if (error == 0)
-        keep_shared_touches(mapper, &lines);
-    psc_array_release(&lines.all);
-    psc_map_release(&lines.map);
-    return error < 0 ? error : add_lines(mapper);
+    struct finder finder = {.mapper = mapper, .sharers = psc_calloc(mapper->threads.count, sizeof *finder.sharers)};
+    struct psc_log_entry *keys = psc_calloc(mapper->observations.count, sizeof *keys);
+    const int error = finder.sharers && keys ? find_lines(&finder, keys) : -ENOMEM;
+    free(keys);
+    free(finder.sharers);
+    psc_array_release(&finder.touches);
+    psc_array_sort(&report->lines, compare_shared_lines);
+    drop_negligible_lines(report);
+    if (error < 0 || 20 * finder.waits_in_turn <= report->facts.samples)
+        return error;
+    return psc_warn(&report->warnings, "threads that use the same cache lines took turns and never ran at once, so no "
+                                       "sharing is reported for them; give the program more idle CPUs to see it");
 }

@@ -5,7 +5,7 @@
 
 enum { MAX_DIGIT_BITS = 11 };
 
-static void distribute(const struct entry *from, struct entry *to, size_t count, int shift, uint64_t mask)
+static void distribute(const struct psc_log_entry *from, struct psc_log_entry *to, size_t count, int shift, uint64_t mask)
 {
     uint32_t next[1 << MAX_DIGIT_BITS] = {0};
     for (size_t i = 0; i < count; i++)
@@ -19,7 +19,7 @@ static void distribute(const struct entry *from, struct entry *to, size_t count,
         to[next[from[i].start >> shift & mask]++] = from[i];
 }
 
-int psc_sort_entries(struct entry *entries, size_t count)
+int psc_sort_entries(struct psc_log_entry *entries, size_t count)
 {
     uint64_t differing = 0;
     bool is_sorted = true;
@@ -30,16 +30,16 @@ int psc_sort_entries(struct entry *entries, size_t count)
     if (is_sorted)
         return 0;
 
-    struct entry *scratch = psc_calloc(count, sizeof *scratch);
+    struct psc_log_entry *scratch = psc_calloc(count, sizeof *scratch);
     if (!scratch)
         return -ENOMEM;
     const uint64_t mask = (1 << MAX_DIGIT_BITS) - 1;
-    struct entry *from = entries, *to = scratch;
+    struct psc_log_entry *from = entries, *to = scratch;
     while (differing) {
         const int shift = __builtin_ctzll(differing);
         distribute(from, to, count, shift, mask);
         differing &= ~(mask << shift);
-        struct entry *sorted = to;
+        struct psc_log_entry *sorted = to;
         to = from;
         from = sorted;
     }

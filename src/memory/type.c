@@ -1,6 +1,7 @@
 /* Types that are described by call. */
 #include "memory/analyzer.h"
 
+#include <search.h>
 #include <string.h>
 
 int psc_check_name(const char *what, const char *name)
@@ -32,80 +33,91 @@ psc_type *psc_type_new(const char *name, size_t size)
     return type;
 }
 
+static void leave_alone(void *member)
+{
+    (void)member;
+}
+
 void psc_type_free(psc_type *type)
 {
     if (!type)
         return;
-    PSC_EACH (member, &type->members)
-        free(member->name);
+    tdestroy(type->by_name, leave_alone);
+    tdestroy(type->by_offset, free);
     psc_array_release(&type->members);
-    psc_array_release(&type->member_names);
-    psc_map_release(&type->member_map);
     free(type->name);
     free(type);
 }
 
 size_t psc_type_size(const psc_type *type)
 {
-    return type->size;
+    return type ? type->size : 0;
+}
+
+/* Members that overlap are equal. */
+static int compare_ranges(const void *left, const void *right)
+{
+    const psc_member *a = left, *b = right;
+    return a->offset + a->size <= b->offset ? -1 : b->offset + b->size <= a->offset;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const psc_member *)left)->name, ((const psc_member *)right)->name);
+}
+
+static int compare_pointed_ranges(const void *left, const void *right)
+{
+    return compare_ranges(*(psc_member *const *)left, *(psc_member *const *)right);
 }
 
 const psc_member *psc_type_member(const psc_type *type, size_t index)
 {
-    return index < type->members.count ? &type->members.items[index].public : NULL;
+    if (!type || index >= type->members.count)
+        return NULL;
+    if (type->is_unsorted) {
+        qsort(type->members.items, type->members.count, sizeof(psc_member *), compare_pointed_ranges);
+        ((psc_type *)(uintptr_t)type)->is_unsorted = false;
+    }
+    return type->members.items[index];
 }
 
-struct name_key {
-    const psc_type *type;
-    const char *name;
-};
-
-static bool has_name(const void *context, uint32_t index)
+static int check_room(const psc_type *type, const psc_member *member)
 {
-    const struct name_key *key = context;
-    return strcmp(key->type->member_names.items[index], key->name) == 0;
-}
-
-static size_t end_of(const psc_member *member)
-{
-    return member ? member->offset + member->size : 0;
-}
-
-/* Finds where a member goes in the order by offset, if it fits there. */
-static int find_room(const psc_type *type, const psc_member *member, size_t *position)
-{
+    if (tfind(member, &type->by_name, compare_names))
+        return psc_fail(EEXIST, "type '%s' already has a member '%s'", type->name, member->name);
     if (member->size == 0)
         return psc_fail(EINVAL, "member '%s' of '%s' has no bytes", member->name, type->name);
     if (member->offset > type->size || member->size > type->size - member->offset)
         return psc_fail(EINVAL, "member '%s' (%zu bytes at offset %zu) passes the end of '%s' (%zu bytes)",
                         member->name, member->size, member->offset, type->name, type->size);
-
-    size_t at = type->members.count;
-    while (at > 0 && type->members.items[at - 1].public.offset >= end_of(member))
-        at--;
-    const psc_member *before = psc_type_member(type, at - 1);
-    if (before && end_of(before) > member->offset)
+    psc_member *const *other = tfind(member, &type->by_offset, compare_ranges);
+    if (other)
         return psc_fail(EINVAL,
                         "member '%s' of '%s' (%zu bytes at offset %zu) overlaps '%s' (%zu bytes at offset "
                         "%zu); describe a union as one member",
-                        member->name, type->name, member->size, member->offset, before->name, before->size,
-                        before->offset);
-    *position = at;
+                        member->name, type->name, member->size, member->offset, (*other)->name, (*other)->size,
+                        (*other)->offset);
     return 0;
 }
 
-static int insert_member(psc_type *type, psc_member member, size_t position, uint32_t hash)
+static int insert_member(psc_type *type, const psc_member *given)
 {
-    char *name = psc_strdup(member.name);
-    if (!name || psc_array_reserve(&type->members, 1) < 0 || psc_array_reserve(&type->member_names, 1) < 0 ||
-        psc_map_add(&type->member_map, hash, type->member_names.count) < 0) {
-        free(name);
+    const size_t name_size = strlen(given->name) + 1;
+    psc_member *member = psc_array_reserve(&type->members, 1) < 0 ? NULL : psc_calloc(1, sizeof *member + name_size);
+    if (!member)
         return -ENOMEM;
+    *member = (psc_member){memcpy(member + 1, given->name, name_size), given->offset, given->size};
+    if (!tsearch(member, &type->by_name, compare_names) || !tsearch(member, &type->by_offset, compare_ranges)) {
+        tdelete(member, &type->by_name, compare_names);
+        free(member);
+        return psc_fail_memory();
     }
-    member.name = type->member_names.items[type->member_names.count++] = name;
-    struct member *slot = &type->members.items[position];
-    memmove(slot + 1, slot, (type->members.count++ - position) * sizeof *slot);
-    *slot = (struct member){member, name};
+    type->members.items[type->members.count++] = member;
+    if (member->offset < type->members_end)
+        type->is_unsorted = true;
+    else
+        type->members_end = member->offset + member->size;
     return 0;
 }
 
@@ -118,14 +130,7 @@ int psc_type_add_member(psc_type *type, const char *name, size_t offset, size_t 
     if (type->members.count == PSC_MAX_MEMBERS)
         return psc_fail(E2BIG, "type '%s' has more than %d members; describe an array as one", type->name,
                         PSC_MAX_MEMBERS);
-    const uint32_t hash = psc_hash_bytes(name, strlen(name));
-    if (psc_map_find(&type->member_map, hash, has_name, &(struct name_key){type, name}) != PSC_MAP_NONE)
-        return psc_fail(EEXIST, "type '%s' already has a member '%s'", type->name, name);
-
-    if (offset == PSC_NEXT_OFFSET)
-        offset = end_of(psc_type_member(type, type->members.count - 1));
-    const psc_member member = {name, offset, size};
-    size_t position = 0;
-    const int error = find_room(type, &member, &position);
-    return error < 0 ? error : insert_member(type, member, position, hash);
+    const psc_member member = {name, offset == PSC_NEXT_OFFSET ? type->members_end : offset, size};
+    const int error = check_room(type, &member);
+    return error < 0 ? error : insert_member(type, &member);
 }

@@ -53,8 +53,8 @@ static const struct modelled *first_meeting(const struct history *history, struc
 /* Asks about the edges of every instance in space and time, in no order of time. */
 static void compare(struct history *history)
 {
-    struct index index;
-    assert_ok(psc_index_build(&index, history->analyzer, &history->analyzer->processes.items[0]));
+    struct psc_instance_index index;
+    assert_ok(psc_index_build(&index, history->analyzer, &history->analyzer->logs.items[0]));
     for (size_t i = 0; i < 4 * history->count; i++) {
         const struct modelled *near = &history->instances[below(history, history->count)];
         const uint64_t address = (below(history, 2) ? near->start : near->end) - below(history, 2);
@@ -155,7 +155,7 @@ TEST(follows_retirement_and_reuse)
 
 TEST(the_bit_tree_finds_a_member_from_far_away)
 {
-    struct bit_tree tree;
+    struct psc_bit_tree tree;
     assert_ok(psc_bit_tree_init(&tree, 20000000));
     assert_int_equal(psc_bit_tree_at_or_before(&tree, 19999999), PSC_NOWHERE);
     psc_bit_tree_toggle(&tree, 3);

@@ -1,0 +1,222 @@
+/* Adding each sample to its field and source line, or to what could not be placed. */
+#include "memory/mapper.h"
+
+#include <string.h>
+
+static const char undecoded[] = "the code is missing or cannot be decoded";
+static const char assembly[] = "assembly code, whose caller shows no type";
+static const char in_doubt[] = "several accesses lead here";
+static const char either_member[] = "one instruction serves two members";
+
+/* Where an item is in one of the report's lists. */
+struct slot {
+    const void *owner, *item; /* a field or a cause; a source line or a function's name */
+    size_t position;
+};
+
+struct counter {
+    struct psc_mapper *mapper;
+    PSC_ARRAY(struct slot) slots;
+    struct map slot_map;
+    struct psc_stat_values no_stats;
+};
+
+struct slot_key {
+    const struct counter *counter;
+    struct slot slot;
+};
+
+static bool is_slot(const void *context, uint32_t index)
+{
+    const struct slot_key *key = context;
+    const struct slot *slot = &key->counter->slots.items[index];
+    return slot->owner == key->slot.owner && slot->item == key->slot.item;
+}
+
+/* The position of the item, which is `count` if it is new. Negative for lack of memory. */
+static int64_t find_slot(struct counter *counter, const void *owner, const void *item, size_t count)
+{
+    const struct slot_key key = {counter, {owner, item, count}};
+    const uint32_t hash = psc_hash_u64((uintptr_t)owner, (uint32_t)(uintptr_t)item);
+    const uint32_t found = psc_map_find(&counter->slot_map, hash, is_slot, &key);
+    if (found != PSC_MAP_NONE)
+        return (int64_t)counter->slots.items[found].position;
+    if (psc_array_push(&counter->slots, key.slot) < 0 || psc_map_add(&counter->slot_map, hash, counter->slots.count - 1) < 0)
+        return -ENOMEM;
+    return (int64_t)count;
+}
+
+static int count_unplaced(struct counter *counter, uint32_t code, const char *cause, bool is_waiting)
+{
+    psc_memory_report *report = counter->mapper->report;
+    const struct psc_code_source *source = psc_source_of(counter->mapper, code);
+    const char *extension = source && source->line->file ? strrchr(source->line->file, '.') : NULL;
+    if (extension && strcasecmp(extension, ".s") == 0 && cause == psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO))
+        cause = assembly;
+    const int64_t at = source ? find_slot(counter, cause, source->line, report->unplaced.count) : -1;
+    if (at < 0 || ((size_t)at == report->unplaced.count &&
+                   psc_array_push(&report->unplaced, (psc_source_samples){.source = source->line, .cause = cause}) < 0))
+        return psc_negative_errno();
+    report->unplaced.items[at].samples++;
+    report->unplaced.items[at].memory_bound += is_waiting;
+    return 0;
+}
+
+static int count_source(struct counter *counter, struct psc_field_detail *detail, uint32_t code, bool is_waiting)
+{
+    const struct psc_code_source *source = psc_source_of(counter->mapper, code);
+    const int64_t line = source ? find_slot(counter, detail, source->line, detail->sources.count) : -1;
+    const int64_t function = line < 0 ? -1 : find_slot(counter, detail, source->function, detail->functions.count);
+    if (function < 0 ||
+        ((size_t)line == detail->sources.count && psc_array_push(&detail->sources, (psc_source_samples){.source = source->line}) < 0) ||
+        ((size_t)function == detail->functions.count && psc_array_push(&detail->functions, (psc_field_function){.name = source->function}) < 0))
+        return psc_negative_errno();
+    detail->sources.items[line].samples++;
+    detail->sources.items[line].memory_bound += is_waiting;
+    detail->functions.items[function].samples++;
+    return 0;
+}
+
+static void count_stats(struct counter *counter, struct psc_field_detail *detail, const struct psc_observed_sample *sample,
+                        const struct psc_access_site *site)
+{
+    const struct psc_mapper *mapper = counter->mapper;
+    const bool tells_kind = !site->is_from_hardware || mapper->method != PSC_METHOD_PAGE_FAULTS;
+    if (!tells_kind || (!site->reads && !site->writes && !site->is_prefetch))
+        return;
+    /* The hardware calls a locked load a load, with a load's latency. Otherwise, to modify is to store. */
+    const bool is_store = site->writes && !(site->reads && site->is_from_hardware && mapper->stats.count);
+    const enum psc_access_class class = site->is_prefetch ? PSC_CLASS_PREFETCHES : is_store ? PSC_CLASS_STORES : PSC_CLASS_LOADS;
+    const struct psc_stat_values *values = mapper->stats.count ? &mapper->stats.items[sample - mapper->samples.items] : &counter->no_stats;
+    mapper->report->recorded[class] |= psc_stat_sums_add(&detail->sums[class], values);
+}
+
+static int count_field(struct counter *counter, const struct psc_observed_sample *sample, const struct psc_observation *seen,
+                       struct psc_place place)
+{
+    psc_memory_report *report = counter->mapper->report;
+    const struct psc_access_site *site = psc_site_of(counter->mapper, seen);
+    struct psc_report_type *type = report->types.items[place.type];
+    struct psc_report_field *field = psc_report_field_at(type, place.offset);
+    if (!field->detail)
+        field->detail = psc_calloc(1, sizeof *field->detail);
+    if (!field->detail)
+        return -ENOMEM;
+
+    type->public.samples++;
+    type->public.memory_bound += sample->is_waiting;
+    field->public.samples++;
+    field->public.memory_bound += sample->is_waiting;
+    if (sample->is_from_hardware)
+        report->facts.from_hardware++;
+    else if (seen->address_kind == PSC_ADDRESS_EXACT)
+        report->facts.reconstructed++;
+    else
+        report->facts.inferred++;
+    counter->mapper->types.items[place.type].lacks_addresses |= seen->address_kind < PSC_ADDRESS_NEXT;
+    count_stats(counter, field->detail, sample, site);
+    return count_source(counter, field->detail, site->code, sample->is_waiting);
+}
+
+/* Each field is marked once, however many of a sample's accesses it has. */
+static void count_doubt(const struct psc_mapper *mapper, const struct psc_observed_sample *sample)
+{
+    struct psc_report_field *marked[2 * PSC_MAX_CANDIDATES + 1];
+    size_t count = 0;
+    const struct psc_observation *chosen = psc_chosen(mapper, sample);
+    PSC_EACH_OBSERVATION (seen, mapper, sample) {
+        const struct psc_place place = psc_place_of(mapper, sample, seen);
+        if ((chosen ? seen != chosen : seen->role != PSC_ROLE_CANDIDATE) || place.type == PSC_NOWHERE)
+            continue;
+        struct psc_report_type *type = mapper->report->types.items[place.type];
+        type->is_wanted = true;
+        for (int side = 0; side < 2; side++) {
+            size_t at = 0;
+            marked[count] = psc_report_field_at(type, side ? place.other_offset : place.offset);
+            while (marked[at] != marked[count])
+                at++;
+            if (at == count)
+                marked[count++]->public.doubtful++;
+        }
+    }
+}
+
+static int count_sample(struct counter *counter, const struct psc_observed_sample *sample)
+{
+    const struct psc_mapper *mapper = counter->mapper;
+    psc_memory_facts *facts = &mapper->report->facts;
+    const struct psc_observation *seen = psc_chosen(mapper, sample);
+    facts->memory_bound += sample->is_waiting;
+    if (sample->choice == PSC_NO_CHOICE) {
+        facts->no_access++;
+        return 0;
+    }
+    const struct psc_access_site *site = psc_site_of(mapper, seen ? seen : psc_observations_of(mapper, sample));
+    const struct psc_place place = seen ? psc_place_of(mapper, sample, seen) : (struct psc_place){0};
+    if (seen && place.type == PSC_NOWHERE && !sample->is_waiting && (site->data.cause == PSC_UNTYPED_SPILL || site->data.cause == PSC_UNTYPED_CONSTANT)) {
+        facts->no_access++;
+        facts->compiler_data++;
+        return 0;
+    }
+    if (seen && place.type == PSC_NOWHERE) {
+        ++*(seen->address_kind == PSC_ADDRESS_EXACT ? &facts->unregistered : &facts->unresolved);
+        return count_unplaced(counter, site->code, psc_untyped_text(site->data.cause), sample->is_waiting);
+    }
+    if (seen && (place.offset == place.other_offset ||
+                 psc_report_field_at(mapper->report->types.items[place.type], place.offset) ==
+                     psc_report_field_at(mapper->report->types.items[place.type], place.other_offset)))
+        return count_field(counter, sample, seen, place);
+    facts->unresolved++;
+    count_doubt(mapper, sample);
+    return count_unplaced(counter, site->code, seen ? either_member : in_doubt, sample->is_waiting);
+}
+
+/* Samples of a type whose tag could not be told may be those of any of its tags. */
+static void spread_doubt_over_tags(const struct psc_mapper *mapper)
+{
+    const psc_memory_report *report = mapper->report;
+    for (size_t bare = mapper->analyzer ? mapper->analyzer->tagged.count : SIZE_MAX; bare < report->types.count; bare++) {
+        const struct psc_report_type *from = report->types.items[bare];
+        for (size_t i = 0; mapper->types.items[bare].lacks_addresses && i < mapper->analyzer->tagged.count; i++) {
+            struct psc_report_type *to = report->types.items[i];
+            for (size_t j = 0; to->public.type_name == from->public.type_name && to->fields.count == from->fields.count && j < to->fields.count; j++)
+                to->fields.items[j].public.doubtful += from->fields.items[j].public.samples;
+        }
+    }
+}
+
+static int warn_of_missing_debug_information(psc_memory_report *report)
+{
+    const char *cause = psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO);
+    uint64_t *samples = psc_calloc(report->strings.strings.count, sizeof *samples);
+    int error = samples ? 0 : -ENOMEM;
+    for (size_t i = 0; error == 0 && i < report->unplaced.count; i++) {
+        const psc_source_samples *unplaced = &report->unplaced.items[i];
+        const char *module = unplaced->source->module;
+        uint64_t *sum = &samples[psc_strset_find(&report->strings, module)];
+        if (unplaced->cause == cause && *module == '/' && 100 * (*sum += unplaced->samples) >= report->facts.samples)
+            error = psc_warn(&report->warnings,
+                             "code in %.300s has no debug information. If it is yours, compile it with -g and do not "
+                             "strip it. Otherwise install its -dbgsym or -dbg package (`find-dbgsym-packages %.300s` "
+                             "names it), or on Fedora run `dnf debuginfo-install`",
+                             module, module);
+    }
+    free(samples);
+    return error;
+}
+
+int psc_mapper_count(struct psc_mapper *mapper)
+{
+    struct counter counter = {.mapper = mapper};
+    int error = 0;
+    psc_stat_values_read(&counter.no_stats, NULL);
+    for (size_t i = 0; error == 0 && i < mapper->samples.count; i++)
+        error = count_sample(&counter, &mapper->samples.items[i]);
+    for (size_t i = 0; error == 0 && i < mapper->undecoded.count; i++)
+        error = count_unplaced(&counter, mapper->undecoded.items[i], undecoded, false);
+    mapper->report->facts.unresolved += mapper->undecoded.count;
+    spread_doubt_over_tags(mapper);
+    psc_array_release(&counter.slots);
+    psc_map_release(&counter.slot_map);
+    return error < 0 ? error : warn_of_missing_debug_information(mapper->report);
+}
