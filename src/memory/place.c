@@ -13,10 +13,16 @@ struct vote {
     uint64_t lead, count;
 };
 
+/* Which members one site reaches in the instances. */
+struct member_vote {
+    struct vote vote;
+    uint64_t words, all_words; /* a bit for each of the first 16 numbers that fit into the instance */
+};
+
 struct placer {
     struct psc_mapper *mapper;
     struct vote *site_votes;   /* for the instance's type and the offset in it */
-    struct vote *member_votes; /* for the member, counting only addresses in instances */
+    struct member_vote *member_votes;
     struct vote *type_votes;   /* by declared type: for the instance's, and how far into it that begins */
     uint32_t *declared;        /* by declared type: its own in the report, plus 1 */
     uint32_t *untagged;        /* by tagged type: the one without a tag in the report, plus 1 */
@@ -99,6 +105,14 @@ static bool base_tells_field(const struct psc_mapper *mapper, const struct psc_o
     return has_sequel ? type->tag_count == 1 : psc_entry_count(index, entry) > 1;
 }
 
+static void vote_on_member(struct member_vote *members, const struct psc_report_type *type, uint64_t offset, uint32_t width)
+{
+    const uint64_t words = type->public.size / width;
+    cast(&members->vote, 0, psc_report_field_at(type, offset)->public.offset);
+    members->words |= UINT64_C(1) << offset / width % 16;
+    members->all_words |= (UINT64_C(1) << (words < 16 ? words : 16)) - 1;
+}
+
 static void hold_vote(struct placer *placer, const struct psc_observed_sample *sample, struct psc_observation *seen)
 {
     const struct psc_mapper *mapper = placer->mapper;
@@ -110,9 +124,8 @@ static void hold_vote(struct placer *placer, const struct psc_observed_sample *s
             seen->instance = PSC_NOWHERE;
             return;
         }
-        const struct psc_report_field *field = psc_report_field_at(mapper->report->types.items[place.type], place.offset);
-        if (site->data.type)
-            cast(&placer->member_votes[seen->site], 0, field->public.offset);
+        if (site->data.type && site->width)
+            vote_on_member(&placer->member_votes[seen->site], mapper->report->types.items[place.type], place.offset, site->width);
         if (!agrees(mapper, site, place))
             place = (struct psc_place){.type = PSC_NOWHERE};
     } else if (seen->address_kind < PSC_ADDRESS_NEXT) {
@@ -227,12 +240,14 @@ static uint64_t bulk_of_block(const struct psc_report_type *type, const struct p
     return best;
 }
 
-/* An array of numbers that one instruction indexes does not lie across the members of a struct. */
-static bool indexes_across_members(const struct psc_access_site *site, const struct vote *members)
+/* An array of numbers does not lie across the members of a struct. Without an index, the instruction may be that of
+ * a function which is handed one member or another, unless it reaches every word. */
+static bool indexes_across_members(const struct psc_access_site *site, const struct member_vote *members)
 {
     const struct psc_data_type *type = site->data.type;
-    return type && type->is_scalar && !type->is_bytes && site->has_index && !site->is_block && site->width == type->size &&
-           members->count >= 20 && 100 * members->lead < 96 * members->count;
+    const bool reaches_all = members->all_words && members->words == members->all_words && members->words >= 0xf;
+    return type && type->is_scalar && !type->is_bytes && !site->is_block && site->width == type->size &&
+           (site->has_index || reaches_all) && members->vote.count >= 20 && 100 * members->vote.lead < 96 * members->vote.count;
 }
 
 static int place_site(struct placer *placer, uint32_t index)
@@ -370,8 +385,8 @@ int psc_mapper_place(struct psc_mapper *mapper)
             declared = site->data.type->id + 1;
     struct placer placer = {mapper,
                             psc_calloc(mapper->sites.count, sizeof(struct vote)),
-                            psc_calloc(mapper->sites.count, sizeof(struct vote)),
-                            psc_calloc(declared, sizeof(struct vote)),
+                            psc_calloc(mapper->sites.count, sizeof(struct member_vote)),
+ psc_calloc(declared, sizeof(struct vote)),
                             psc_calloc(declared, sizeof(uint32_t)),
                             psc_calloc(mapper->analyzer ? mapper->analyzer->tagged.count : 0, sizeof(uint32_t))};
     const bool has_all = placer.site_votes && placer.member_votes && placer.type_votes && placer.declared && placer.untagged;
