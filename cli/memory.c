@@ -104,8 +104,11 @@ static int take_source(struct memory_request *memory, int argc, char **argv)
     if (!names_file)
         take_filters_as_target(memory);
     if (is_live(memory))
-        return names_file ? usage_error("name a recording, a process or a command, and put -- before a command") : 0;
-    if (argc - optind > 1 || (optind < argc && access(argv[optind], X_OK) == 0 && !strstr(argv[optind], ".data")))
+        return names_file
+                   ? usage_error("name a recording, a process or a command, and put -- before a command")
+                   : 0;
+    if (argc - optind > 1 ||
+        (optind < argc && access(argv[optind], X_OK) == 0 && !strstr(argv[optind], ".data")))
         return usage_error("put -- before a command: perfscope memory -- %s", argv[optind]);
     if (memory->sampling.options.path || memory->sampling.trigger.frequency)
         return usage_error("--save and -F are for a command or a process, and not for a recording");
@@ -149,7 +152,8 @@ static int sample(struct memory_request *memory, int *command_status, psc_record
     sampling->options.user_stack_size = is_clock ? 64 : 0;
     request->pass.event = NULL;
 
-    const bool is_diverted = (!request->path || strcmp(request->path, "-") == 0) && request->output.format > PSC_FORMAT_TABLE;
+    const bool is_diverted =
+        (!request->path || strcmp(request->path, "-") == 0) && request->output.format > PSC_FORMAT_TABLE;
     const int kept = is_diverted ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
     if (is_diverted && (kept < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
         return fail("cannot keep the command's output apart from the report: %s", strerror(errno));
@@ -161,12 +165,14 @@ static int sample(struct memory_request *memory, int *command_status, psc_record
 
 static int write_report(const psc_recording *recording, const struct request *request, FILE *out)
 {
-    psc_memory_report *report = psc_memory_report_new(recording, PSC_OPTS(psc_memory_options, .pass = &request->pass));
+    psc_memory_report *report =
+        psc_memory_report_new(recording, PSC_OPTS(psc_memory_options, .pass = &request->pass));
     const bool is_page = report && request->output.format == PSC_FORMAT_HTML;
     psc_profile *profile = is_page ? psc_profile_new(recording, &request->profile) : NULL;
     end_progress();
-    const bool failed = !report || (is_page ? psc_memory_report_write_page(report, profile, out, &request->output)
-                                            : psc_memory_report_write(report, out, &request->output)) < 0;
+    const bool failed =
+        !report || (is_page ? psc_memory_report_write_page(report, profile, out, &request->output)
+                            : psc_memory_report_write(report, out, &request->output)) < 0;
     const int status = failed ? fail_in_library() : 0;
     const bool has_shown_warnings = request->output.format <= PSC_FORMAT_TABLE && !request->path;
     for (size_t i = 0; !has_shown_warnings && psc_memory_report_warning(report, i); i++)
@@ -190,11 +196,13 @@ static int run(int argc, char **argv)
         status = sample(&memory, &command_status, &recording);
     else if (!(recording = read_input(&memory.request)))
         status = EXIT_FAILURE;
-    status = close_destination(&destination, status ? status : write_report(recording, &memory.request, destination.stream));
+    status = close_destination(
+        &destination, status ? status : write_report(recording, &memory.request, destination.stream));
     if (status == 0 && psc_recording_describe(recording)->is_truncated)
         status = EXIT_FAILURE;
     psc_recording_free(recording);
     return status ? status : command_status;
 }
 
-const struct command memory_command = {"memory", "show which types and fields the time went to, and what to change", help, run};
+const struct command memory_command = {
+    "memory", "show which types and fields the time went to, and what to change", help, run};

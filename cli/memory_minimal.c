@@ -4,7 +4,8 @@ static int run(int argc, char **argv)
 {
     (void)argc;
     (void)argv;
-    return fail("this is the minimal build, which reads no debug information; run `memory` with a full build");
+    return fail(
+        "this is the minimal build, which reads no debug information; run `memory` with a full build");
 }
 
 const struct command memory_command = {

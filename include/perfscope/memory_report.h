@@ -35,11 +35,13 @@ typedef struct psc_memory_facts {
     bool measures_time; /**< The samples are of a timer: they tell time, not accesses. */
     uint8_t reserved[3];
 
-    /** The samples judged to be waiting for memory, on a field or not. #PSC_UNKNOWN if the event cannot tell. */
+    /** The samples judged to be waiting for memory, on a field or not. #PSC_UNKNOWN if the event cannot tell.
+     */
     int64_t memory_bound;
     uint64_t confirmed;    /**< In a registered instance, and the code's own type agrees. */
     uint64_t contradicted; /**< In a registered instance, but counted for the other type that the code has. */
-    uint64_t compiler_data; /**< Of `no_access`: saved registers, jump tables and the like, which are no variables. */
+    uint64_t compiler_data; /**< Of `no_access`: saved registers, jump tables and the like, which are no
+                               variables. */
 } psc_memory_facts;
 
 /** The loads, prefetches or stores of a field. What was not recorded is #PSC_UNKNOWN or NaN. */
@@ -114,7 +116,7 @@ typedef struct psc_type_usage {
     int64_t working_set;  /**< Estimated bytes of the cache lines in use, or #PSC_UNKNOWN. */
     const char *file;     /**< Of its declaration. NULL where it is not known. */
     uint32_t line;
-    uint32_t line_offset; /**< How far into a cache line the sampled instances most often begin. */
+    uint32_t line_offset;     /**< How far into a cache line the sampled instances most often begin. */
     double line_offset_share; /**< The fraction of them that begin there. NaN if no address is known. */
     double mean_lines;        /**< How many cache lines one of them spans. NaN likewise. */
     bool is_scalar;           /**< A variable or the elements of an array, named after it: "double a[]". */

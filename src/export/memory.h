@@ -33,7 +33,8 @@ const char *psc_bytes_text(int64_t bytes, char text[PSC_BYTES_TEXT_SIZE]);
 /* Whether a table shows something that has so many samples. */
 bool psc_view_is_notable(const struct psc_memory_view *view, uint64_t samples);
 
-/* Whether row `index` of a table's list is left out, where it has `usual` rows unless the caller says otherwise. */
+/* Whether row `index` of a table's list is left out, where it has `usual` rows unless the caller says
+ * otherwise. */
 bool psc_view_is_cut(const struct psc_memory_view *view, size_t index, size_t usual);
 
 /* The lists as the view limits them. NULL past the end. */
@@ -68,7 +69,7 @@ const char *psc_class_title(enum psc_access_class class);
 const char *psc_class_key(enum psc_access_class class);
 
 /* Whether people are shown a column: the recording has the statistic, and the type such accesses. */
-bool psc_stat_is_shown(const psc_memory_report *report, const psc_type_usage *type, enum psc_access_class class,
-                         enum psc_stat stat);
+bool psc_stat_is_shown(const psc_memory_report *report, const psc_type_usage *type,
+                       enum psc_access_class class, enum psc_stat stat);
 
 #endif

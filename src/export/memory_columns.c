@@ -103,8 +103,8 @@ const char *psc_class_key(enum psc_access_class class)
     return keys[class];
 }
 
-bool psc_stat_is_shown(const psc_memory_report *report, const psc_type_usage *type, enum psc_access_class class,
-                         enum psc_stat stat)
+bool psc_stat_is_shown(const psc_memory_report *report, const psc_type_usage *type,
+                       enum psc_access_class class, enum psc_stat stat)
 {
     if (!(report->recorded[class] >> stat & 1))
         return false;

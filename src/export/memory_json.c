@@ -21,7 +21,8 @@ static bool is_past_limit(const struct psc_memory_view *view, size_t index)
     return psc_view_is_cut(view, index, SIZE_MAX);
 }
 
-static void write_stats(const struct psc_memory_view *view, struct psc_json *json, const psc_field *field, enum psc_access_class class)
+static void write_stats(const struct psc_memory_view *view, struct psc_json *json, const psc_field *field,
+                        enum psc_access_class class)
 {
     const psc_access_figures *stats = psc_field_stats(field, class);
     const struct psc_stat_column *key = psc_stat_keys(view->report, class);

@@ -212,7 +212,8 @@ static void indent(struct block *block)
 static void write_boundary(struct block *block, const psc_field *before, const psc_field *field)
 {
     const size_t start = block->type->line_offset;
-    const size_t line = (start + field->offset) / PSC_LINE_SIZE, past = (start + field->offset) % PSC_LINE_SIZE;
+    const size_t line = (start + field->offset) / PSC_LINE_SIZE,
+                 past = (start + field->offset) % PSC_LINE_SIZE;
     if (!before || (start + before->offset) / PSC_LINE_SIZE == line)
         return;
     indent(block);
@@ -242,19 +243,22 @@ static size_t count_folded(const struct psc_memory_view *view, const psc_type_us
     if (view->output->details || (type->instances > 0 && !psc_type_usage_field(type, MOST_UNFOLDED)))
         return 0;
     size_t count = 0;
-    for (const psc_field *field; (field = psc_type_usage_field(type, first + count)) && !field->samples && !field->doubtful;)
+    for (const psc_field *field;
+         (field = psc_type_usage_field(type, first + count)) && !field->samples && !field->doubtful;)
         count++;
     return count >= FEWEST_FOLDED ? count : 0;
 }
 
 static void write_fold(struct block *block, size_t first, size_t count)
 {
-    const psc_field *from = psc_type_usage_field(block->type, first), *to = psc_type_usage_field(block->type, first + count - 1);
+    const psc_field *from = psc_type_usage_field(block->type, first),
+                    *to = psc_type_usage_field(block->type, first + count - 1);
     size_t members = 0;
     for (size_t i = first; i < first + count; i++)
         members += !psc_type_usage_field(block->type, i)->is_hole;
     put_number(block, from->offset, 2 + block->offset_width);
-    psc_text_printf(block->text, ":   ... %zu members without samples (%zuB)\n", members, to->offset + to->size - from->offset);
+    psc_text_printf(block->text, ":   ... %zu members without samples (%zuB)\n", members,
+                    to->offset + to->size - from->offset);
 }
 
 static void write_struct(const struct psc_memory_view *view, struct block *block)
@@ -290,10 +294,13 @@ static void write_placement(struct text *text, const psc_type_usage *type)
     if (!(type->mean_lines >= 1.05))
         return;
     if (type->line_offset_share < 0.9)
-        psc_text_printf(text, "Instances begin at various offsets in a cache line, and span %.2g lines on average. Drawn: the %.0f%% at offset %" PRIu32 ".\n",
+        psc_text_printf(text,
+                        "Instances begin at various offsets in a cache line, and span %.2g lines on average. "
+                        "Drawn: the %.0f%% at offset %" PRIu32 ".\n",
                         type->mean_lines, 100 * type->line_offset_share, type->line_offset);
     else if (type->line_offset > 0)
-        psc_text_printf(text, "Instances begin %" PRIu32 "B into a cache line, and span %.0f.\n", type->line_offset, type->mean_lines);
+        psc_text_printf(text, "Instances begin %" PRIu32 "B into a cache line, and span %.0f.\n",
+                        type->line_offset, type->mean_lines);
 }
 
 /* A source line has a row to itself, and comes last: the names of C++ can fill a line. */
@@ -301,13 +308,15 @@ static void write_sources(const struct psc_memory_view *view, struct block *bloc
 {
     char text[PSC_SOURCE_TEXT_SIZE];
     const psc_source_samples *source;
-    for (size_t i = 0; !psc_view_is_cut(view, i, USUAL_SOURCES) && (source = psc_field_source(field, i)); i++) {
+    for (size_t i = 0; !psc_view_is_cut(view, i, USUAL_SOURCES) && (source = psc_field_source(field, i));
+         i++) {
         const char *name = i == 0 ? field->name : "";
         if (block->type->instances == 0 && !psc_view_is_notable(view, 5 * source->samples))
             return;
         block->owed = 2;
         put(block, name);
-        put_number(block, source->samples, margin(block) + block->samples_width - strlen("  ") - psc_plain_width(name));
+        put_number(block, source->samples,
+                   margin(block) + block->samples_width - strlen("  ") - psc_plain_width(name));
         block->owed = 2;
         put(block, psc_source_text(source->source, text));
         end_row(block);

@@ -35,7 +35,8 @@ static void add_name(struct table *table, const char *indent, const char *name)
 {
     char text[2 * LONGEST_NAME];
     char *own = stpcpy(text, indent);
-    for (size_t depth = 3; abbreviate(own, sizeof text - strlen(indent), name, depth) > LONGEST_NAME && depth > 0;)
+    for (size_t depth = 3;
+         abbreviate(own, sizeof text - strlen(indent), name, depth) > LONGEST_NAME && depth > 0;)
         depth--;
     psc_table_string(table, text);
 }
@@ -46,7 +47,8 @@ static void add_sources(const struct psc_memory_view *view, struct table *table,
     const psc_source_samples *source = psc_field_source(field, 0);
     psc_table_string(table, source ? psc_source_text(source->source, text) : "");
     for (size_t i = 1; !psc_view_is_cut(view, i, USUAL_SOURCES) && (source = psc_field_source(field, i)) &&
-                       psc_view_is_notable(view, source->samples) && 10 * source->samples >= field->samples; i++) {
+                       psc_view_is_notable(view, source->samples) && 10 * source->samples >= field->samples;
+         i++) {
         for (size_t column = 1; column < table->columns; column++)
             psc_table_string(table, "");
         psc_table_string(table, psc_source_text(source->source, text));
@@ -61,11 +63,13 @@ static bool costs_more(const psc_field *a, const psc_field *b)
 }
 
 /* The dearest notable field that costs less than `last`, which may be NULL. */
-static const psc_field *next_field(const struct psc_memory_view *view, const psc_type_usage *type, const psc_field *last)
+static const psc_field *next_field(const struct psc_memory_view *view, const psc_type_usage *type,
+                                   const psc_field *last)
 {
     const psc_field *field, *best = NULL;
     for (size_t i = 0; (field = psc_type_usage_field(type, i)); i++)
-        if (psc_view_is_notable(view, field->samples) && (!last || costs_more(last, field)) && (!best || costs_more(field, best)))
+        if (psc_view_is_notable(view, field->samples) && (!last || costs_more(last, field)) &&
+            (!best || costs_more(field, best)))
             best = field;
     return best;
 }
@@ -84,7 +88,9 @@ static void add_type(const struct psc_memory_view *view, struct table *table, co
     }
     psc_table_string(table, "");
     const psc_field *field = NULL;
-    for (size_t i = 0; (i < USUAL_FIELDS || !psc_view_is_cut(view, i, USUAL_FIELDS)) && (field = next_field(view, type, field)); i++) {
+    for (size_t i = 0; (i < USUAL_FIELDS || !psc_view_is_cut(view, i, USUAL_FIELDS)) &&
+                       (field = next_field(view, type, field));
+         i++) {
         add_share(table, facts, field->memory_bound);
         add_share(table, facts, (int64_t)field->samples);
         add_name(table, "  .", field->name);
@@ -101,8 +107,10 @@ static void write_verdict(const struct psc_memory_view *view)
     if (facts->samples == 0)
         psc_text_string(view->text, "There are no samples.\n");
     else if (facts->measures_time)
-        psc_text_printf(view->text, "%s%.0f%% of the CPU time is spent waiting for memory%s.\n", is_mostly_known ? "" : "At least ", share,
-                        share < 5 && is_mostly_known && facts->samples >= 100 ? ": memory is not the cost" : "");
+        psc_text_printf(view->text, "%s%.0f%% of the CPU time is spent waiting for memory%s.\n",
+                        is_mostly_known ? "" : "At least ", share,
+                        share < 5 && is_mostly_known && facts->samples >= 100 ? ": memory is not the cost"
+                                                                              : "");
     else if (view->report->vendor != PSC_STATS_OF_NONE)
         psc_text_printf(view->text, "%.0f%% of the samples missed the L1 cache or the TLB.\n", share);
 }
@@ -114,7 +122,8 @@ int psc_memory_write_ranking(const struct psc_memory_view *view)
     const psc_type_usage *type;
     size_t shown = 0;
     write_verdict(view);
-    for (size_t i = 0; (view->output->details || shown < USUAL_TYPES) && (type = psc_view_type(view, i)); i++) {
+    for (size_t i = 0; (view->output->details || shown < USUAL_TYPES) && (type = psc_view_type(view, i));
+         i++) {
         if (!psc_view_is_notable(view, type->samples))
             continue;
         for (size_t column = 0; shown == 0 && column < table.columns; column++)

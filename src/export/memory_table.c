@@ -35,7 +35,8 @@ static int write_advice(const struct psc_memory_view *view)
             continue;
         psc_text_printf(view->text, "\nAdvice: %s ", advice->kind);
         psc_plain_string(view->text, advice->type->type_name);
-        psc_text_printf(view->text, ", to save %.0f%% to %.0f%% of the time.\n", 100 * advice->low, 100 * advice->high);
+        psc_text_printf(view->text, ", to save %.0f%% to %.0f%% of the time.\n", 100 * advice->low,
+                        100 * advice->high);
         if (write_indented(view->text, advice->evidence, 2, true) < 0)
             return -ENOMEM;
         psc_text_char(view->text, '\n');
@@ -61,15 +62,18 @@ static void add_access_row(struct table *table, const psc_line_access *access)
 
 static int write_shared_line(const struct psc_memory_view *view, const psc_shared_line *line)
 {
-    static const char *const titles[] = {"thread", "offset", "type", "field", "reads", "writes", "modified hits"};
-    psc_text_printf(view->text, "\nCache line %#" PRIx64 ": %s sharing by %" PRIu32 " threads, %" PRIu64 " samples\n",
+    static const char *const titles[] = {"thread", "offset", "type",         "field",
+                                         "reads",  "writes", "modified hits"};
+    psc_text_printf(view->text,
+                    "\nCache line %#" PRIx64 ": %s sharing by %" PRIu32 " threads, %" PRIu64 " samples\n",
                     line->address, psc_sharing_name(line), line->threads, line->samples);
     struct table table = {.columns = PSC_COUNT_OF(titles) + (line->modified_hits != PSC_UNKNOWN)};
     for (size_t i = 0; i < table.columns - 1; i++)
         psc_table_string(&table, titles[i]);
     psc_table_string(&table, "source");
     const psc_line_access *access;
-    for (size_t i = 0; (access = psc_shared_line_access(line, i)) && (view->output->details || i < USUAL_ACCESSES); i++)
+    for (size_t i = 0;
+         (access = psc_shared_line_access(line, i)) && (view->output->details || i < USUAL_ACCESSES); i++)
         add_access_row(&table, access);
     const int error = psc_table_write(&table, view->text, view->output);
     if (access)
@@ -90,7 +94,8 @@ static int write_sharing(const struct psc_memory_view *view)
         }
     }
     if (lines > 0)
-        psc_text_printf(view->text, "\n%" PRIu64 " more shared cache lines have %" PRIu64 " samples.\n", lines, samples);
+        psc_text_printf(view->text, "\n%" PRIu64 " more shared cache lines have %" PRIu64 " samples.\n",
+                        lines, samples);
     return 0;
 }
 
@@ -101,7 +106,8 @@ static void write_layouts(const struct psc_memory_view *view)
     size_t drawn = 0;
     for (size_t i = 0; (type = psc_view_type(view, i)); i++) {
         const bool is_asked_for = type->instances > 0 || view->selected;
-        if (is_asked_for || (!type->is_scalar && psc_view_is_notable(view, type->samples) && (view->output->details || drawn++ < USUAL_LAYOUTS)))
+        if (is_asked_for || (!type->is_scalar && psc_view_is_notable(view, type->samples) &&
+                             (view->output->details || drawn++ < USUAL_LAYOUTS)))
             psc_memory_write_layout(view, type);
     }
 }
@@ -112,8 +118,10 @@ static int write_unplaced(const struct psc_memory_view *view)
     const double all = (double)view->report->facts.samples;
     struct table table = {.columns = PSC_COUNT_OF(titles)};
     const psc_source_samples *unplaced;
-    for (size_t i = 0; !psc_view_is_cut(view, i, USUAL_UNPLACED) && (unplaced = psc_memory_report_unplaced(view->report, i)) &&
-                       psc_view_is_notable(view, 2 * unplaced->samples); i++) {
+    for (size_t i = 0; !psc_view_is_cut(view, i, USUAL_UNPLACED) &&
+                       (unplaced = psc_memory_report_unplaced(view->report, i)) &&
+                       psc_view_is_notable(view, 2 * unplaced->samples);
+         i++) {
         char source[PSC_SOURCE_TEXT_SIZE];
         if (i == 0)
             psc_text_string(view->text, "\nAccesses that are on no field:\n");
@@ -135,7 +143,8 @@ static void write_outcome(const struct psc_memory_view *view, uint64_t samples, 
     const uint64_t all = view->report->facts.samples;
     char digits[PSC_NUMBER_SIZE];
     if (samples > 0)
-        psc_text_printf(view->text, "  %*" PRIu64 " %3.0f%%  %s\n", (int)(psc_put_decimal(digits, all) - digits), samples,
+        psc_text_printf(view->text, "  %*" PRIu64 " %3.0f%%  %s\n",
+                        (int)(psc_put_decimal(digits, all) - digits), samples,
                         100.0 * (double)samples / (double)all, outcome);
 }
 

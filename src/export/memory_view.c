@@ -25,8 +25,9 @@ const char *psc_source_text(const psc_source_line *source, char text[PSC_SOURCE_
     if (source->file && source->line)
         psc_snprintf(line, sizeof line, ":%" PRIu32, source->line);
     psc_snprintf(text, PSC_SOURCE_TEXT_SIZE, "%.160s  %.100s%s%s%.160s%s", source->function,
-                 basename(source->file ? source->file : source->module), line, source->inlined_into ? " (in " : "",
-                 source->inlined_into ? source->inlined_into : "", source->inlined_into ? ")" : "");
+                 basename(source->file ? source->file : source->module), line,
+                 source->inlined_into ? " (in " : "", source->inlined_into ? source->inlined_into : "",
+                 source->inlined_into ? ")" : "");
     return text;
 }
 

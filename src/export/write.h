@@ -7,8 +7,7 @@
 enum { PSC_MAX_PROVIDERS = 2 };
 
 /* Those of the PSC_PROVIDED_VALUES among `values`, in the order of their columns. The caller frees them. */
-int psc_make_providers(struct psc_pass *pass, uint64_t values,
-                       struct psc_column_provider **providers);
+int psc_make_providers(struct psc_pass *pass, uint64_t values, struct psc_column_provider **providers);
 
 /* Folded stacks, SVG, pprof or HTML. */
 int psc_write_analysis(const psc_recording *recording, FILE *out, const psc_output *output);

@@ -5,13 +5,11 @@
 #include "memory/origin_column.h"
 #include "pass/options.h"
 
-int psc_make_providers(struct psc_pass *pass, uint64_t values,
-                       struct psc_column_provider **providers)
+int psc_make_providers(struct psc_pass *pass, uint64_t values, struct psc_column_provider **providers)
 {
     if (values & (PSC_SYMBOL | PSC_SOURCE_LINE) && !(*providers++ = psc_symbol_columns_new(pass, values)))
         return psc_negative_errno();
-    if (values & PSC_ADDRESS_ORIGIN &&
-        !(*providers = psc_origin_column_new(pass)))
+    if (values & PSC_ADDRESS_ORIGIN && !(*providers = psc_origin_column_new(pass)))
         return psc_negative_errno();
     return 0;
 }

@@ -2,8 +2,7 @@
 
 #include "base/error.h"
 
-int psc_make_providers(struct psc_pass *pass, uint64_t values,
-                       struct psc_column_provider **providers)
+int psc_make_providers(struct psc_pass *pass, uint64_t values, struct psc_column_provider **providers)
 {
     (void)pass, (void)values, (void)providers;
     return psc_fail(ENOTSUP, "this minimal build of perfscope works out no columns; use the full build");

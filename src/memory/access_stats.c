@@ -22,7 +22,9 @@ static const size_t offsets[PSC_STATS] = {
 
 enum psc_access_class psc_access_class(psc_access_type type)
 {
-    return type == PSC_ACCESS_LOAD ? PSC_CLASS_LOADS : type == PSC_ACCESS_STORE ? PSC_CLASS_STORES : PSC_CLASS_PREFETCHES;
+    return type == PSC_ACCESS_LOAD    ? PSC_CLASS_LOADS
+           : type == PSC_ACCESS_STORE ? PSC_CLASS_STORES
+                                      : PSC_CLASS_PREFETCHES;
 }
 
 static int32_t cache_latency(const psc_data_access *data)
@@ -65,8 +67,8 @@ void psc_stat_values_read(struct psc_stat_values *values, const psc_sample *samp
         take_data_access(values->values, sample->data_access);
     if (instruction)
         values->values[PSC_STAT_INSTRUCTION_LATENCY] = instruction->retirement_latency >= 0
-                                                          ? instruction->retirement_latency
-                                                          : instruction->uop_tag_to_completion;
+                                                           ? instruction->retirement_latency
+                                                           : instruction->uop_tag_to_completion;
 }
 
 unsigned psc_stat_sums_add(struct psc_stat_sums *sums, const struct psc_stat_values *values)

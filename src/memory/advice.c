@@ -27,13 +27,15 @@ static int list_names(const struct psc_layout_plan *plan, struct psc_report_advi
     return psc_array_push(&advice->order, NULL);
 }
 
-int psc_plan_advise(const struct psc_layout_plan *plan, const char *kind, char *declaration, char *evidence, double low,
-                    double high)
+int psc_plan_advise(const struct psc_layout_plan *plan, const char *kind, char *declaration, char *evidence,
+                    double low, double high)
 {
     psc_memory_report *report = plan->mapper->report;
     const double all = (double)report->facts.samples;
-    struct psc_report_advice advice = {.public = {.kind = kind, .type = &plan->type->public,
-                                                  .low = floor(100 * low / all) / 100, .high = ceil(100 * high / all) / 100}};
+    struct psc_report_advice advice = {.public = {.kind = kind,
+                                                  .type = &plan->type->public,
+                                                  .low = floor(100 * low / all) / 100,
+                                                  .high = ceil(100 * high / all) / 100}};
     advice.public.declaration = declaration ? psc_strset_intern(&report->strings, declaration) : NULL;
     advice.public.evidence = evidence ? psc_strset_intern(&report->strings, evidence) : NULL;
     free(declaration);
@@ -74,7 +76,8 @@ static bool is_same_instance(const struct psc_layout_plan *plan, struct psc_plac
 }
 
 /* The access that the sample is about, if it is to the plan's type. Of several candidates, the first. */
-static const struct psc_observation *subject_of(const struct psc_layout_plan *plan, const struct psc_observed_sample *sample,
+static const struct psc_observation *subject_of(const struct psc_layout_plan *plan,
+                                                const struct psc_observed_sample *sample,
                                                 struct psc_place *place)
 {
     const struct psc_observation *seen = psc_chosen(plan->mapper, sample);
@@ -98,7 +101,8 @@ static void join_sites(const struct psc_layout_plan *plan, struct site_set *sets
             continue;
         const uint32_t root = root_of(sets, subject->site);
         sets[root].waiting += sample->is_waiting;
-        PSC_EACH_OBSERVATION (seen, mapper, sample) {
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+        {
             const uint32_t other = root_of(sets, seen->site);
             if (other != root && is_same_instance(plan, place, psc_place_of(mapper, sample, seen))) {
                 sets[other].parent = root;
@@ -132,7 +136,8 @@ static struct psc_movable *part_at(const struct psc_layout_plan *plan, uint64_t 
 static void note_bytes(struct psc_movable *part, const struct psc_access_site *site, uint64_t offset)
 {
     const bool is_whole = site->data.is_indexed || site->is_block || offset < part->offset;
-    const uint64_t from = is_whole ? 0 : offset - part->offset, until = is_whole ? part->size : from + (site->width ? site->width : 1);
+    const uint64_t from = is_whole ? 0 : offset - part->offset,
+                   until = is_whole ? part->size : from + (site->width ? site->width : 1);
     if (part->used_until == 0 || from < part->used_from)
         part->used_from = from;
     if (until > part->used_until)
@@ -140,12 +145,15 @@ static void note_bytes(struct psc_movable *part, const struct psc_access_site *s
 }
 
 /* A wide access, such as a copy, uses every member that it covers. */
-static void note_use(struct psc_layout_plan *plan, const struct psc_observation *seen, uint64_t offset, size_t pattern, bool is_sure)
+static void note_use(struct psc_layout_plan *plan, const struct psc_observation *seen, uint64_t offset,
+                     size_t pattern, bool is_sure)
 {
     const struct psc_access_site *site = psc_site_of(plan->mapper, seen);
     const uint64_t from = site->is_block && site->data.type == plan->declared ? site->data.offset : offset;
-    const uint64_t until = site->is_block && !site->width ? UINT64_MAX : from + (site->width ? site->width : 1);
-    for (struct psc_movable *part = part_at(plan, from); part < plan->parts.items + plan->parts.count && part->offset < until; part++) {
+    const uint64_t until =
+        site->is_block && !site->width ? UINT64_MAX : from + (site->width ? site->width : 1);
+    for (struct psc_movable *part = part_at(plan, from);
+         part < plan->parts.items + plan->parts.count && part->offset < until; part++) {
         part->used[pattern] += is_sure;
         part->maybe_used |= 1U << pattern;
         note_bytes(part, site, from);
@@ -154,7 +162,8 @@ static void note_use(struct psc_layout_plan *plan, const struct psc_observation 
 
 static void note_threads(struct psc_layout_plan *plan, const struct psc_observed_sample *sample)
 {
-    PSC_EACH_OBSERVATION (seen, plan->mapper, sample) {
+    PSC_EACH_OBSERVATION(seen, plan->mapper, sample)
+    {
         const struct psc_place place = psc_place_of(plan->mapper, sample, seen);
         const uint64_t thread = UINT64_C(1) << sample->thread % 64;
         if (!is_of_plan(plan, place) || !sample->is_concurrent || seen->role == PSC_ROLE_SOMETIMES)
@@ -179,7 +188,8 @@ static void describe_patterns(struct psc_layout_plan *plan, struct site_set *set
         plan->patterns[pattern - 1].waiting += is_miss;
         plan->patterns[pattern - 1].streaming += is_miss && psc_site_of(mapper, subject)->spread.is_stream;
         part_at(plan, place.offset)->waiting[pattern - 1] += is_miss;
-        PSC_EACH_OBSERVATION (seen, mapper, sample) {
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+        {
             const struct psc_place other = psc_place_of(mapper, sample, seen);
             if (!is_same_instance(plan, place, other))
                 continue;
@@ -202,11 +212,12 @@ static int find_patterns(struct psc_layout_plan *plan)
     return 0;
 }
 
-/* The layout of a packed struct is usually a format, and that with a virtual base is not its declaration's. */
+/* The layout of a packed struct is usually a format, and that with a virtual base is not its declaration's.
+ */
 static bool can_change(const struct psc_declaration *declaration)
 {
-    return declaration->members.count > 0 && declaration->members.count <= MAX_PARTS && !declaration->is_packed &&
-           !declaration->has_virtual_base && *declaration->keyword != 'u';
+    return declaration->members.count > 0 && declaration->members.count <= MAX_PARTS &&
+           !declaration->is_packed && !declaration->has_virtual_base && *declaration->keyword != 'u';
 }
 
 static int make_plan(struct psc_layout_plan *plan)
@@ -252,7 +263,10 @@ int psc_mapper_advise(struct psc_mapper *mapper)
         if (!state->declared || (state->declared->is_system && !state->declared->is_scalar) ||
             mapper->report->types.items[i]->public.samples < FEWEST_SAMPLES)
             continue;
-        struct psc_layout_plan plan = {.mapper = mapper, .declared = state->declared, .type = mapper->report->types.items[i], .state = *state};
+        struct psc_layout_plan plan = {.mapper = mapper,
+                                       .declared = state->declared,
+                                       .type = mapper->report->types.items[i],
+                                       .state = *state};
         const int error = gather_tags(&plan, i) ? make_plan(&plan) : 0;
         psc_declaration_release(&plan.declaration);
         psc_array_release(&plan.parts);

@@ -47,20 +47,21 @@ int psc_plan_list_parts(struct psc_layout_plan *plan);
 uint64_t psc_plan_lay_out(struct psc_layout_plan *plan, size_t count);
 
 /* Sorts `order` by `rank`, least first, and else as in the source. What must stay first or last does. */
-void psc_plan_sort(struct psc_layout_plan *plan, uint64_t (*rank)(const struct psc_movable *part, const void *context),
+void psc_plan_sort(struct psc_layout_plan *plan,
+                   uint64_t (*rank)(const struct psc_movable *part, const void *context),
                    const void *context);
 
-/* The source text for `order`, which the caller frees. With fewer `kept` than there are, the rest get a struct of
- * their own. */
+/* The source text for `order`, which the caller frees. With fewer `kept` than there are, the rest get a
+ * struct of their own. */
 char *psc_plan_declare(const struct psc_layout_plan *plan, size_t kept);
 
 /* The source text that gives a variable, or each element of an array, a cache line of its own. */
 char *psc_plan_declare_padded_scalar(const struct psc_layout_plan *plan);
 
-/* Adds the advice to the report, with the members in `order`. It frees the texts, which may be NULL for lack of
- * memory. `low` and `high` are in samples. */
-int psc_plan_advise(const struct psc_layout_plan *plan, const char *kind, char *declaration, char *evidence, double low,
-                    double high);
+/* Adds the advice to the report, with the members in `order`. It frees the texts, which may be NULL for lack
+ * of memory. `low` and `high` are in samples. */
+int psc_plan_advise(const struct psc_layout_plan *plan, const char *kind, char *declaration, char *evidence,
+                    double low, double high);
 
 /* Whether a saving of so many samples is more than noise. */
 bool psc_is_worth_advice(const struct psc_layout_plan *plan, double low, double high);

@@ -1,10 +1,12 @@
-/* Advice against cache misses: put together what is used together, or move what a scan skips out of its array. */
+/* Advice against cache misses: put together what is used together, or move what a scan skips out of its
+ * array. */
 #include "memory/advice.h"
 
 #include <math.h>
 #include <stdio.h>
 
-/* What a pattern touches in each instance. A member that it only sometimes touches counts if that has a cost. */
+/* What a pattern touches in each instance. A member that it only sometimes touches counts if that has a cost.
+ */
 static bool is_in_pattern(const struct psc_layout_plan *plan, const struct psc_movable *part, size_t pattern)
 {
     const struct psc_access_pattern *all = &plan->patterns[pattern];
@@ -24,7 +26,8 @@ static double lines_touched(const struct psc_layout_plan *plan, size_t pattern, 
             if (!is_in_pattern(plan, part, pattern))
                 continue;
             const uint64_t at = start + (is_new ? part->new_offset : part->offset);
-            const uint64_t first = (at + part->used_from) / PSC_LINE_SIZE, end = (at + part->used_until + PSC_LINE_SIZE - 1) / PSC_LINE_SIZE;
+            const uint64_t first = (at + part->used_from) / PSC_LINE_SIZE,
+                           end = (at + part->used_until + PSC_LINE_SIZE - 1) / PSC_LINE_SIZE;
             lines += end > next ? end - (first > next ? first : next) : 0;
             next = end > next ? end : next;
         }
@@ -67,11 +70,13 @@ static uint64_t rank_by_heat(const struct psc_movable *part, const void *context
 {
     const struct psc_layout_plan *plan = context;
     uint64_t pattern = 0;
-    while (pattern < plan->pattern_count && !is_in_pattern(plan, part, pattern) && !comes_free(plan, part, pattern))
+    while (pattern < plan->pattern_count && !is_in_pattern(plan, part, pattern) &&
+           !comes_free(plan, part, pattern))
         pattern++;
     if (!part->is_hot)
         return UINT64_MAX;
-    return pattern << 33 | (uint64_t)(part->size > PSC_LINE_SIZE / 2) << 32 | (UINT32_MAX - part->alignment % UINT32_MAX);
+    return pattern << 33 | (uint64_t)(part->size > PSC_LINE_SIZE / 2) << 32 |
+           (UINT32_MAX - part->alignment % UINT32_MAX);
 }
 
 static uint64_t rank_tightly(const struct psc_movable *part, const void *context)
@@ -99,9 +104,11 @@ static bool can_share_line(uint64_t a, uint64_t a_size, uint64_t b, uint64_t b_s
 static bool invites_false_sharing(const struct psc_layout_plan *plan)
 {
     PSC_EACH (written, &plan->parts) {
-        for (const struct psc_movable *used = plan->parts.items; written->writers && used < plan->parts.items + plan->parts.count; used++) {
+        for (const struct psc_movable *used = plan->parts.items;
+             written->writers && used < plan->parts.items + plan->parts.count; used++) {
             const uint64_t threads = written->writers | used->users;
-            if (used != written && used->users && (threads & (threads - 1)) && line_of(plan, used) != line_of(plan, written) &&
+            if (used != written && used->users && (threads & (threads - 1)) &&
+                line_of(plan, used) != line_of(plan, written) &&
                 can_share_line(written->new_offset, written->size, used->new_offset, used->size))
                 return true;
         }
@@ -122,7 +129,8 @@ static void name_parts(const struct psc_layout_plan *plan, size_t pattern, char 
             continue;
         const char *before = listed == 0 ? "" : listed + 1 == count ? " and " : ", ";
         const char *name = *part->members->name ? part->members->name : "(anonymous)";
-        length += (size_t)snprintf(names + length, size - length, "%s%.40s%s", before, name, ++listed == MOST && count > MOST ? " and others" : "");
+        length += (size_t)snprintf(names + length, size - length, "%s%.40s%s", before, name,
+                                   ++listed == MOST && count > MOST ? " and others" : "");
     }
 }
 
@@ -148,8 +156,9 @@ static void add_saving(struct saving *saving, size_t pattern, double low, double
 }
 
 /*
- * If every line costs the same, the saving follows their number. Misses that overlap cost less than that, and a
- * line that is waited for after the first costs what its samples say. A pattern that gets more lines counts against.
+ * If every line costs the same, the saving follows their number. Misses that overlap cost less than that, and
+ * a line that is waited for after the first costs what its samples say. A pattern that gets more lines counts
+ * against.
  */
 static int advise_order(struct psc_layout_plan *plan)
 {
@@ -157,7 +166,8 @@ static int advise_order(struct psc_layout_plan *plan)
     for (size_t pattern = 0; pattern < plan->pattern_count; pattern++) {
         const double before = lines_touched(plan, pattern, false), after = lines_touched(plan, pattern, true);
         const double by_lines = (double)plan->patterns[pattern].waiting * (1 - after / before);
-        const double by_samples = before > 1 ? waiting_beyond_one_line(plan, pattern) * (before - after) / (before - 1) : 0;
+        const double by_samples =
+            before > 1 ? waiting_beyond_one_line(plan, pattern) * (before - after) / (before - 1) : 0;
         if (after > before)
             add_saving(&saving, pattern, by_lines, by_lines);
         else if (before - after >= 0.3)
@@ -167,11 +177,13 @@ static int advise_order(struct psc_layout_plan *plan)
         return 0;
     char names[400];
     name_parts(plan, saving.pattern, names, sizeof names);
-    char *evidence = psc_strprintf("%s are used together, and %.0f%% of the time is spent waiting for them. They lie in %.2g "
-                                   "cache lines, and would lie in %.2g.",
-                                   names, percent(plan, plan->patterns[saving.pattern].waiting),
-                                   lines_touched(plan, saving.pattern, false), lines_touched(plan, saving.pattern, true));
-    return psc_plan_advise(plan, "reorder", psc_plan_declare(plan, plan->order.count), evidence, saving.low, saving.high);
+    char *evidence = psc_strprintf(
+        "%s are used together, and %.0f%% of the time is spent waiting for them. They lie in %.2g "
+        "cache lines, and would lie in %.2g.",
+        names, percent(plan, plan->patterns[saving.pattern].waiting),
+        lines_touched(plan, saving.pattern, false), lines_touched(plan, saving.pattern, true));
+    return psc_plan_advise(plan, "reorder", psc_plan_declare(plan, plan->order.count), evidence, saving.low,
+                           saving.high);
 }
 
 /* A scan is limited by the bytes that it pulls in. Some of its time is work, which stays. */
@@ -186,7 +198,8 @@ static int advise_split(struct psc_layout_plan *plan, size_t hot_count)
         const double fetched = fmin(size, PSC_LINE_SIZE * lines_touched(plan, pattern, false));
         const double streaming = (double)plan->patterns[pattern].streaming;
         if (2 * hot_size <= fetched)
-            add_saving(&saving, pattern, 0.6 * streaming * (1 - hot_size / fetched), streaming * (1 - hot_size / size));
+            add_saving(&saving, pattern, 0.6 * streaming * (1 - hot_size / fetched),
+                       streaming * (1 - hot_size / size));
         else if (hot_size > fetched && streaming > 0)
             return 0;
     }
@@ -194,10 +207,12 @@ static int advise_split(struct psc_layout_plan *plan, size_t hot_count)
         return 0;
     char names[400];
     name_parts(plan, saving.pattern, names, sizeof names);
-    char *evidence = psc_strprintf("A scan of the array uses only %s, and %.0f%% of the time is spent waiting for it. It would "
-                                   "step through %.0f bytes for each element in place of %.0f.",
-                                   names, percent(plan, plan->patterns[saving.pattern].streaming), hot_size, size);
-    return psc_plan_advise(plan, "split", psc_plan_declare(plan, hot_count), evidence, saving.low, saving.high);
+    char *evidence = psc_strprintf(
+        "A scan of the array uses only %s, and %.0f%% of the time is spent waiting for it. It would "
+        "step through %.0f bytes for each element in place of %.0f.",
+        names, percent(plan, plan->patterns[saving.pattern].streaming), hot_size, size);
+    return psc_plan_advise(plan, "split", psc_plan_declare(plan, hot_count), evidence, saving.low,
+                           saving.high);
 }
 
 int psc_advise_layout(struct psc_layout_plan *plan)
@@ -211,7 +226,8 @@ int psc_advise_layout(struct psc_layout_plan *plan)
         return split;
     if (psc_plan_lay_out(plan, count) > plan->declared->size)
         psc_plan_sort(plan, rank_tightly, plan);
-    if (psc_plan_lay_out(plan, count) > plan->declared->size + plan->declared->size / 16 || invites_false_sharing(plan))
+    if (psc_plan_lay_out(plan, count) > plan->declared->size + plan->declared->size / 16 ||
+        invites_false_sharing(plan))
         return 0;
     return advise_order(plan);
 }

@@ -57,11 +57,15 @@ int psc_advise_padding(struct psc_layout_plan *plan)
     else if (!is_scalar && !state->shares_array)
         align_instances(plan);
 
-    const char *what = is_scalar ? "it and its neighbours" : state->shares_within ? "different members"
-                       : state->shares_array ? "different elements of a member" : "neighbouring instances";
-    char *evidence = psc_strprintf("Threads use %s in one cache line while another writes there, and %.0f%% of the time is "
-                                   "spent waiting for that line. Memory from malloc() would need aligned_alloc(64, ...).",
-                                   what, 100 * samples / (double)plan->mapper->report->facts.samples);
-    char *declaration = is_scalar ? psc_plan_declare_padded_scalar(plan) : psc_plan_declare(plan, plan->order.count);
+    const char *what = is_scalar              ? "it and its neighbours"
+                       : state->shares_within ? "different members"
+                       : state->shares_array  ? "different elements of a member"
+                                              : "neighbouring instances";
+    char *evidence = psc_strprintf(
+        "Threads use %s in one cache line while another writes there, and %.0f%% of the time is "
+        "spent waiting for that line. Memory from malloc() would need aligned_alloc(64, ...).",
+        what, 100 * samples / (double)plan->mapper->report->facts.samples);
+    char *declaration =
+        is_scalar ? psc_plan_declare_padded_scalar(plan) : psc_plan_declare(plan, plan->order.count);
     return psc_plan_advise(plan, "pad", declaration, evidence, low, samples);
 }

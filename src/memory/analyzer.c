@@ -167,8 +167,7 @@ static struct psc_instance_log *select_log(psc_analyzer *analyzer, int32_t proce
     if (analyzer->logs.count == PSC_MAX_PROCESSES)
         return psc_fail_null(E2BIG, "instances are registered for more than %d processes", PSC_MAX_PROCESSES);
     if (psc_array_reserve(&analyzer->logs, 1) < 0 ||
-        psc_map_add(&analyzer->log_map, psc_hash_u64((uint32_t)process_id, 0),
-                    analyzer->logs.count) < 0)
+        psc_map_add(&analyzer->log_map, psc_hash_u64((uint32_t)process_id, 0), analyzer->logs.count) < 0)
         return NULL;
     analyzer->logs.items[analyzer->logs.count] = (struct psc_instance_log){.process_id = process_id};
     return &analyzer->logs.items[analyzer->logs.count++];
@@ -230,12 +229,14 @@ static int annotate(psc_analyzer *analyzer, const psc_type *type, uint64_t addre
     if (!log)
         return psc_negative_errno();
 
-    struct psc_log_detail detail = {count, options->from, options->until ? options->until : UINT64_MAX, false};
+    struct psc_log_detail detail = {count, options->from, options->until ? options->until : UINT64_MAX,
+                                    false};
     if (analyzer->last_time && log->process_id == 0 && !options->from && !options->until) {
         detail.from = tick(analyzer);
         detail.from_if_reused = true;
     }
-    error = psc_log_append(log, (struct psc_log_entry){.start = address, .tagged = analyzer->last_tagged}, &detail);
+    error = psc_log_append(log, (struct psc_log_entry){.start = address, .tagged = analyzer->last_tagged},
+                           &detail);
     if (error == 0)
         analyzer->tagged.items[analyzer->last_tagged].instances += count;
     return error;
@@ -265,9 +266,11 @@ int psc_analyzer_annotate_at(psc_analyzer *analyzer, const psc_type *type, uint6
 int psc_analyzer_retire(psc_analyzer *analyzer, const void *address)
 {
     if (!analyzer || !address)
-        return psc_fail(EINVAL, "cannot retire %s", analyzer ? "a null address" : "an instance: the analyzer is NULL");
-    const int error = psc_log_append(&analyzer->logs.items[0],
-                  (struct psc_log_entry){.start = (uintptr_t)address, .tagged = PSC_RETIREMENT},
-                  &(struct psc_log_detail){.until = tick(analyzer)});
+        return psc_fail(EINVAL, "cannot retire %s",
+                        analyzer ? "a null address" : "an instance: the analyzer is NULL");
+    const int error =
+        psc_log_append(&analyzer->logs.items[0],
+                       (struct psc_log_entry){.start = (uintptr_t)address, .tagged = PSC_RETIREMENT},
+                       &(struct psc_log_detail){.until = tick(analyzer)});
     return error < 0 ? error : psc_archive_note_retirement(analyzer);
 }

@@ -45,7 +45,8 @@ static uint64_t take_uleb128(struct psc_window *window)
     return number;
 }
 
-/* Start and birth are given by the bits in which they differ from the last one's. A count of 0 ends a batch. */
+/* Start and birth are given by the bits in which they differ from the last one's. A count of 0 ends a batch.
+ */
 static void pack(struct psc_buffer *buffer, const struct retired *retired, struct retired *last)
 {
     put_uleb128(buffer, retired->count);
@@ -75,17 +76,22 @@ static struct retired life_at(const struct psc_instance_index *index, uint32_t p
 {
     const struct psc_log_entry *entry = &index->entries[position];
     const struct psc_lifetime life = psc_index_lifetime(index, position);
-    return (struct retired){entry->start, entry->tagged, psc_entry_count(index, entry), life.from, life.until};
+    return (struct retired){entry->start, entry->tagged, psc_entry_count(index, entry), life.from,
+                            life.until};
 }
 
 /* `entry` retires an instance. Whether the very next call, at once, registered the same again. */
-static bool is_undone(const struct psc_instance_log *log, const struct psc_log_entry *before, const struct psc_log_entry *entry)
+static bool is_undone(const struct psc_instance_log *log, const struct psc_log_entry *before,
+                      const struct psc_log_entry *entry)
 {
     const struct psc_log_entry *after = entry + 1;
-    const struct psc_log_detail *old = &log->details.items[before->detail], *new = &log->details.items[after->detail];
-    return before->start == entry->start && after->start == entry->start && after->detail == entry->detail + 1 &&
-           before->tagged == after->tagged && new->from_if_reused && old->count == new->count && old->until == UINT64_MAX &&
-           new->from - log->details.items[entry->detail].until <= REUSE_NANOSECONDS;
+    const struct psc_log_detail *old = &log->details.items[before->detail],
+                                *new = &log->details.items[after->detail];
+    return before->start == entry->start && after->start == entry->start &&
+           after->detail == entry->detail + 1 && before->tagged == after->tagged && new->from_if_reused &&
+           old->count == new->count &&
+           old->until ==
+               UINT64_MAX &&new->from - log->details.items[entry->detail].until <= REUSE_NANOSECONDS;
 }
 
 static int join_lives(struct psc_instance_log *log)
@@ -95,7 +101,8 @@ static int join_lives(struct psc_instance_log *log)
     if (psc_sort_entries(entries, log->entries.count) < 0)
         return -ENOMEM;
     for (size_t i = 0; i < log->entries.count; i++) {
-        if (entries[i].tagged == PSC_RETIREMENT && kept > 0 && i + 1 < log->entries.count && is_undone(log, &entries[kept - 1], &entries[i]))
+        if (entries[i].tagged == PSC_RETIREMENT && kept > 0 && i + 1 < log->entries.count &&
+            is_undone(log, &entries[kept - 1], &entries[i]))
             i++;
         else
             entries[kept++] = entries[i];
@@ -146,8 +153,8 @@ static int vacate(struct psc_instance_log *log, uint64_t start, uint64_t end)
 }
 
 /* The living go to `kept`, and the retired to `packed`. */
-static int divide(const struct psc_instance_index *index, struct psc_instance_log *kept, struct psc_buffer *packed,
-                  struct retired *last)
+static int divide(const struct psc_instance_index *index, struct psc_instance_log *kept,
+                  struct psc_buffer *packed, struct retired *last)
 {
     int error = copy_vacated(kept, index->log);
     for (uint32_t i = 0; i < index->count && error == 0; i++) {
@@ -185,7 +192,8 @@ static void archive_retired(psc_analyzer *analyzer, struct psc_instance_log *log
     struct psc_instance_index index = {0};
     struct psc_instance_log kept = {.has_times = true};
     struct psc_buffer packed = {0};
-    if (join_lives(log) == 0 && psc_index_build(&index, analyzer, log) == 0 && divide(&index, &kept, &packed, &(struct retired){0}) == 0 &&
+    if (join_lives(log) == 0 && psc_index_build(&index, analyzer, log) == 0 &&
+        divide(&index, &kept, &packed, &(struct retired){0}) == 0 &&
         store(&analyzer->archive, &packed) == 0) {
         kept.stray_retirements = index.stray_retirements;
         kept.first_stray = index.first_stray;
@@ -200,8 +208,9 @@ static void archive_retired(psc_analyzer *analyzer, struct psc_instance_log *log
 
 static int fail_for_loss(const struct psc_instance_archive *archive)
 {
-    return psc_fail(-archive->error, "cannot keep the retired instances in a temporary file: %m; set TMPDIR to a "
-                                     "directory with room");
+    return psc_fail(-archive->error,
+                    "cannot keep the retired instances in a temporary file: %m; set TMPDIR to a "
+                    "directory with room");
 }
 
 int psc_archive_note_retirement(psc_analyzer *analyzer)
@@ -250,13 +259,14 @@ static bool is_wanted(const struct psc_address_at_time *wanted, size_t count, co
     while (at < count && wanted[at].address < end) {
         if (wanted[at].time >= life->from && wanted[at].time < life->until)
             return true;
-        at = lower_bound(wanted, at, count, wanted[at].address + (wanted[at].time >= life->until), life->from);
+        at =
+            lower_bound(wanted, at, count, wanted[at].address + (wanted[at].time >= life->until), life->from);
     }
     return false;
 }
 
-static int restore_wanted(const psc_analyzer *analyzer, const struct psc_address_at_time *wanted, size_t count,
-                          struct psc_instance_log *log)
+static int restore_wanted(const psc_analyzer *analyzer, const struct psc_address_at_time *wanted,
+                          size_t count, struct psc_instance_log *log)
 {
     struct psc_window window;
     struct retired life = {0};
@@ -266,7 +276,8 @@ static int restore_wanted(const psc_analyzer *analyzer, const struct psc_address
            (error = psc_window_fill(&window, MAX_PACKED_SIZE)) == 0) {
         unpack(&window, &life);
         if (life.count > 0 && life.tagged < analyzer->tagged.count &&
-            is_wanted(wanted, count, &life, life.start + life.count * analyzer->tagged.items[life.tagged].type->size))
+            is_wanted(wanted, count, &life,
+                      life.start + life.count * analyzer->tagged.items[life.tagged].type->size))
             error = append(log, &life);
     }
     psc_window_release(&window);

@@ -59,7 +59,8 @@ static int64_t find_thread(struct collector *collector, const psc_sample *sample
 {
     struct psc_mapper *mapper = collector->mapper;
     const struct thread_key key = {mapper, sample->process_id, sample->thread_id};
-    const uint32_t of_process = psc_hash_u64((uint32_t)key.process_id, 0), next = (uint32_t)mapper->threads.count;
+    const uint32_t of_process = psc_hash_u64((uint32_t)key.process_id, 0),
+                   next = (uint32_t)mapper->threads.count;
     const uint32_t hash = psc_hash_u64((uint32_t)key.thread_id, of_process);
     const uint32_t found = psc_map_find(&collector->thread_map, hash, is_thread, &key);
     if (found != PSC_MAP_NONE)
@@ -68,7 +69,8 @@ static int64_t find_thread(struct collector *collector, const psc_sample *sample
         return psc_fail(E2BIG, "the recording has more than %d threads; choose some of them", MAX_THREADS);
 
     const uint32_t process = psc_map_find(&collector->process_map, of_process, is_process, &key);
-    const struct psc_sampled_thread thread = {.process_id = key.process_id, .thread_id = key.thread_id,
+    const struct psc_sampled_thread thread = {.process_id = key.process_id,
+                                              .thread_id = key.thread_id,
                                               .process = process == PSC_MAP_NONE ? next : process,
                                               .log = log_of(mapper, key.process_id)};
     if (psc_array_push(&mapper->threads, thread) < 0 || psc_map_add(&collector->thread_map, hash, next) < 0 ||
@@ -89,17 +91,19 @@ static bool is_site(const void *context, uint32_t index)
     const struct site_key *key = context;
     const struct psc_access_site *site = &key->mapper->sites.items[index];
     const struct psc_access *access = key->access;
-    return site->code == key->code && site->data.type == access->data.type && site->data.offset == access->data.offset &&
-           site->data.cause == access->data.cause && site->reads == access->reads && site->writes == access->writes &&
+    return site->code == key->code && site->data.type == access->data.type &&
+           site->data.offset == access->data.offset && site->data.cause == access->data.cause &&
+           site->reads == access->reads && site->writes == access->writes &&
            site->is_prefetch == access->is_prefetch && site->is_from_hardware == key->is_from_hardware &&
            (site->is_block || site->width == access->width);
 }
 
-static int64_t find_site(struct collector *collector, const psc_sample *sample, const struct psc_access *access,
-                         bool is_from_hardware)
+static int64_t find_site(struct collector *collector, const psc_sample *sample,
+                         const struct psc_access *access, bool is_from_hardware)
 {
     struct psc_mapper *mapper = collector->mapper;
-    const int64_t code = psc_resolver_site(psc_pass_resolver(mapper->pass), sample->process_id, access->instruction);
+    const int64_t code =
+        psc_resolver_site(psc_pass_resolver(mapper->pass), sample->process_id, access->instruction);
     if (code < 0)
         return code;
     const struct site_key key = {mapper, access, (uint32_t)code, is_from_hardware};
@@ -108,14 +112,21 @@ static int64_t find_site(struct collector *collector, const psc_sample *sample, 
     if (found != PSC_MAP_NONE)
         return found;
     if (mapper->sites.count == PSC_MAX_ACCESS_SITES)
-        return psc_fail(E2BIG, "the samples show more than %d different accesses; choose a part of the recording",
+        return psc_fail(E2BIG,
+                        "the samples show more than %d different accesses; choose a part of the recording",
                         PSC_MAX_ACCESS_SITES);
 
-    const struct psc_access_site site = {.code = key.code, .width = access->width, .data = access->data,
-                                         .reads = access->reads, .writes = access->writes,
-                                         .is_prefetch = access->is_prefetch, .is_block = access->is_block,
-                                         .is_from_hardware = is_from_hardware, .has_index = access->has_index};
-    if (psc_array_push(&mapper->sites, site) < 0 || psc_map_add(&collector->site_map, hash, mapper->sites.count - 1) < 0)
+    const struct psc_access_site site = {.code = key.code,
+                                         .width = access->width,
+                                         .data = access->data,
+                                         .reads = access->reads,
+                                         .writes = access->writes,
+                                         .is_prefetch = access->is_prefetch,
+                                         .is_block = access->is_block,
+                                         .is_from_hardware = is_from_hardware,
+                                         .has_index = access->has_index};
+    if (psc_array_push(&mapper->sites, site) < 0 ||
+        psc_map_add(&collector->site_map, hash, mapper->sites.count - 1) < 0)
         return -ENOMEM;
     return (int64_t)mapper->sites.count - 1;
 }
@@ -144,7 +155,8 @@ static int observe(struct collector *collector, const psc_sample *sample, const 
         return (int)site;
     if (mapper->observations.count == UINT32_MAX)
         return psc_fail(E2BIG, "the recording has too many samples for one report; choose a part of it");
-    struct psc_observation seen = {.instance = PSC_NOWHERE, .site = (unsigned)site % PSC_MAX_ACCESS_SITES, .role = role % 4U};
+    struct psc_observation seen = {
+        .instance = PSC_NOWHERE, .site = (unsigned)site % PSC_MAX_ACCESS_SITES, .role = role % 4U};
     seen.address_kind = best_address(access, &seen.address) % 8U;
     if (seen.address_kind == PSC_ADDRESS_BASE)
         mapper->sites.items[site].stride = access->stride;
@@ -162,13 +174,15 @@ static int observe_neighbours(struct collector *collector, const psc_sample *sam
         const enum psc_access_role role = access->distance         ? PSC_ROLE_BEFORE
                                           : access->is_conditional ? PSC_ROLE_SOMETIMES
                                                                    : PSC_ROLE_IN_LOOP;
-        if (access->data.cause != PSC_UNTYPED_CONSTANT && (access->has_address || access->data.type || access->writes))
+        if (access->data.cause != PSC_UNTYPED_CONSTANT &&
+            (access->has_address || access->data.type || access->writes))
             error = observe(collector, sample, access, role, false);
     }
     return error;
 }
 
-static int observe_timer(struct collector *collector, const psc_sample *sample, struct psc_observed_sample *kept)
+static int observe_timer(struct collector *collector, const psc_sample *sample,
+                         struct psc_observed_sample *kept)
 {
     struct psc_mapper *mapper = collector->mapper;
     const struct psc_candidates *candidates = &collector->candidates;
@@ -221,14 +235,18 @@ static int observe_hardware(struct collector *collector, const psc_sample *sampl
     struct psc_mapper *mapper = collector->mapper;
     const struct event_traits *event = &collector->events[sample->event_index];
     const psc_data_access *data = sample->data_access;
-    const psc_access_type type = data && data->type ? data->type : event->only_stores ? PSC_ACCESS_STORE : PSC_ACCESS_UNKNOWN;
-    int error = (event->traps_after ? psc_access_before : psc_access_at)(mapper->finder, sample, &collector->candidates);
+    const psc_access_type type = data && data->type   ? data->type
+                                 : event->only_stores ? PSC_ACCESS_STORE
+                                                      : PSC_ACCESS_UNKNOWN;
+    int error = (event->traps_after ? psc_access_before : psc_access_at)(mapper->finder, sample,
+                                                                         &collector->candidates);
     if (error < 0)
         return error;
 
     const struct psc_access *match = matching_access(&collector->candidates, type);
     struct psc_access access = {.instruction = sample->logical_instruction_pointer};
-    access.data.cause = collector->candidates.is_decoded ? PSC_UNTYPED_NO_VARIABLE : PSC_UNTYPED_NO_DEBUG_INFO;
+    access.data.cause =
+        collector->candidates.is_decoded ? PSC_UNTYPED_NO_VARIABLE : PSC_UNTYPED_NO_DEBUG_INFO;
     if (match)
         access = *match;
     if (type != PSC_ACCESS_UNKNOWN) {
@@ -244,7 +262,8 @@ static int observe_hardware(struct collector *collector, const psc_sample *sampl
     if ((error = observe(collector, sample, &access, PSC_ROLE_CANDIDATE, true)) < 0)
         return error;
     mapper->has_snoops |= data && data->snoop_is_hit_modified != PSC_UNKNOWN;
-    mapper->observations.items[mapper->observations.count - 1].is_modified_hit = data && data->snoop_is_hit_modified == PSC_YES;
+    mapper->observations.items[mapper->observations.count - 1].is_modified_hit =
+        data && data->snoop_is_hit_modified == PSC_YES;
     return 0;
 }
 
@@ -255,8 +274,8 @@ static bool note_time(struct collector *collector, uint32_t index, const psc_sam
     struct psc_sampled_thread *thread = &mapper->threads.items[index];
     const struct event_traits *event = &collector->events[sample->event_index];
     const uint64_t longest = event->longest_gap;
-    const bool is_concurrent = !longest ||
-                               (collector->last_thread != index && sample->timestamp - thread->last_time <= longest);
+    const bool is_concurrent =
+        !longest || (collector->last_thread != index && sample->timestamp - thread->last_time <= longest);
     thread->last_time = sample->timestamp;
     collector->last_thread = index;
     return is_concurrent;
@@ -270,8 +289,10 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
     const int64_t thread = find_thread(collector, sample);
     if (thread < 0)
         return (int)thread;
-    struct psc_observed_sample kept = {.time = sample->timestamp, .first = (uint32_t)mapper->observations.count,
-                                       .thread = (unsigned)thread % MAX_THREADS, .is_from_hardware = method != PSC_METHOD_TIMER};
+    struct psc_observed_sample kept = {.time = sample->timestamp,
+                                       .first = (uint32_t)mapper->observations.count,
+                                       .thread = (unsigned)thread % MAX_THREADS,
+                                       .is_from_hardware = method != PSC_METHOD_TIMER};
     kept.is_concurrent = note_time(collector, (uint32_t)thread, sample);
     facts->samples++;
     mapper->method = psc_join_methods(mapper->method, method);
@@ -279,7 +300,8 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
     int error = 0;
     if (method == PSC_METHOD_TIMER && sample->mode == PSC_MODE_USER)
         error = observe_timer(collector, sample, &kept);
-    else if (method != PSC_METHOD_TIMER && method != PSC_METHOD_NONE && psc_sample_has(sample, PSC_LOGICAL_MEMORY_ADDRESS))
+    else if (method != PSC_METHOD_TIMER && method != PSC_METHOD_NONE &&
+             psc_sample_has(sample, PSC_LOGICAL_MEMORY_ADDRESS))
         error = observe_hardware(collector, sample);
     if (error < 0 || mapper->observations.count == kept.first) {
         facts->no_access += kept.choice != PSC_IN_DOUBT;
@@ -288,7 +310,8 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
     if (collector->keeps_stats) {
         if (psc_array_reserve(&mapper->stats, 1) < 0)
             return -ENOMEM;
-        psc_stat_values_read(&mapper->stats.items[mapper->stats.count++], kept.is_from_hardware ? sample : NULL);
+        psc_stat_values_read(&mapper->stats.items[mapper->stats.count++],
+                             kept.is_from_hardware ? sample : NULL);
     }
     return psc_array_push(&mapper->samples, kept);
 }

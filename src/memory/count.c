@@ -41,7 +41,8 @@ static int64_t find_slot(struct counter *counter, const void *owner, const void 
     const uint32_t found = psc_map_find(&counter->slot_map, hash, is_slot, &key);
     if (found != PSC_MAP_NONE)
         return (int64_t)counter->slots.items[found].position;
-    if (psc_array_push(&counter->slots, key.slot) < 0 || psc_map_add(&counter->slot_map, hash, counter->slots.count - 1) < 0)
+    if (psc_array_push(&counter->slots, key.slot) < 0 ||
+        psc_map_add(&counter->slot_map, hash, counter->slots.count - 1) < 0)
         return -ENOMEM;
     return (int64_t)count;
 }
@@ -54,22 +55,27 @@ static int count_unplaced(struct counter *counter, uint32_t code, const char *ca
     if (extension && strcasecmp(extension, ".s") == 0 && cause == psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO))
         cause = assembly;
     const int64_t at = source ? find_slot(counter, cause, source->line, report->unplaced.count) : -1;
-    if (at < 0 || ((size_t)at == report->unplaced.count &&
-                   psc_array_push(&report->unplaced, (psc_source_samples){.source = source->line, .cause = cause}) < 0))
+    if (at < 0 ||
+        ((size_t)at == report->unplaced.count &&
+         psc_array_push(&report->unplaced, (psc_source_samples){.source = source->line, .cause = cause}) < 0))
         return psc_negative_errno();
     report->unplaced.items[at].samples++;
     report->unplaced.items[at].memory_bound += is_waiting;
     return 0;
 }
 
-static int count_source(struct counter *counter, struct psc_field_detail *detail, uint32_t code, bool is_waiting)
+static int count_source(struct counter *counter, struct psc_field_detail *detail, uint32_t code,
+                        bool is_waiting)
 {
     const struct psc_code_source *source = psc_source_of(counter->mapper, code);
     const int64_t line = source ? find_slot(counter, detail, source->line, detail->sources.count) : -1;
-    const int64_t function = line < 0 ? -1 : find_slot(counter, detail, source->function, detail->functions.count);
+    const int64_t function =
+        line < 0 ? -1 : find_slot(counter, detail, source->function, detail->functions.count);
     if (function < 0 ||
-        ((size_t)line == detail->sources.count && psc_array_push(&detail->sources, (psc_source_samples){.source = source->line}) < 0) ||
-        ((size_t)function == detail->functions.count && psc_array_push(&detail->functions, (psc_field_function){.name = source->function}) < 0))
+        ((size_t)line == detail->sources.count &&
+         psc_array_push(&detail->sources, (psc_source_samples){.source = source->line}) < 0) ||
+        ((size_t)function == detail->functions.count &&
+         psc_array_push(&detail->functions, (psc_field_function){.name = source->function}) < 0))
         return psc_negative_errno();
     detail->sources.items[line].samples++;
     detail->sources.items[line].memory_bound += is_waiting;
@@ -77,8 +83,8 @@ static int count_source(struct counter *counter, struct psc_field_detail *detail
     return 0;
 }
 
-static void count_stats(struct counter *counter, struct psc_field_detail *detail, const struct psc_observed_sample *sample,
-                        const struct psc_access_site *site)
+static void count_stats(struct counter *counter, struct psc_field_detail *detail,
+                        const struct psc_observed_sample *sample, const struct psc_access_site *site)
 {
     const struct psc_mapper *mapper = counter->mapper;
     const bool tells_kind = !site->is_from_hardware || mapper->method != PSC_METHOD_PAGE_FAULTS;
@@ -86,13 +92,16 @@ static void count_stats(struct counter *counter, struct psc_field_detail *detail
         return;
     /* The hardware calls a locked load a load, with a load's latency. Otherwise, to modify is to store. */
     const bool is_store = site->writes && !(site->reads && site->is_from_hardware && mapper->stats.count);
-    const enum psc_access_class class = site->is_prefetch ? PSC_CLASS_PREFETCHES : is_store ? PSC_CLASS_STORES : PSC_CLASS_LOADS;
-    const struct psc_stat_values *values = mapper->stats.count ? &mapper->stats.items[sample - mapper->samples.items] : &counter->no_stats;
+    const enum psc_access_class class = site->is_prefetch ? PSC_CLASS_PREFETCHES
+                                        : is_store        ? PSC_CLASS_STORES
+                                                          : PSC_CLASS_LOADS;
+    const struct psc_stat_values *values =
+        mapper->stats.count ? &mapper->stats.items[sample - mapper->samples.items] : &counter->no_stats;
     mapper->report->recorded[class] |= psc_stat_sums_add(&detail->sums[class], values);
 }
 
-static int count_field(struct counter *counter, const struct psc_observed_sample *sample, const struct psc_observation *seen,
-                       struct psc_place place)
+static int count_field(struct counter *counter, const struct psc_observed_sample *sample,
+                       const struct psc_observation *seen, struct psc_place place)
 {
     psc_memory_report *report = counter->mapper->report;
     const struct psc_access_site *site = psc_site_of(counter->mapper, seen);
@@ -124,7 +133,8 @@ static void count_doubt(const struct psc_mapper *mapper, const struct psc_observ
     struct psc_report_field *marked[2 * PSC_MAX_CANDIDATES + 1];
     size_t count = 0;
     const struct psc_observation *chosen = psc_chosen(mapper, sample);
-    PSC_EACH_OBSERVATION (seen, mapper, sample) {
+    PSC_EACH_OBSERVATION(seen, mapper, sample)
+    {
         const struct psc_place place = psc_place_of(mapper, sample, seen);
         if ((chosen ? seen != chosen : seen->role != PSC_ROLE_CANDIDATE) || place.type == PSC_NOWHERE)
             continue;
@@ -151,9 +161,11 @@ static int count_sample(struct counter *counter, const struct psc_observed_sampl
         facts->no_access++;
         return 0;
     }
-    const struct psc_access_site *site = psc_site_of(mapper, seen ? seen : psc_observations_of(mapper, sample));
+    const struct psc_access_site *site =
+        psc_site_of(mapper, seen ? seen : psc_observations_of(mapper, sample));
     const struct psc_place place = seen ? psc_place_of(mapper, sample, seen) : (struct psc_place){0};
-    if (seen && place.type == PSC_NOWHERE && !sample->is_waiting && (site->data.cause == PSC_UNTYPED_SPILL || site->data.cause == PSC_UNTYPED_CONSTANT)) {
+    if (seen && place.type == PSC_NOWHERE && !sample->is_waiting &&
+        (site->data.cause == PSC_UNTYPED_SPILL || site->data.cause == PSC_UNTYPED_CONSTANT)) {
         facts->no_access++;
         facts->compiler_data++;
         return 0;
@@ -175,11 +187,15 @@ static int count_sample(struct counter *counter, const struct psc_observed_sampl
 static void spread_doubt_over_tags(const struct psc_mapper *mapper)
 {
     const psc_memory_report *report = mapper->report;
-    for (size_t bare = mapper->analyzer ? mapper->analyzer->tagged.count : SIZE_MAX; bare < report->types.count; bare++) {
+    for (size_t bare = mapper->analyzer ? mapper->analyzer->tagged.count : SIZE_MAX;
+         bare < report->types.count; bare++) {
         const struct psc_report_type *from = report->types.items[bare];
-        for (size_t i = 0; mapper->types.items[bare].lacks_addresses && i < mapper->analyzer->tagged.count; i++) {
+        for (size_t i = 0; mapper->types.items[bare].lacks_addresses && i < mapper->analyzer->tagged.count;
+             i++) {
             struct psc_report_type *to = report->types.items[i];
-            for (size_t j = 0; to->public.type_name == from->public.type_name && to->fields.count == from->fields.count && j < to->fields.count; j++)
+            for (size_t j = 0; to->public.type_name == from->public.type_name &&
+                               to->fields.count == from->fields.count && j < to->fields.count;
+                 j++)
                 to->fields.items[j].public.doubtful += from->fields.items[j].public.samples;
         }
     }
@@ -194,12 +210,14 @@ static int warn_of_missing_debug_information(psc_memory_report *report)
         const psc_source_samples *unplaced = &report->unplaced.items[i];
         const char *module = unplaced->source->module;
         uint64_t *sum = &samples[psc_strset_find(&report->strings, module)];
-        if (unplaced->cause == cause && *module == '/' && 100 * (*sum += unplaced->samples) >= report->facts.samples)
-            error = psc_warn(&report->warnings,
-                             "code in %.300s has no debug information. If it is yours, compile it with -g and do not "
-                             "strip it. Otherwise install its -dbgsym or -dbg package (`find-dbgsym-packages %.300s` "
-                             "names it), or on Fedora run `dnf debuginfo-install`",
-                             module, module);
+        if (unplaced->cause == cause && *module == '/' &&
+            100 * (*sum += unplaced->samples) >= report->facts.samples)
+            error = psc_warn(
+                &report->warnings,
+                "code in %.300s has no debug information. If it is yours, compile it with -g and do not "
+                "strip it. Otherwise install its -dbgsym or -dbg package (`find-dbgsym-packages %.300s` "
+                "names it), or on Fedora run `dnf debuginfo-install`",
+                module, module);
     }
     free(samples);
     return error;

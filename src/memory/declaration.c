@@ -22,9 +22,13 @@ int psc_plan_list_parts(struct psc_layout_plan *plan)
     PSC_EACH (member, &plan->declaration.members) {
         /* C programs cast between a struct and the one that it begins with. */
         const bool is_header = member == first && member->is_struct && !plan->declaration.is_cpp;
-        const struct psc_movable part = {.members = member, .member_count = 1, .offset = member->offset, .size = member->size,
+        const struct psc_movable part = {.members = member,
+                                         .member_count = 1,
+                                         .offset = member->offset,
+                                         .size = member->size,
                                          .alignment = member->alignment ? member->alignment : 1,
-                                         .stays_first = member->is_base || member->is_vtable_pointer || is_header,
+                                         .stays_first =
+                                             member->is_base || member->is_vtable_pointer || is_header,
                                          .stays_last = member->is_flexible};
         if (member > first && member->bit_size && member[-1].bit_size)
             add_bit_field(&plan->parts.items[plan->parts.count - 1], member);
@@ -39,7 +43,9 @@ int psc_plan_list_parts(struct psc_layout_plan *plan)
 
 uint64_t psc_plan_lay_out(struct psc_layout_plan *plan, size_t count)
 {
-    uint64_t end = 0, alignment = count == plan->order.count && plan->declaration.alignment ? plan->declaration.alignment : 1;
+    uint64_t end = 0, alignment = count == plan->order.count && plan->declaration.alignment
+                                      ? plan->declaration.alignment
+                                      : 1;
     for (size_t i = 0; i < plan->order.count; i++) {
         struct psc_movable *part = plan->order.items[i];
         if (i >= count) {
@@ -55,14 +61,15 @@ uint64_t psc_plan_lay_out(struct psc_layout_plan *plan, size_t count)
 
 static int compare_parts(const void *left, const void *right)
 {
-    const struct psc_movable *a = *(struct psc_movable *const *)left, *b = *(struct psc_movable *const *)right;
+    const struct psc_movable *a = *(struct psc_movable *const *)left,
+                             *b = *(struct psc_movable *const *)right;
     if (a->stays_first != b->stays_first || a->stays_last != b->stays_last)
         return a->stays_first || b->stays_last ? -1 : 1;
     return !a->stays_first && a->rank != b->rank ? PSC_ORDER(a->rank, b->rank) : PSC_ORDER(a, b);
 }
 
-void psc_plan_sort(struct psc_layout_plan *plan, uint64_t (*rank)(const struct psc_movable *part, const void *context),
-                   const void *context)
+void psc_plan_sort(struct psc_layout_plan *plan,
+                   uint64_t (*rank)(const struct psc_movable *part, const void *context), const void *context)
 {
     PSC_EACH (part, &plan->parts)
         part->rank = rank(part, context);
@@ -89,9 +96,11 @@ static const char *alignas_of(const struct psc_layout_plan *plan)
 }
 
 /* Turns "long counts[8]" into an array of structs that hold one number each. */
-static void print_padded_elements(const struct psc_layout_plan *plan, FILE *out, const char *declaration, const char *name)
+static void print_padded_elements(const struct psc_layout_plan *plan, FILE *out, const char *declaration,
+                                  const char *name)
 {
-    fprintf(out, "struct { %s %.*svalue; } %s;\n", alignas_of(plan), (int)(name - declaration), declaration, name);
+    fprintf(out, "struct { %s %.*svalue; } %s;\n", alignas_of(plan), (int)(name - declaration), declaration,
+            name);
 }
 
 /* Where the name of an array begins in its declaration, or NULL for anything else. */
@@ -113,7 +122,8 @@ static void print_part(const struct psc_layout_plan *plan, FILE *out, const stru
         return;
     if (part->begins_line && is_bits)
         fprintf(out, "    %s char before_%s;\n", alignas_of(plan), part->members->name);
-    for (const struct psc_declared_member *member = part->members; member < part->members + part->member_count; member++) {
+    for (const struct psc_declared_member *member = part->members;
+         member < part->members + part->member_count; member++) {
         const char *name = has_shared_elements ? array_name(member->declaration) : NULL;
         fputs("    ", out);
         if (name)
@@ -134,12 +144,14 @@ static void print_alignment(const struct psc_layout_plan *plan, FILE *out)
     fprintf(out, " __attribute__((aligned(%lu)))", (unsigned long)plan->declaration.alignment);
 }
 
-static void print_struct(const struct psc_layout_plan *plan, FILE *out, size_t from, size_t until, const char *suffix)
+static void print_struct(const struct psc_layout_plan *plan, FILE *out, size_t from, size_t until,
+                         const char *suffix)
 {
     const struct psc_declaration *declaration = &plan->declaration;
     const char *name, *separator = " :";
     const int length = find_own_name(plan->declared->name, &name);
-    fprintf(out, "%s%s", declaration->is_typedef ? "typedef " : "", from == 0 ? declaration->keyword : "struct");
+    fprintf(out, "%s%s", declaration->is_typedef ? "typedef " : "",
+            from == 0 ? declaration->keyword : "struct");
     if (from == 0 && until == plan->order.count)
         print_alignment(plan, out);
     if (!declaration->is_typedef)

@@ -30,8 +30,10 @@ static bool is_element(const void *context, uint32_t index)
 
 static int count_element(struct counts *counts, struct element element)
 {
-    const uint32_t hash = psc_hash_u64(element.address, psc_hash_u64(element.type, (uint32_t)element.process_id));
-    const uint32_t found = psc_map_find(&counts->element_map, hash, is_element, &(struct element_key){counts, element});
+    const uint32_t hash =
+        psc_hash_u64(element.address, psc_hash_u64(element.type, (uint32_t)element.process_id));
+    const uint32_t found =
+        psc_map_find(&counts->element_map, hash, is_element, &(struct element_key){counts, element});
     if (found != PSC_MAP_NONE) {
         counts->elements.items[found].samples++;
         return 0;
@@ -41,7 +43,8 @@ static int count_element(struct counts *counts, struct element element)
     return psc_map_add(&counts->element_map, hash, counts->elements.count - 1);
 }
 
-static int count_sample(const struct psc_mapper *mapper, struct counts *counts, const struct psc_observed_sample *sample)
+static int count_sample(const struct psc_mapper *mapper, struct counts *counts,
+                        const struct psc_observed_sample *sample)
 {
     const struct psc_observation *seen = psc_chosen(mapper, sample);
     if (!seen || seen->address_kind != PSC_ADDRESS_EXACT)
@@ -56,7 +59,8 @@ static int count_sample(const struct psc_mapper *mapper, struct counts *counts, 
         }
     }
     const struct psc_place place = psc_place_of(mapper, sample, seen);
-    const int32_t process_id = seen->is_in_every_process ? PSC_EVERY_PROCESS : mapper->threads.items[sample->thread].process_id;
+    const int32_t process_id =
+        seen->is_in_every_process ? PSC_EVERY_PROCESS : mapper->threads.items[sample->thread].process_id;
     return place.start ? count_element(counts, (struct element){place.start, 1, place.type, process_id}) : 0;
 }
 
@@ -85,7 +89,8 @@ static int offer_singles(const struct psc_mapper *mapper, size_t log, const uint
     const struct psc_instance_index *index = &mapper->indexes.items[log];
     const int32_t process_id = log == 0 ? getpid() : index->log->process_id;
     for (size_t i = 0; i < index->count; i++) {
-        const psc_hot_instance instance = {.address = index->entries[i].start, .samples = singles[i], .process_id = process_id};
+        const psc_hot_instance instance = {
+            .address = index->entries[i].start, .samples = singles[i], .process_id = process_id};
         if (singles[i] > 0 && offer(mapper->report->types.items[index->entries[i].tagged], instance) < 0)
             return -ENOMEM;
     }
@@ -106,7 +111,8 @@ static int rank(const struct psc_mapper *mapper, struct counts *counts)
         if (offer_singles(mapper, i, counts->singles[i]) < 0)
             return -ENOMEM;
     PSC_EACH (element, &counts->elements) {
-        const psc_hot_instance instance = {.address = element->address, .samples = element->samples, .process_id = element->process_id};
+        const psc_hot_instance instance = {
+            .address = element->address, .samples = element->samples, .process_id = element->process_id};
         if (offer(mapper->report->types.items[element->type], instance) < 0)
             return -ENOMEM;
     }

@@ -5,8 +5,8 @@
 enum { BLOCK = 16 }; /* entries */
 
 /* Leaves each position at the first entry of its block. */
-static void search_blocks(const struct psc_instance_index *index, const uint64_t *addresses, uint32_t *positions,
-                          size_t count)
+static void search_blocks(const struct psc_instance_index *index, const uint64_t *addresses,
+                          uint32_t *positions, size_t count)
 {
     const uint64_t *starts = index->block_starts;
     for (size_t i = 0; i < count; i++)
@@ -21,7 +21,8 @@ static void search_blocks(const struct psc_instance_index *index, const uint64_t
         positions[i] *= BLOCK;
 }
 
-void psc_index_search(const struct psc_instance_index *index, const uint64_t *addresses, uint32_t *positions, size_t count)
+void psc_index_search(const struct psc_instance_index *index, const uint64_t *addresses, uint32_t *positions,
+                      size_t count)
 {
     search_blocks(index, addresses, positions, count);
     if (index->count == 0)
@@ -68,7 +69,8 @@ static void travel_to(struct psc_instance_index *index, uint64_t time)
         psc_bit_tree_toggle(&index->living, changes[--index->applied].position);
 }
 
-uint32_t psc_index_settle(struct psc_instance_index *index, uint32_t position, uint64_t address, uint64_t time)
+uint32_t psc_index_settle(struct psc_instance_index *index, uint32_t position, uint64_t address,
+                          uint64_t time)
 {
     if (index->lifetimes) {
         travel_to(index, time);
@@ -77,8 +79,7 @@ uint32_t psc_index_settle(struct psc_instance_index *index, uint32_t position, u
     if (position >= index->count)
         return PSC_NOWHERE;
     const struct psc_log_entry *entry = &index->entries[position];
-    return entry->start <= address && address < psc_entry_end(index, entry) ? position
-                                                                                      : PSC_NOWHERE;
+    return entry->start <= address && address < psc_entry_end(index, entry) ? position : PSC_NOWHERE;
 }
 
 uint32_t psc_index_find(struct psc_instance_index *index, uint64_t address, uint64_t time)
@@ -133,10 +134,15 @@ static int admit_later(struct psc_instance_index *index)
     return 0;
 }
 
-int psc_index_build(struct psc_instance_index *index, const psc_analyzer *analyzer, struct psc_instance_log *log)
+int psc_index_build(struct psc_instance_index *index, const psc_analyzer *analyzer,
+                    struct psc_instance_log *log)
 {
-    *index = (struct psc_instance_index){
-        .analyzer = analyzer, .log = log, .stray_retirements = log->stray_retirements, .first_stray = log->first_stray, .entries = log->entries.items, .count = log->entries.count};
+    *index = (struct psc_instance_index){.analyzer = analyzer,
+                                         .log = log,
+                                         .stray_retirements = log->stray_retirements,
+                                         .first_stray = log->first_stray,
+                                         .entries = log->entries.items,
+                                         .count = log->entries.count};
     if (psc_sort_entries(log->entries.items, log->entries.count) < 0 || list_block_starts(index) < 0)
         return -ENOMEM;
     if (log->has_times &&

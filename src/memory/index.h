@@ -35,7 +35,8 @@ struct psc_instance_index {
 };
 
 /* Sorts `log`, and fails for an overlap. Valid until the analyzer changes. */
-int psc_index_build(struct psc_instance_index *index, const psc_analyzer *analyzer, struct psc_instance_log *log);
+int psc_index_build(struct psc_instance_index *index, const psc_analyzer *analyzer,
+                    struct psc_instance_log *log);
 void psc_index_release(struct psc_instance_index *index);
 
 /* For each address, the last entry that starts at or before it, or else the first. The searches run
@@ -44,12 +45,14 @@ void psc_index_search(const struct psc_instance_index *index, const uint64_t *ad
                       size_t count);
 
 /* The entry that held `address` at `time`, or PSC_NOWHERE, given the position that the search found. */
-uint32_t psc_index_settle(struct psc_instance_index *index, uint32_t position, uint64_t address, uint64_t time);
+uint32_t psc_index_settle(struct psc_instance_index *index, uint32_t position, uint64_t address,
+                          uint64_t time);
 
 /* Both steps, for one address. */
 uint32_t psc_index_find(struct psc_instance_index *index, uint64_t address, uint64_t time);
 
-static inline struct psc_lifetime psc_index_lifetime(const struct psc_instance_index *index, uint32_t position)
+static inline struct psc_lifetime psc_index_lifetime(const struct psc_instance_index *index,
+                                                     uint32_t position)
 {
     return index->lifetimes ? index->lifetimes[position] : (struct psc_lifetime){0, UINT64_MAX};
 }
@@ -59,12 +62,14 @@ static inline uint64_t psc_entry_stride(const psc_analyzer *analyzer, const stru
     return analyzer->tagged.items[entry->tagged].type->size;
 }
 
-static inline uint64_t psc_entry_count(const struct psc_instance_index *index, const struct psc_log_entry *entry)
+static inline uint64_t psc_entry_count(const struct psc_instance_index *index,
+                                       const struct psc_log_entry *entry)
 {
     return index->log->details.items[entry->detail].count;
 }
 
-static inline uint64_t psc_entry_end(const struct psc_instance_index *index, const struct psc_log_entry *entry)
+static inline uint64_t psc_entry_end(const struct psc_instance_index *index,
+                                     const struct psc_log_entry *entry)
 {
     return entry->start + psc_entry_stride(index->analyzer, entry) * psc_entry_count(index, entry);
 }

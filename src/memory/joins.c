@@ -2,8 +2,8 @@
  * Choosing the access that a sample waited for, where several instructions lead to the sampled one.
  *
  * The registers rule out different candidates in different samples. That gives each candidate's share of the
- * samples at the join, by expectation maximization. Where they tell nothing, what misses the cache is likelier
- * to have been waited for than what does not.
+ * samples at the join, by expectation maximization. Where they tell nothing, what misses the cache is
+ * likelier to have been waited for than what does not.
  */
 #include "memory/mapper.h"
 
@@ -16,11 +16,13 @@ static const double certain = 0.8; /* the probability from which a sample is not
 static int compare_joins(const void *left, const void *right)
 {
     const struct psc_join_sample *a = left, *b = right;
-    return a->join != b->join ? PSC_ORDER(a->join, b->join) : memcmp(a->likelihoods, b->likelihoods, sizeof a->likelihoods);
+    return a->join != b->join ? PSC_ORDER(a->join, b->join)
+                              : memcmp(a->likelihoods, b->likelihoods, sizeof a->likelihoods);
 }
 
 /* NULL for no access. */
-static const struct psc_observation *candidate_of(const struct psc_mapper *mapper, const struct psc_join_sample *join, size_t index)
+static const struct psc_observation *candidate_of(const struct psc_mapper *mapper,
+                                                  const struct psc_join_sample *join, size_t index)
 {
     if (join->sample == PSC_NOWHERE || join->choices[index] == PSC_NO_CHOICE)
         return NULL;
@@ -52,7 +54,8 @@ static void find_posteriors(const struct psc_join_sample *join, const double *sh
 }
 
 /* The end of the samples that have the same candidates and likelihoods. */
-static const struct psc_join_sample *end_of_equals(const struct psc_join_sample *join, const struct psc_join_sample *end)
+static const struct psc_join_sample *end_of_equals(const struct psc_join_sample *join,
+                                                   const struct psc_join_sample *end)
 {
     while (end - join > 1) {
         const struct psc_join_sample *middle = join + (end - join) / 2;
@@ -76,7 +79,8 @@ static void improve(const struct psc_join_sample *first, const struct psc_join_s
     memcpy(shares, sums, sizeof sums);
 }
 
-static bool have_same_outcome(const struct psc_mapper *mapper, const struct psc_join_sample *join, size_t i, size_t j)
+static bool have_same_outcome(const struct psc_mapper *mapper, const struct psc_join_sample *join, size_t i,
+                              size_t j)
 {
     const struct psc_observation *a = candidate_of(mapper, join, i), *b = candidate_of(mapper, join, j);
     if (!a || !b)
@@ -96,14 +100,16 @@ static void choose(struct psc_mapper *mapper, const struct psc_join_sample *join
     for (size_t i = 0; i < PSC_MAX_CANDIDATES; i++)
         if (join->likelihoods[i] && (i == best || have_same_outcome(mapper, join, i, best)))
             agreeing += posteriors[i];
-    mapper->samples.items[join->sample].choice = (agreeing >= certain ? join->choices[best] : PSC_IN_DOUBT) % 64U;
+    mapper->samples.items[join->sample].choice =
+        (agreeing >= certain ? join->choices[best] : PSC_IN_DOUBT) % 64U;
 }
 
 int psc_mapper_resolve_joins(struct psc_mapper *mapper)
 {
     psc_array_sort(&mapper->joins, compare_joins);
     for (size_t from = 0, until = 0; from < mapper->joins.count; from = until) {
-        while (until < mapper->joins.count && mapper->joins.items[until].join == mapper->joins.items[from].join)
+        while (until < mapper->joins.count &&
+               mapper->joins.items[until].join == mapper->joins.items[from].join)
             until++;
         const struct psc_join_sample *first = &mapper->joins.items[from], *end = first + (until - from);
         double shares[PSC_MAX_CANDIDATES];

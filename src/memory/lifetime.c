@@ -37,7 +37,8 @@ static int list_changes(struct psc_instance_index *index)
 {
     for (uint32_t i = 0; i < index->count; i++) {
         const struct psc_lifetime life = index->lifetimes[i];
-        if (life.from > 0 && psc_array_push(&index->changes, (struct psc_lifetime_change){life.from, i, true}) < 0)
+        if (life.from > 0 &&
+            psc_array_push(&index->changes, (struct psc_lifetime_change){life.from, i, true}) < 0)
             return -ENOMEM;
         if (life.from < life.until && life.until < UINT64_MAX &&
             psc_array_push(&index->changes, (struct psc_lifetime_change){life.until, i, false}) < 0)
@@ -69,8 +70,8 @@ static bool reuses_memory(const struct psc_instance_index *index, const uint64_t
             return true;
     const struct psc_log_entry *entry = &index->entries[position];
     const struct psc_address_range range = {entry->start, psc_entry_end(index, entry)};
-    return index->log->vacated.count > 0 &&
-           bsearch(&range, index->log->vacated.items, index->log->vacated.count, sizeof range, compare_ranges);
+    return index->log->vacated.count > 0 && bsearch(&range, index->log->vacated.items,
+                                                    index->log->vacated.count, sizeof range, compare_ranges);
 }
 
 /* An instance that had no predecessor counts from the beginning, whenever it was registered. */

@@ -33,13 +33,14 @@ static int restore_archived(struct psc_mapper *mapper)
     if (!wanted)
         return -ENOMEM;
     PSC_EACH (sample, &mapper->samples)
-        PSC_EACH_OBSERVATION (seen, mapper, sample)
-            if (has_address(seen) && mapper->threads.items[sample->thread].log == 0)
-                wanted[count++] = (struct psc_address_at_time){seen->address, sample->time};
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+    if (has_address(seen) && mapper->threads.items[sample->thread].log == 0)
+        wanted[count++] = (struct psc_address_at_time){seen->address, sample->time};
     const int error = psc_archive_restore(mapper->analyzer, wanted, count, &mapper->restored);
     free(wanted);
     psc_index_release(&mapper->indexes.items[0]);
-    return error < 0 ? error : psc_index_build(&mapper->indexes.items[0], mapper->analyzer, &mapper->restored);
+    return error < 0 ? error
+                     : psc_index_build(&mapper->indexes.items[0], mapper->analyzer, &mapper->restored);
 }
 
 /* Observations of one process, which are searched for side by side. */
@@ -69,8 +70,10 @@ static void search(struct psc_mapper *mapper, bool in_every_process)
 {
     struct batch batch = {.count = 0};
     PSC_EACH (sample, &mapper->samples) {
-        const uint32_t log = in_every_process ? mapper->every_process : mapper->threads.items[sample->thread].log;
-        PSC_EACH_OBSERVATION (seen, mapper, sample) {
+        const uint32_t log =
+            in_every_process ? mapper->every_process : mapper->threads.items[sample->thread].log;
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+        {
             if (log == PSC_MAP_NONE || !has_address(seen) || seen->instance != PSC_NOWHERE)
                 continue;
             if (batch.count == BATCH_SIZE || batch.log != log)
@@ -102,7 +105,8 @@ int psc_mapper_find_instances(struct psc_mapper *mapper)
 struct psc_place psc_instance_place(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                     const struct psc_observation *seen)
 {
-    const struct psc_log_entry *entry = &mapper->indexes.items[psc_log_of(mapper, sample, seen)].entries[seen->instance];
+    const struct psc_log_entry *entry =
+        &mapper->indexes.items[psc_log_of(mapper, sample, seen)].entries[seen->instance];
     const uint64_t distance = seen->address - entry->start, size = psc_entry_stride(mapper->analyzer, entry);
     const uint64_t offset = distance < size ? distance : distance % size;
     return (struct psc_place){entry->tagged, offset, offset, seen->address - offset};

@@ -34,10 +34,10 @@ static int check_recording(const psc_recording *recording, const psc_analyzer *a
 {
     const psc_recording_facts *facts = psc_recording_describe(recording);
     if (psc_recording_method(recording) == PSC_METHOD_NONE)
-        return psc_fail(EINVAL,
-                        "cannot map the recording: it has neither data addresses nor a timer with user "
-                        "registers; sample with the trigger \"memory\" (`perfscope record -e memory`), or ask "
-                        "for the value logical_memory_address");
+        return psc_fail(
+            EINVAL, "cannot map the recording: it has neither data addresses nor a timer with user "
+                    "registers; sample with the trigger \"memory\" (`perfscope record -e memory`), or ask "
+                    "for the value logical_memory_address");
     if (!(facts->available & PSC_THREAD_ID))
         return psc_fail(EINVAL, "cannot map the recording: its samples do not name their process");
     if (analyzer && analyzer->last_time && facts->clock != CLOCK_MONOTONIC)
@@ -45,7 +45,8 @@ static int check_recording(const psc_recording *recording, const psc_analyzer *a
                                 "has another clock; sample with the default clock");
     for (size_t i = 0; analyzer && i < analyzer->logs.count; i++)
         if (analyzer->logs.items[i].has_times && !(facts->available & PSC_TIMESTAMP))
-            return psc_fail(EINVAL, "cannot map the recording: instances have lifetimes, and it has no times");
+            return psc_fail(EINVAL,
+                            "cannot map the recording: instances have lifetimes, and it has no times");
     return psc_check_decodable(recording);
 }
 
@@ -89,7 +90,8 @@ static bool misses_registered_processes(const struct psc_mapper *mapper)
     PSC_EACH (thread, &mapper->threads)
         if (thread->log != PSC_MAP_NONE)
             return false;
-    return mapper->threads.count > 0 && mapper->every_process == PSC_MAP_NONE && mapper->analyzer->tagged.count > 0;
+    return mapper->threads.count > 0 && mapper->every_process == PSC_MAP_NONE &&
+           mapper->analyzer->tagged.count > 0;
 }
 
 static int warn_of_instances(struct psc_mapper *mapper)
@@ -104,8 +106,9 @@ static int warn_of_instances(struct psc_mapper *mapper)
         return -ENOMEM;
     if (!misses_registered_processes(mapper))
         return 0;
-    return psc_warn(warnings, "no sampled process has registered instances; for another process than this one, "
-                              "give its id to psc_analyzer_annotate_at()");
+    return psc_warn(warnings,
+                    "no sampled process has registered instances; for another process than this one, "
+                    "give its id to psc_analyzer_annotate_at()");
 }
 
 static int gather_warnings(struct psc_mapper *mapper)
@@ -119,15 +122,17 @@ static int gather_warnings(struct psc_mapper *mapper)
         return -ENOMEM;
     if (mapper->method != PSC_METHOD_MIXED)
         return 0;
-    return psc_warn(warnings, "the samples are of different kinds of event and were added up; choose one event");
+    return psc_warn(warnings,
+                    "the samples are of different kinds of event and were added up; choose one event");
 }
 
 static int run_steps(struct psc_mapper *mapper, const psc_recording *recording)
 {
     static int (*const steps[])(struct psc_mapper *) = {
-        psc_mapper_find_instances, psc_mapper_place,        psc_mapper_estimate_working_sets,
-        psc_mapper_resolve_joins,  psc_mapper_find_sharing, psc_mapper_find_waiting,
-        psc_mapper_count,          psc_mapper_rank_instances, psc_mapper_advise, gather_warnings,
+        psc_mapper_find_instances, psc_mapper_place,          psc_mapper_estimate_working_sets,
+        psc_mapper_resolve_joins,  psc_mapper_find_sharing,   psc_mapper_find_waiting,
+        psc_mapper_count,          psc_mapper_rank_instances, psc_mapper_advise,
+        gather_warnings,
     };
     int error = psc_mapper_index_instances(mapper);
     if (error == 0)
@@ -135,7 +140,8 @@ static int run_steps(struct psc_mapper *mapper, const psc_recording *recording)
     describe_recording(mapper, recording);
     for (size_t i = 0; i < PSC_COUNT_OF(steps) && error == 0; i++)
         error = steps[i](mapper);
-    const bool knows_waiting = mapper->method == PSC_METHOD_TIMER || mapper->method == PSC_METHOD_PAGE_FAULTS ||
+    const bool knows_waiting = mapper->method == PSC_METHOD_TIMER ||
+                               mapper->method == PSC_METHOD_PAGE_FAULTS ||
                                mapper->report->vendor != PSC_STATS_OF_NONE;
     return error < 0 ? error : psc_memory_report_finish(mapper->report, knows_waiting);
 }

@@ -69,7 +69,7 @@ struct psc_observed_sample {
     uint64_t time;
     uint32_t first; /* of its observations, which end where the next sample's begin */
     unsigned thread : 23;
-    unsigned choice : 6; /* the observation that it waited for, counted from `first` */
+    unsigned choice : 6;        /* the observation that it waited for, counted from `first` */
     unsigned is_concurrent : 1; /* another thread was running */
     unsigned is_waiting : 1;
     unsigned is_from_hardware : 1;
@@ -77,8 +77,8 @@ struct psc_observed_sample {
 
 struct psc_sampled_thread {
     pid_t process_id, thread_id;
-    uint32_t process;     /* the first thread of its process */
-    uint32_t log;         /* its process's in the analyzer, or PSC_MAP_NONE */
+    uint32_t process; /* the first thread of its process */
+    uint32_t log;     /* its process's in the analyzer, or PSC_MAP_NONE */
     uint64_t last_time;
 };
 
@@ -94,7 +94,7 @@ struct psc_join_sample {
 struct psc_type_state {
     const struct psc_data_type *declared; /* NULL if no code has shown it */
     struct psc_spread spread;
-    uint64_t first_start, spacing; /* all known instances begin a multiple of `spacing` from the first */
+    uint64_t first_start, spacing;  /* all known instances begin a multiple of `spacing` from the first */
     uint32_t starts[PSC_LINE_SIZE]; /* how many were seen at each offset in a cache line */
     uint64_t start_count;
     bool lacks_addresses; /* some of its samples do */
@@ -157,8 +157,9 @@ static inline struct psc_observation *psc_observations_end(const struct psc_mapp
 }
 
 #define PSC_EACH_OBSERVATION(seen, mapper, sample) \
-    for (struct psc_observation *(seen) = psc_observations_of(mapper, sample), \
-         *end_of_##seen = psc_observations_end(mapper, sample); (seen) < end_of_##seen; (seen)++)
+    for (struct psc_observation * (seen) = psc_observations_of(mapper, sample), \
+                                  *end_of_##seen = psc_observations_end(mapper, sample); \
+         (seen) < end_of_##seen; (seen)++)
 
 /* NULL if the sample waited for no access, or it is in doubt for which. */
 static inline struct psc_observation *psc_chosen(const struct psc_mapper *mapper,
@@ -167,7 +168,8 @@ static inline struct psc_observation *psc_chosen(const struct psc_mapper *mapper
     return sample->choice < PSC_NO_CHOICE ? psc_observations_of(mapper, sample) + sample->choice : NULL;
 }
 
-static inline struct psc_access_site *psc_site_of(const struct psc_mapper *mapper, const struct psc_observation *seen)
+static inline struct psc_access_site *psc_site_of(const struct psc_mapper *mapper,
+                                                  const struct psc_observation *seen)
 {
     return &mapper->sites.items[seen->site];
 }
@@ -183,7 +185,8 @@ static inline uint32_t psc_log_of(const struct psc_mapper *mapper, const struct 
 static inline uint64_t psc_line_key(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                     const struct psc_observation *seen)
 {
-    const uint64_t process = seen->is_in_every_process ? 0 : mapper->threads.items[sample->thread].process + 1;
+    const uint64_t process =
+        seen->is_in_every_process ? 0 : mapper->threads.items[sample->thread].process + 1;
     return seen->address / PSC_LINE_SIZE ^ process << 42;
 }
 

@@ -58,7 +58,8 @@ int psc_check_decodable(const psc_recording *recording)
     if (psc_recording_method(recording) != PSC_METHOD_TIMER ||
         psc_access_can_decode(psc_recording_architecture(recording)))
         return 0;
-    return psc_fail(ENOTSUP, "cannot find the accesses behind a timer's samples: this build does not decode the "
-                             "recording's instructions; read an x86-64 or arm64 recording on its own "
-                             "architecture, or sample an event that gives addresses, such as page-faults");
+    return psc_fail(ENOTSUP,
+                    "cannot find the accesses behind a timer's samples: this build does not decode the "
+                    "recording's instructions; read an x86-64 or arm64 recording on its own "
+                    "architecture, or sample an event that gives addresses, such as page-faults");
 }

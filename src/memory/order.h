@@ -8,6 +8,8 @@
 
 /* qsort() must not be given the NULL of an empty PSC_ARRAY. */
 #define psc_array_sort(array, compare) \
-    ((array)->count > 1 && (array)->items ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare) : (void)0)
+    ((array)->count > 1 && (array)->items \
+         ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare) \
+         : (void)0)
 
 #endif

@@ -14,7 +14,8 @@ struct origin_column {
 static const struct psc_access *certain_access(const struct psc_candidates *candidates)
 {
     const struct psc_access *found = NULL;
-    for (const struct psc_candidate *item = candidates->items; item < candidates->items + candidates->count; item++) {
+    for (const struct psc_candidate *item = candidates->items; item < candidates->items + candidates->count;
+         item++) {
         if (item->enters_loop && !item->has_access)
             continue;
         if (!item->has_access || !item->access.has_address || item->access.stride ||
@@ -31,7 +32,8 @@ static int observe(struct psc_column_provider *provider, psc_sample *record)
     if (record->kind != PSC_RECORD_SAMPLE)
         return 0;
     column->origin = psc_sample_has(record, PSC_LOGICAL_MEMORY_ADDRESS) ? "hardware" : "";
-    if (record->mode != PSC_MODE_USER || psc_event_method(column->recording, record->event_index) != PSC_METHOD_TIMER)
+    if (record->mode != PSC_MODE_USER ||
+        psc_event_method(column->recording, record->event_index) != PSC_METHOD_TIMER)
         return 0;
 
     struct psc_candidates candidates;
@@ -63,7 +65,8 @@ static void free_column(struct psc_column_provider *provider)
 struct psc_column_provider *psc_origin_column_new(struct psc_pass *pass)
 {
     static const char *const names[] = {"address_origin", NULL};
-    struct origin_column *column = psc_check_decodable(psc_pass_recording(pass)) < 0 ? NULL : psc_calloc(1, sizeof *column);
+    struct origin_column *column =
+        psc_check_decodable(psc_pass_recording(pass)) < 0 ? NULL : psc_calloc(1, sizeof *column);
     if (!column)
         return NULL;
     column->provider = (struct psc_column_provider){names, observe, write_cell, free_column};

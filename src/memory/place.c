@@ -21,11 +21,11 @@ struct member_vote {
 
 struct placer {
     struct psc_mapper *mapper;
-    struct vote *site_votes;   /* for the instance's type and the offset in it */
+    struct vote *site_votes; /* for the instance's type and the offset in it */
     struct member_vote *member_votes;
-    struct vote *type_votes;   /* by declared type: for the instance's, and how far into it that begins */
-    uint32_t *declared;        /* by declared type: its own in the report, plus 1 */
-    uint32_t *untagged;        /* by tagged type: the one without a tag in the report, plus 1 */
+    struct vote *type_votes; /* by declared type: for the instance's, and how far into it that begins */
+    uint32_t *declared;      /* by declared type: its own in the report, plus 1 */
+    uint32_t *untagged;      /* by tagged type: the one without a tag in the report, plus 1 */
 };
 
 static void cast(struct vote *vote, uint32_t type, uint64_t offset)
@@ -64,22 +64,26 @@ static const struct psc_layout_member *member_at(const struct psc_data_type *typ
 }
 
 /* Whether one of the two can lie within the other, with the accessed byte where both have it. */
-static bool can_nest(const struct psc_mapper *mapper, struct psc_place place, const struct psc_data_type *type,
-                     uint64_t offset, bool is_indexed)
+static bool can_nest(const struct psc_mapper *mapper, struct psc_place place,
+                     const struct psc_data_type *type, uint64_t offset, bool is_indexed)
 {
     const psc_type *registered = registered_type(mapper, place.type);
-    const psc_field *field = &psc_report_field_at(mapper->report->types.items[place.type], place.offset)->public;
+    const psc_field *field =
+        &psc_report_field_at(mapper->report->types.items[place.type], place.offset)->public;
     const struct psc_layout_member *member = member_at(type, offset);
-    if (!member || field->is_hole || field->size >= type->size || member->size >= registered->size || offset >= type->size)
+    if (!member || field->is_hole || field->size >= type->size || member->size >= registered->size ||
+        offset >= type->size)
         return true;
     if (registered->is_from_dwarf)
-        return strstr(field->name, innermost_name(member->name)) || strstr(member->name, innermost_name(field->name));
+        return strstr(field->name, innermost_name(member->name)) ||
+               strstr(member->name, innermost_name(field->name));
     const uint64_t after = type->size - offset, registered_after = registered->size - place.offset;
     return is_indexed || (offset <= place.offset && after <= registered_after) ||
            (offset >= place.offset && after >= registered_after);
 }
 
-static bool agrees(const struct psc_mapper *mapper, const struct psc_access_site *site, struct psc_place place)
+static bool agrees(const struct psc_mapper *mapper, const struct psc_access_site *site,
+                   struct psc_place place)
 {
     const struct psc_data_ref *data = &site->data;
     if (!data->type || data->type->is_scalar || site->is_block)
@@ -89,23 +93,28 @@ static bool agrees(const struct psc_mapper *mapper, const struct psc_access_site
            (data->outer && can_nest(mapper, place, data->outer, data->outer_offset, data->is_indexed));
 }
 
-/* With its index lost, an access has a field if the stride steps over whole instances or stays in one member. */
+/* With its index lost, an access has a field if the stride steps over whole instances or stays in one member.
+ */
 static bool base_tells_field(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                              const struct psc_observation *seen, struct psc_place place)
 {
     const struct psc_access_site *site = psc_site_of(mapper, seen);
     const psc_type *type = registered_type(mapper, place.type);
-    const psc_field *field = &psc_report_field_at(mapper->report->types.items[place.type], place.offset)->public;
+    const psc_field *field =
+        &psc_report_field_at(mapper->report->types.items[place.type], place.offset)->public;
     if (site->stride % type->size != 0)
-        return !field->is_hole && site->stride >= site->width && field->size > site->stride && field->size % site->stride == 0;
+        return !field->is_hole && site->stride >= site->width && field->size > site->stride &&
+               field->size % site->stride == 0;
     const struct psc_instance_index *index = &mapper->indexes.items[psc_log_of(mapper, sample, seen)];
     const struct psc_log_entry *entry = &index->entries[seen->instance];
-    const bool has_sequel = seen->instance + 1 < index->count && entry[1].start == psc_entry_end(index, entry) &&
-                            entry[1].tagged != PSC_RETIREMENT && registered_type(mapper, entry[1].tagged) == type;
+    const bool has_sequel =
+        seen->instance + 1 < index->count && entry[1].start == psc_entry_end(index, entry) &&
+        entry[1].tagged != PSC_RETIREMENT && registered_type(mapper, entry[1].tagged) == type;
     return has_sequel ? type->tag_count == 1 : psc_entry_count(index, entry) > 1;
 }
 
-static void vote_on_member(struct member_vote *members, const struct psc_report_type *type, uint64_t offset, uint32_t width)
+static void vote_on_member(struct member_vote *members, const struct psc_report_type *type, uint64_t offset,
+                           uint32_t width)
 {
     const uint64_t words = type->public.size / width;
     cast(&members->vote, 0, psc_report_field_at(type, offset)->public.offset);
@@ -113,7 +122,8 @@ static void vote_on_member(struct member_vote *members, const struct psc_report_
     members->all_words |= (UINT64_C(1) << (words < 16 ? words : 16)) - 1;
 }
 
-static void hold_vote(struct placer *placer, const struct psc_observed_sample *sample, struct psc_observation *seen)
+static void hold_vote(struct placer *placer, const struct psc_observed_sample *sample,
+                      struct psc_observation *seen)
 {
     const struct psc_mapper *mapper = placer->mapper;
     const struct psc_access_site *site = psc_site_of(mapper, seen);
@@ -125,7 +135,8 @@ static void hold_vote(struct placer *placer, const struct psc_observed_sample *s
             return;
         }
         if (site->data.type && site->width)
-            vote_on_member(&placer->member_votes[seen->site], mapper->report->types.items[place.type], place.offset, site->width);
+            vote_on_member(&placer->member_votes[seen->site], mapper->report->types.items[place.type],
+                           place.offset, site->width);
         if (!agrees(mapper, site, place))
             place = (struct psc_place){.type = PSC_NOWHERE};
     } else if (seen->address_kind < PSC_ADDRESS_NEXT) {
@@ -169,7 +180,8 @@ static int64_t untagged_type(struct placer *placer, uint32_t tagged)
     for (uint32_t i = 0; i < mapper->analyzer->tagged.count; i++)
         if (registered_type(mapper, i) == type && !*mapper->analyzer->tagged.items[i].tag)
             first = i;
-    const int64_t found = first != PSC_NOWHERE ? first : note_type(mapper, psc_report_add_registered(mapper->report, type, ""));
+    const int64_t found =
+        first != PSC_NOWHERE ? first : note_type(mapper, psc_report_add_registered(mapper->report, type, ""));
     for (uint32_t i = 0; found >= 0 && i < mapper->analyzer->tagged.count; i++)
         if (registered_type(mapper, i) == type)
             placer->untagged[i] = (uint32_t)found + 1;
@@ -189,7 +201,8 @@ static uint32_t registered_as(const struct placer *placer, const struct psc_data
     const struct vote *vote = &placer->type_votes[type->id];
     if (!mapper->analyzer || type->is_scalar)
         return PSC_NOWHERE;
-    if (is_unanimous(vote) && vote->type != PSC_NOWHERE && vote->offset == 0 && registered_type(mapper, vote->type)->size == type->size)
+    if (is_unanimous(vote) && vote->type != PSC_NOWHERE && vote->offset == 0 &&
+        registered_type(mapper, vote->type)->size == type->size)
         return vote->type;
     for (uint32_t i = 0; i < mapper->analyzer->tagged.count; i++)
         if (registered_type(mapper, i)->size == type->size && has_name(registered_type(mapper, i), type))
@@ -197,7 +210,8 @@ static uint32_t registered_as(const struct placer *placer, const struct psc_data
     return PSC_NOWHERE;
 }
 
-static int describe_declaration(struct psc_mapper *mapper, uint32_t position, const struct psc_data_type *declared)
+static int describe_declaration(struct psc_mapper *mapper, uint32_t position,
+                                const struct psc_data_type *declared)
 {
     psc_type_usage *type = &mapper->report->types.items[position]->public;
     mapper->types.items[position].declared = declared;
@@ -212,8 +226,9 @@ static int64_t declared_type(struct placer *placer, const struct psc_data_type *
     if (placer->declared[type->id])
         return placer->declared[type->id] - 1;
     const uint32_t tagged = registered_as(placer, type);
-    const int64_t found = tagged != PSC_NOWHERE ? untagged_type(placer, tagged)
-                                                : note_type(mapper, psc_report_add_declared(mapper->report, type));
+    const int64_t found = tagged != PSC_NOWHERE
+                              ? untagged_type(placer, tagged)
+                              : note_type(mapper, psc_report_add_declared(mapper->report, type));
     if (found < 0 || describe_declaration(mapper, (uint32_t)found, type) < 0)
         return -ENOMEM;
     for (uint32_t i = 0; tagged != PSC_NOWHERE && i < mapper->analyzer->tagged.count; i++)
@@ -231,7 +246,8 @@ static uint64_t bulk_of_block(const struct psc_report_type *type, const struct p
     for (const struct psc_report_field *field = psc_report_field_at(type, start);
          field < type->fields.items + type->fields.count && field->public.offset < end; field++) {
         const uint64_t from = field->public.offset > start ? field->public.offset : start;
-        const uint64_t until = field->public.offset + field->public.size < end ? field->public.offset + field->public.size : end;
+        const uint64_t until =
+            field->public.offset + field->public.size < end ? field->public.offset + field->public.size : end;
         if (!field->public.is_hole && until > from && until - from > most) {
             best = from;
             most = until - from;
@@ -240,14 +256,16 @@ static uint64_t bulk_of_block(const struct psc_report_type *type, const struct p
     return best;
 }
 
-/* An array of numbers does not lie across the members of a struct. Without an index, the instruction may be that of
- * a function which is handed one member or another, unless it reaches every word. */
+/* An array of numbers does not lie across the members of a struct. Without an index, the instruction may be
+ * that of a function which is handed one member or another, unless it reaches every word. */
 static bool indexes_across_members(const struct psc_access_site *site, const struct member_vote *members)
 {
     const struct psc_data_type *type = site->data.type;
-    const bool reaches_all = members->all_words && members->words == members->all_words && members->words >= 0xf;
+    const bool reaches_all =
+        members->all_words && members->words == members->all_words && members->words >= 0xf;
     return type && type->is_scalar && !type->is_bytes && !site->is_block && site->width == type->size &&
-           (site->has_index || reaches_all) && members->vote.count >= 20 && 100 * members->vote.lead < 96 * members->vote.count;
+           (site->has_index || reaches_all) && members->vote.count >= 20 &&
+           100 * members->vote.lead < 96 * members->vote.count;
 }
 
 static int place_site(struct placer *placer, uint32_t index)
@@ -259,13 +277,15 @@ static int place_site(struct placer *placer, uint32_t index)
     if (own < 0)
         return -ENOMEM;
     site->type = site->type_if_lost = (uint32_t)own;
-    site->offset = type && site->is_block ? bulk_of_block(mapper->report->types.items[own], site) : site->data.offset;
+    site->offset =
+        type && site->is_block ? bulk_of_block(mapper->report->types.items[own], site) : site->data.offset;
     site->offset_if_lost = site->offset;
     site->distrusts_instances = indexes_across_members(site, &placer->member_votes[index]);
     if (site->distrusts_instances)
         return 0;
 
-    const struct vote *vote = &placer->site_votes[index], *of_type = type ? &placer->type_votes[type->id] : NULL;
+    const struct vote *vote = &placer->site_votes[index],
+                      *of_type = type ? &placer->type_votes[type->id] : NULL;
     if (is_unanimous(vote) && vote->type != PSC_NOWHERE) {
         site->type_if_lost = vote->type;
         site->offset_if_lost = vote->offset;
@@ -279,7 +299,8 @@ static int place_site(struct placer *placer, uint32_t index)
 }
 
 /* Takes an observation out of an instance that the code's own type contradicts. */
-static int check_registration(struct psc_mapper *mapper, const struct psc_observed_sample *sample, struct psc_observation *seen)
+static int check_registration(struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                              struct psc_observation *seen)
 {
     const struct psc_access_site *site = psc_site_of(mapper, seen);
     if (!site->data.type || seen->instance == PSC_NOWHERE)
@@ -296,10 +317,11 @@ static int check_registration(struct psc_mapper *mapper, const struct psc_observ
     facts->confirmed += is_believed;
     if (is_believed || ++facts->contradicted != 1 + facts->samples / 100)
         return 0;
-    return psc_warn(&mapper->report->warnings,
-                    "memory that is registered as '%.200s' is used by the code as '%.200s', and is counted as that; "
-                    "retire instances before their memory is freed",
-                    registered_type(mapper, place.type)->name, site->data.type->name);
+    return psc_warn(
+        &mapper->report->warnings,
+        "memory that is registered as '%.200s' is used by the code as '%.200s', and is counted as that; "
+        "retire instances before their memory is freed",
+        registered_type(mapper, place.type)->name, site->data.type->name);
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
@@ -316,7 +338,8 @@ static void note_start(struct psc_type_state *type, uint64_t start)
 {
     if (type->start_count++ == 0)
         type->first_start = start;
-    const uint64_t distance = start > type->first_start ? start - type->first_start : type->first_start - start;
+    const uint64_t distance =
+        start > type->first_start ? start - type->first_start : type->first_start - start;
     type->spacing = greatest_common_divisor(distance, type->spacing);
     type->starts[start % PSC_LINE_SIZE]++;
 }
@@ -341,10 +364,12 @@ static void find_starts(struct psc_mapper *mapper)
     const size_t step = 1 + mapper->samples.count / (16 * (size_t)ENOUGH);
     for (size_t i = 0; i < mapper->samples.count; i += step) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
-        PSC_EACH_OBSERVATION (seen, mapper, sample) {
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+        {
             const struct psc_place place = psc_place_of(mapper, sample, seen);
             const struct psc_data_ref *data = &psc_site_of(mapper, seen)->data;
-            if (place.start && seen->role != PSC_ROLE_SOMETIMES && (seen->instance != PSC_NOWHERE || data->offset == data->other_offset))
+            if (place.start && seen->role != PSC_ROLE_SOMETIMES &&
+                (seen->instance != PSC_NOWHERE || data->offset == data->other_offset))
                 note_start(&mapper->types.items[place.type], place.start);
         }
     }
@@ -364,15 +389,15 @@ static int place_all(struct placer *placer)
     /* Addresses from the hardware are never lost, so without types there is nothing to vote on. */
     const bool votes = mapper->analyzer && (has_types || mapper->joins.count > 0);
     for (size_t i = 0; votes && i < mapper->samples.count; i++)
-        PSC_EACH_OBSERVATION (seen, mapper, &mapper->samples.items[i])
-            hold_vote(placer, &mapper->samples.items[i], seen);
+        PSC_EACH_OBSERVATION(seen, mapper, &mapper->samples.items[i])
+    hold_vote(placer, &mapper->samples.items[i], seen);
     for (uint32_t i = 0; i < mapper->sites.count; i++)
         if (place_site(placer, i) < 0)
             return -ENOMEM;
     for (size_t i = 0; votes && i < mapper->samples.count; i++)
-        PSC_EACH_OBSERVATION (seen, mapper, &mapper->samples.items[i])
-            if (check_registration(mapper, &mapper->samples.items[i], seen) < 0)
-                return -ENOMEM;
+        PSC_EACH_OBSERVATION(seen, mapper, &mapper->samples.items[i])
+    if (check_registration(mapper, &mapper->samples.items[i], seen) < 0)
+        return -ENOMEM;
     find_starts(mapper);
     return 0;
 }
@@ -383,13 +408,15 @@ int psc_mapper_place(struct psc_mapper *mapper)
     PSC_EACH (site, &mapper->sites)
         if (site->data.type && site->data.type->id >= declared)
             declared = site->data.type->id + 1;
-    struct placer placer = {mapper,
-                            psc_calloc(mapper->sites.count, sizeof(struct vote)),
-                            psc_calloc(mapper->sites.count, sizeof(struct member_vote)),
- psc_calloc(declared, sizeof(struct vote)),
-                            psc_calloc(declared, sizeof(uint32_t)),
-                            psc_calloc(mapper->analyzer ? mapper->analyzer->tagged.count : 0, sizeof(uint32_t))};
-    const bool has_all = placer.site_votes && placer.member_votes && placer.type_votes && placer.declared && placer.untagged;
+    struct placer placer = {
+        mapper,
+        psc_calloc(mapper->sites.count, sizeof(struct vote)),
+        psc_calloc(mapper->sites.count, sizeof(struct member_vote)),
+        psc_calloc(declared, sizeof(struct vote)),
+        psc_calloc(declared, sizeof(uint32_t)),
+        psc_calloc(mapper->analyzer ? mapper->analyzer->tagged.count : 0, sizeof(uint32_t))};
+    const bool has_all =
+        placer.site_votes && placer.member_votes && placer.type_votes && placer.declared && placer.untagged;
     const int error = has_all ? place_all(&placer) : -ENOMEM;
     free(placer.site_votes);
     free(placer.member_votes);
@@ -401,7 +428,8 @@ int psc_mapper_place(struct psc_mapper *mapper)
 
 static bool can_start_at(const struct psc_type_state *type, uint64_t start)
 {
-    const uint64_t distance = start > type->first_start ? start - type->first_start : type->first_start - start;
+    const uint64_t distance =
+        start > type->first_start ? start - type->first_start : type->first_start - start;
     return type->start_count < 16 || type->spacing == 0 || distance % type->spacing == 0;
 }
 

@@ -21,7 +21,8 @@ static int add_hole(struct psc_report_type *type, size_t end)
 static int add_field(psc_memory_report *report, struct psc_report_type *type, const char *name, size_t offset,
                      size_t size)
 {
-    const psc_field field = {.name = psc_strset_intern(&report->strings, name), .offset = offset, .size = size};
+    const psc_field field = {
+        .name = psc_strset_intern(&report->strings, name), .offset = offset, .size = size};
     if (!field.name || add_hole(type, offset) < 0)
         return -ENOMEM;
     return psc_array_push(&type->fields, (struct psc_report_field){.public = field});
@@ -48,7 +49,8 @@ static struct psc_report_type *add_type(psc_memory_report *report, const char *t
     return report->types.items[report->types.count++] = type;
 }
 
-struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *from, const char *tag)
+struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *from,
+                                                  const char *tag)
 {
     struct psc_report_type *type = add_type(report, from->name, tag, from->size);
     const psc_member *member;
@@ -132,7 +134,8 @@ static int compare_sources(const void *left, const void *right)
 
 static int compare_types(const void *left, const void *right)
 {
-    const struct psc_report_type *a = *(struct psc_report_type *const *)left, *b = *(struct psc_report_type *const *)right;
+    const struct psc_report_type *a = *(struct psc_report_type *const *)left,
+                                 *b = *(struct psc_report_type *const *)right;
     if (a->public.memory_bound != b->public.memory_bound)
         return PSC_ORDER(b->public.memory_bound, a->public.memory_bound);
     if (a->public.samples != b->public.samples)
@@ -164,8 +167,9 @@ static void finish_field(const psc_memory_report *report, struct psc_report_fiel
 /* Where accesses are told apart at all, a class without samples has a count of 0. */
 static void complete_recorded(unsigned *recorded)
 {
-    const unsigned count = (recorded[PSC_CLASS_LOADS] | recorded[PSC_CLASS_PREFETCHES] | recorded[PSC_CLASS_STORES]) &
-                           1U << PSC_STAT_COUNT;
+    const unsigned count =
+        (recorded[PSC_CLASS_LOADS] | recorded[PSC_CLASS_PREFETCHES] | recorded[PSC_CLASS_STORES]) &
+        1U << PSC_STAT_COUNT;
     if (!recorded[PSC_CLASS_PREFETCHES])
         recorded[PSC_CLASS_PREFETCHES] = recorded[PSC_CLASS_LOADS];
     for (int class = 0; class < PSC_CLASSES; ++class)

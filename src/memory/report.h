@@ -59,7 +59,8 @@ struct psc_memory_report {
 };
 
 /* These append a type with all its fields and no samples. NULL for lack of memory. */
-struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *type, const char *tag);
+struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *type,
+                                                  const char *tag);
 struct psc_report_type *psc_report_add_declared(psc_memory_report *report, const struct psc_data_type *type);
 
 /* Works out the statistics and the order, once all samples are in. 0 or -ENOMEM. */
@@ -70,7 +71,9 @@ struct psc_report_field *psc_report_field_at(const struct psc_report_type *type,
 
 static inline const psc_access_figures *psc_field_stats(const psc_field *field, enum psc_access_class class)
 {
-    return class == PSC_CLASS_LOADS ? field->loads : class == PSC_CLASS_STORES ? field->stores : field->prefetches;
+    return class == PSC_CLASS_LOADS    ? field->loads
+           : class == PSC_CLASS_STORES ? field->stores
+                                       : field->prefetches;
 }
 
 #endif

@@ -1,8 +1,8 @@
 /*
  * Cache lines that threads keep taking from each other.
  *
- * The evidence is a transfer: a thread comes back to a line that another has used since, and one of them writes.
- * Threads that run one after the other, or hand an object over once, make none.
+ * The evidence is a transfer: a thread comes back to a line that another has used since, and one of them
+ * writes. Threads that run one after the other, or hand an object over once, make none.
  */
 #include "memory/mapper.h"
 
@@ -26,7 +26,7 @@ struct sharer {
 
 struct finder {
     struct psc_mapper *mapper;
-    struct sharer *sharers; /* by thread */
+    struct sharer *sharers;          /* by thread */
     PSC_ARRAY(struct touch) touches; /* of the line at hand, in the order of time */
     size_t line;
     uint64_t waits_in_turn; /* samples on lines that would be shared if their threads ran at once */
@@ -102,7 +102,8 @@ static bool has_say(const struct finder *finder, const struct sharer *sharer, co
 }
 
 /* Sharing is true for a thread that uses the bytes which others write, and false for one that hardly does. */
-static void tell_false_from_true(struct finder *finder, const struct evidence *evidence, psc_shared_line *line)
+static void tell_false_from_true(struct finder *finder, const struct evidence *evidence,
+                                 psc_shared_line *line)
 {
     uint64_t written = 0, by_several = 0;
     size_t writers = 0;
@@ -117,7 +118,8 @@ static void tell_false_from_true(struct finder *finder, const struct evidence *e
     for (size_t at = 1; at <= finder->touches.count; at++) {
         const struct touch *touch = &finder->touches.items[at - 1];
         struct sharer *sharer = sharer_of(finder, touch);
-        sharer->on_foreign_bytes += (bytes_of(finder, touch) & (by_several | (written & ~sharer->written))) != 0;
+        sharer->on_foreign_bytes +=
+            (bytes_of(finder, touch) & (by_several | (written & ~sharer->written))) != 0;
         if (sharer->latest != at || !has_say(finder, sharer, evidence) || writers == (sharer->writes > 0))
             continue;
         const bool is_true = 50 * sharer->on_foreign_bytes >= sharer->touches;
@@ -137,10 +139,12 @@ static void note_false_sharing(struct finder *finder, const struct touch *touch,
     struct psc_type_state *state = &mapper->types.items[place.type];
     const struct psc_report_type *type = mapper->report->types.items[place.type];
     state->false_sharing += was_waited_for(finder, touch);
-    if (other.type != place.type || touch->sample->thread == before->sample->thread || touch->seen->address == before->seen->address)
+    if (other.type != place.type || touch->sample->thread == before->sample->thread ||
+        touch->seen->address == before->seen->address)
         return;
     const bool is_same_instance = place.start == other.start;
-    const bool is_same_field = psc_report_field_at(type, place.offset) == psc_report_field_at(type, other.offset);
+    const bool is_same_field =
+        psc_report_field_at(type, place.offset) == psc_report_field_at(type, other.offset);
     state->shares_array |= is_same_instance && is_same_field;
     state->shares_within |= is_same_instance && !is_same_field;
 }
@@ -149,10 +153,12 @@ static int compare_touches(const void *left, const void *right, void *context)
 {
     const struct psc_mapper *mapper = context;
     const struct touch *a = left, *b = right;
-    const pid_t first = mapper->threads.items[a->sample->thread].thread_id, second = mapper->threads.items[b->sample->thread].thread_id;
+    const pid_t first = mapper->threads.items[a->sample->thread].thread_id,
+                second = mapper->threads.items[b->sample->thread].thread_id;
     if (first != second)
         return PSC_ORDER(first, second);
-    return a->seen->address != b->seen->address ? PSC_ORDER(a->seen->address, b->seen->address) : PSC_ORDER(a->seen->site, b->seen->site);
+    return a->seen->address != b->seen->address ? PSC_ORDER(a->seen->address, b->seen->address)
+                                                : PSC_ORDER(a->seen->site, b->seen->site);
 }
 
 static int describe_access(struct finder *finder, const struct touch *touch, psc_line_access *access)
@@ -184,7 +190,9 @@ static int list_accesses(struct finder *finder, struct psc_report_line *line)
         psc_line_access access = {.modified_hits = finder->mapper->has_snoops ? 0 : PSC_UNKNOWN};
         const struct touch *first = touch, *shown = touch;
         size_t run = 0, best = 0;
-        for (; touch < end && touch->sample->thread == first->sample->thread && touch->seen->address == first->seen->address; touch++) {
+        for (; touch < end && touch->sample->thread == first->sample->thread &&
+               touch->seen->address == first->seen->address;
+             touch++) {
             const bool writes = site_of(finder, touch)->writes;
             run = touch > first && touch[-1].seen->site == touch->seen->site ? run + 1 : 1;
             if (run + writes * finder->touches.count > best) {
@@ -215,17 +223,25 @@ static int judge_line(struct finder *finder)
     struct psc_mapper *mapper = finder->mapper;
     const struct evidence evidence = weigh(finder);
     const struct touch *first = finder->touches.items;
-    const size_t needed = (size_t)fmax(FEWEST_TRANSFERS, (double)(finder->touches.count - evidence.busiest) / 100);
-    if (evidence.threads < 2 || evidence.waits == 0 || (evidence.transfers < FEWEST_TRANSFERS && !evidence.modified_hits))
+    const size_t needed =
+        (size_t)fmax(FEWEST_TRANSFERS, (double)(finder->touches.count - evidence.busiest) / 100);
+    if (evidence.threads < 2 || evidence.waits == 0 ||
+        (evidence.transfers < FEWEST_TRANSFERS && !evidence.modified_hits))
         return 0;
     if (evidence.concurrent_transfers < needed && !evidence.modified_hits) {
-        finder->waits_in_turn += evidence.transfers >= 4 * (size_t)FEWEST_TRANSFERS && evidence.concurrent_transfers < FEWEST_TRANSFERS ? evidence.waits : 0;
+        finder->waits_in_turn += evidence.transfers >= 4 * (size_t)FEWEST_TRANSFERS &&
+                                         evidence.concurrent_transfers < FEWEST_TRANSFERS
+                                     ? evidence.waits
+                                     : 0;
         return 0;
     }
     psc_shared_line line = {.address = first->seen->address / PSC_LINE_SIZE * PSC_LINE_SIZE,
                             .samples = evidence.waits,
-                            .modified_hits = mapper->has_snoops ? (int64_t)evidence.modified_hits : PSC_UNKNOWN,
-                            .process_id = first->seen->is_in_every_process ? PSC_EVERY_PROCESS : mapper->threads.items[first->sample->thread].process_id,
+                            .modified_hits =
+                                mapper->has_snoops ? (int64_t)evidence.modified_hits : PSC_UNKNOWN,
+                            .process_id = first->seen->is_in_every_process
+                                              ? PSC_EVERY_PROCESS
+                                              : mapper->threads.items[first->sample->thread].process_id,
                             .threads = evidence.threads};
     tell_false_from_true(finder, &evidence, &line);
     if (!line.is_false_sharing && !line.is_true_sharing)
@@ -243,9 +259,11 @@ static int judge_line(struct finder *finder)
     return list_accesses(finder, &report->lines.items[report->lines.count - 1]);
 }
 
-static bool is_evidence(const struct psc_mapper *mapper, const struct psc_observed_sample *sample, const struct psc_observation *seen)
+static bool is_evidence(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
+                        const struct psc_observation *seen)
 {
-    return seen->address_kind == PSC_ADDRESS_EXACT && seen->role != PSC_ROLE_SOMETIMES && !psc_site_of(mapper, seen)->is_prefetch &&
+    return seen->address_kind == PSC_ADDRESS_EXACT && seen->role != PSC_ROLE_SOMETIMES &&
+           !psc_site_of(mapper, seen)->is_prefetch &&
            (seen->role != PSC_ROLE_CANDIDATE || seen == psc_chosen(mapper, sample));
 }
 
@@ -258,7 +276,9 @@ static int judge_lines(struct finder *finder, const struct psc_log_entry *keys, 
         finder->touches.count = 0;
         finder->line++;
         for (; at < count && keys[at].start == line; at++)
-            if (psc_array_push(&finder->touches, (struct touch){&mapper->samples.items[keys[at].tagged], &mapper->observations.items[keys[at].detail]}) < 0)
+            if (psc_array_push(&finder->touches,
+                               (struct touch){&mapper->samples.items[keys[at].tagged],
+                                              &mapper->observations.items[keys[at].detail]}) < 0)
                 return -ENOMEM;
         const int error = finder->touches.count > 1 ? judge_line(finder) : 0;
         if (error < 0)
@@ -272,10 +292,11 @@ static int find_lines(struct finder *finder, struct psc_log_entry *keys)
     const struct psc_mapper *mapper = finder->mapper;
     size_t count = 0;
     PSC_EACH (sample, &mapper->samples)
-        PSC_EACH_OBSERVATION (seen, mapper, sample)
-            if (is_evidence(mapper, sample, seen))
-                keys[count++] = (struct psc_log_entry){psc_line_key(mapper, sample, seen), (uint32_t)(sample - mapper->samples.items),
-                                                       (uint32_t)(seen - mapper->observations.items)};
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+    if (is_evidence(mapper, sample, seen))
+        keys[count++] = (struct psc_log_entry){psc_line_key(mapper, sample, seen),
+                                               (uint32_t)(sample - mapper->samples.items),
+                                               (uint32_t)(seen - mapper->observations.items)};
     return psc_sort_entries(keys, count) < 0 ? -ENOMEM : judge_lines(finder, keys, count);
 }
 
@@ -304,7 +325,8 @@ int psc_mapper_find_sharing(struct psc_mapper *mapper)
     psc_memory_report *report = mapper->report;
     if (mapper->threads.count < 2)
         return 0;
-    struct finder finder = {.mapper = mapper, .sharers = psc_calloc(mapper->threads.count, sizeof *finder.sharers)};
+    struct finder finder = {.mapper = mapper,
+                            .sharers = psc_calloc(mapper->threads.count, sizeof *finder.sharers)};
     struct psc_log_entry *keys = psc_calloc(mapper->observations.count, sizeof *keys);
     const int error = finder.sharers && keys ? find_lines(&finder, keys) : -ENOMEM;
     free(keys);
@@ -314,6 +336,7 @@ int psc_mapper_find_sharing(struct psc_mapper *mapper)
     drop_negligible_lines(report);
     if (error < 0 || 20 * finder.waits_in_turn <= report->facts.samples)
         return error;
-    return psc_warn(&report->warnings, "threads that use the same cache lines took turns and never ran at once, so no "
-                                       "sharing is reported for them; give the program more idle CPUs to see it");
+    return psc_warn(&report->warnings,
+                    "threads that use the same cache lines took turns and never ran at once, so no "
+                    "sharing is reported for them; give the program more idle CPUs to see it");
 }

@@ -5,7 +5,8 @@
 
 enum { MAX_DIGIT_BITS = 11 };
 
-static void distribute(const struct psc_log_entry *from, struct psc_log_entry *to, size_t count, int shift, uint64_t mask)
+static void distribute(const struct psc_log_entry *from, struct psc_log_entry *to, size_t count, int shift,
+                       uint64_t mask)
 {
     uint32_t next[1 << MAX_DIGIT_BITS] = {0};
     for (size_t i = 0; i < count; i++)

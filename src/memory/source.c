@@ -5,7 +5,8 @@
 
 static bool is_system_header(const char *file)
 {
-    return file && (strstr(file, "/usr/include/") || strstr(file, "/usr/lib/") || strstr(file, "/include/c++/"));
+    return file &&
+           (strstr(file, "/usr/include/") || strstr(file, "/usr/lib/") || strstr(file, "/include/c++/"));
 }
 
 /* Drops template arguments, parameters, and the return type that a template function's name begins with. */
@@ -18,7 +19,9 @@ static void shorten(char *name)
         if (depth == 0 && strncmp(at, anonymous, strlen(anonymous)) == 0) {
             at += strlen(anonymous) - 1;
         } else if (depth == 0 && strncmp(at, "operator", 8) == 0) {
-            const size_t length = 8 + (strncmp(at + 8, "()", 2) == 0 ? 2 : at[8] == ' ' ? 1 : strspn(at + 8, "<>=-"));
+            const size_t length = 8 + (strncmp(at + 8, "()", 2) == 0 ? 2
+                                       : at[8] == ' '                ? 1
+                                                                     : strspn(at + 8, "<>=-"));
             out = (char *)memmove(out, at, length) + length;
             at += length - 1;
         } else if (*at == '<' || *at == '(') {
@@ -44,8 +47,10 @@ static const char *short_name(psc_memory_report *report, const psc_frame *frame)
     char *name = psc_strdup(frame->function ? frame->function : "[unknown]");
     if (name && strpbrk(name, "(<"))
         shorten(name);
-    char *suffix = name && *name != '[' ? strchr(name + 1, '.') : NULL; /* of a copy that gcc made, such as ".part.0" */
-    if (suffix && (strncmp(suffix, ".constprop", 10) == 0 || strncmp(suffix, ".part", 5) == 0 || strncmp(suffix, ".isra", 5) == 0 || strncmp(suffix, ".lto_priv", 9) == 0))
+    char *suffix =
+        name && *name != '[' ? strchr(name + 1, '.') : NULL; /* of a copy that gcc made, such as ".part.0" */
+    if (suffix && (strncmp(suffix, ".constprop", 10) == 0 || strncmp(suffix, ".part", 5) == 0 ||
+                   strncmp(suffix, ".isra", 5) == 0 || strncmp(suffix, ".lto_priv", 9) == 0))
         *suffix = '\0';
     const char *kept = name ? psc_strset_intern(&report->strings, name) : NULL;
     free(name);
@@ -70,11 +75,13 @@ static const psc_source_line *keep_line(struct psc_mapper *mapper, const psc_sou
 {
     psc_memory_report *report = mapper->report;
     const uint32_t hash = psc_hash_u64((uintptr_t)line->function, line->line);
-    const uint32_t found = psc_map_find(&mapper->source_map, hash, is_source, &(struct source_key){report, line});
+    const uint32_t found =
+        psc_map_find(&mapper->source_map, hash, is_source, &(struct source_key){report, line});
     if (found != PSC_MAP_NONE)
         return report->sources.items[found];
     psc_source_line *copy = psc_calloc(1, sizeof *copy);
-    if (!copy || psc_array_reserve(&report->sources, 1) < 0 || psc_map_add(&mapper->source_map, hash, report->sources.count) < 0) {
+    if (!copy || psc_array_reserve(&report->sources, 1) < 0 ||
+        psc_map_add(&mapper->source_map, hash, report->sources.count) < 0) {
         free(copy);
         return NULL;
     }
@@ -91,10 +98,13 @@ static int describe(struct psc_mapper *mapper, const struct psc_site *site, stru
     const psc_source_line line = {.function = short_name(report, frame),
                                   .inlined_into = frame < outermost ? short_name(report, outermost) : NULL,
                                   .module = psc_strset_intern(&report->strings, frame->module),
-                                  .file = frame->file ? psc_strset_intern(&report->strings, frame->file) : NULL,
+                                  .file =
+                                      frame->file ? psc_strset_intern(&report->strings, frame->file) : NULL,
                                   .line = frame->line};
-    source->function = psc_strset_intern(&report->strings, outermost->function ? outermost->function : "[unknown]");
-    if (!source->function || !line.function || !line.module || (frame->file && !line.file) || (frame < outermost && !line.inlined_into))
+    source->function =
+        psc_strset_intern(&report->strings, outermost->function ? outermost->function : "[unknown]");
+    if (!source->function || !line.function || !line.module || (frame->file && !line.file) ||
+        (frame < outermost && !line.inlined_into))
         return -ENOMEM;
     source->line = keep_line(mapper, &line);
     return source->line ? 0 : -ENOMEM;
@@ -107,7 +117,8 @@ const struct psc_code_source *psc_source_of(struct psc_mapper *mapper, uint32_t 
         if (psc_array_push(&mapper->sources, (struct psc_code_source){0}) < 0)
             return NULL;
     struct psc_code_source *source = &mapper->sources.items[code];
-    if (!source->line && (psc_resolver_describe(resolver, code) < 0 || describe(mapper, &resolver->sites.items[code], source) < 0))
+    if (!source->line && (psc_resolver_describe(resolver, code) < 0 ||
+                          describe(mapper, &resolver->sites.items[code], source) < 0))
         return NULL;
     return source;
 }

@@ -96,19 +96,21 @@ static int check_room(const psc_type *type, const psc_member *member)
         return psc_fail(EINVAL,
                         "member '%s' of '%s' (%zu bytes at offset %zu) overlaps '%s' (%zu bytes at offset "
                         "%zu); describe a union as one member",
-                        member->name, type->name, member->size, member->offset, (*other)->name, (*other)->size,
-                        (*other)->offset);
+                        member->name, type->name, member->size, member->offset, (*other)->name,
+                        (*other)->size, (*other)->offset);
     return 0;
 }
 
 static int insert_member(psc_type *type, const psc_member *given)
 {
     const size_t name_size = strlen(given->name) + 1;
-    psc_member *member = psc_array_reserve(&type->members, 1) < 0 ? NULL : psc_calloc(1, sizeof *member + name_size);
+    psc_member *member =
+        psc_array_reserve(&type->members, 1) < 0 ? NULL : psc_calloc(1, sizeof *member + name_size);
     if (!member)
         return -ENOMEM;
     *member = (psc_member){memcpy(member + 1, given->name, name_size), given->offset, given->size};
-    if (!tsearch(member, &type->by_name, compare_names) || !tsearch(member, &type->by_offset, compare_ranges)) {
+    if (!tsearch(member, &type->by_name, compare_names) ||
+        !tsearch(member, &type->by_offset, compare_ranges)) {
         tdelete(member, &type->by_name, compare_names);
         free(member);
         return psc_fail_memory();

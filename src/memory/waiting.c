@@ -5,17 +5,18 @@ static const double missing = 0.5; /* the miss rate from which a store can hold 
 
 /*
  * A store that misses does not wait: it stays in the store buffer. What waits is a later store when that is
- * full, or an atomic instruction, which empties it. So a store whose own line is in the cache was held up by the
- * last one whose line was not.
+ * full, or an atomic instruction, which empties it. So a store whose own line is in the cache was held up by
+ * the last one whose line was not.
  */
 static void blame_earlier_store(const struct psc_mapper *mapper, struct psc_observed_sample *sample)
 {
     const struct psc_observation *chosen = psc_chosen(mapper, sample);
     if (!chosen || !psc_site_of(mapper, chosen)->writes || psc_miss_rate(mapper, sample, chosen) >= missing)
         return;
-    PSC_EACH_OBSERVATION (seen, mapper, sample) {
-        if ((seen->role == PSC_ROLE_BEFORE || seen->role == PSC_ROLE_IN_LOOP) && psc_site_of(mapper, seen)->writes &&
-            psc_miss_rate(mapper, sample, seen) >= missing) {
+    PSC_EACH_OBSERVATION(seen, mapper, sample)
+    {
+        if ((seen->role == PSC_ROLE_BEFORE || seen->role == PSC_ROLE_IN_LOOP) &&
+            psc_site_of(mapper, seen)->writes && psc_miss_rate(mapper, sample, seen) >= missing) {
             sample->choice = (unsigned)(seen - psc_observations_of(mapper, sample)) % 64U;
             return;
         }
@@ -29,9 +30,9 @@ static bool timer_waited(const struct psc_mapper *mapper, const struct psc_obser
     double rate = seen ? psc_miss_rate(mapper, sample, seen) : sample->choice == PSC_IN_DOUBT;
     if (!seen) {
         seen = psc_observations_of(mapper, sample);
-        PSC_EACH_OBSERVATION (other, mapper, sample)
-            if (other->role == PSC_ROLE_CANDIDATE && psc_miss_rate(mapper, sample, other) < rate)
-                rate = psc_miss_rate(mapper, sample, other);
+        PSC_EACH_OBSERVATION(other, mapper, sample)
+        if (other->role == PSC_ROLE_CANDIDATE && psc_miss_rate(mapper, sample, other) < rate)
+            rate = psc_miss_rate(mapper, sample, other);
     }
     struct psc_access_site *site = psc_site_of(mapper, seen);
     site->owed += rate;
@@ -55,7 +56,8 @@ int psc_mapper_find_waiting(struct psc_mapper *mapper)
         struct psc_observed_sample *sample = &mapper->samples.items[i];
         if (!sample->is_from_hardware)
             blame_earlier_store(mapper, sample);
-        sample->is_waiting = sample->is_from_hardware ? hardware_waited(mapper, i) : timer_waited(mapper, sample);
+        sample->is_waiting =
+            sample->is_from_hardware ? hardware_waited(mapper, i) : timer_waited(mapper, sample);
     }
     return 0;
 }

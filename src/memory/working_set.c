@@ -28,8 +28,8 @@ struct point {
     uint32_t sample, observation;
 };
 
-/* The observations of one site or type, in the order of time. When they get too many, every other one of their
- * samples is dropped. */
+/* The observations of one site or type, in the order of time. When they get too many, every other one of
+ * their samples is dropped. */
 struct group {
     PSC_ARRAY(struct point) points;
     uint32_t skipped_bits; /* a sample is taken if its hash has none of these */
@@ -41,7 +41,8 @@ struct estimator {
     uint32_t *latest;           /* for each thread, its last point in the group */
 };
 
-typedef uint32_t group_fn(const struct psc_mapper *, const struct psc_observed_sample *, const struct psc_observation *);
+typedef uint32_t group_fn(const struct psc_mapper *, const struct psc_observed_sample *,
+                          const struct psc_observation *);
 
 static uint32_t site_by_address(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                 const struct psc_observation *seen)
@@ -54,13 +55,17 @@ static uint32_t site_by_value(const struct psc_mapper *mapper, const struct psc_
                               const struct psc_observation *seen)
 {
     (void)sample;
-    return seen->address_kind == PSC_ADDRESS_VALUE && isnan(psc_site_of(mapper, seen)->spread.bytes) ? seen->site : PSC_NOWHERE;
+    return seen->address_kind == PSC_ADDRESS_VALUE && isnan(psc_site_of(mapper, seen)->spread.bytes)
+               ? seen->site
+               : PSC_NOWHERE;
 }
 
 static uint32_t type_by_address(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                 const struct psc_observation *seen)
 {
-    return seen->address_kind >= PSC_ADDRESS_NEXT && seen->role != PSC_ROLE_SOMETIMES ? psc_place_of(mapper, sample, seen).type : PSC_NOWHERE;
+    return seen->address_kind >= PSC_ADDRESS_NEXT && seen->role != PSC_ROLE_SOMETIMES
+               ? psc_place_of(mapper, sample, seen).type
+               : PSC_NOWHERE;
 }
 
 static int add_point(struct group *group, struct point point, size_t most)
@@ -86,7 +91,8 @@ static int fill_groups(const struct psc_mapper *mapper, struct group *groups, gr
     const uint32_t step = 1 + (uint32_t)(mapper->samples.count / (4 * (size_t)TYPE_POINTS));
     for (uint64_t i = 0; i < mapper->samples.count; i += step) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
-        PSC_EACH_OBSERVATION (seen, mapper, sample) {
+        PSC_EACH_OBSERVATION(seen, mapper, sample)
+        {
             const uint32_t group = group_of(mapper, sample, seen);
             const struct point point = {(uint32_t)i, (uint32_t)(seen - mapper->observations.items)};
             if (group != PSC_NOWHERE && add_point(&groups[group], point, most) < 0)
@@ -122,14 +128,16 @@ static struct estimate chao(const struct psc_log_entry *keys, size_t count, unsi
         repeats += (double)samples - 1;
     }
     const double unseen = repeats < 3 ? INFINITY : once * (once - 1) / (2 * (twice + 1));
-    return (struct estimate){ldexp(seen + unseen, (int)bits), ldexp(seen + unseen * (1 + 4 / sqrt(twice + 1)), (int)bits)};
+    return (struct estimate){ldexp(seen + unseen, (int)bits),
+                             ldexp(seen + unseen * (1 + 4 / sqrt(twice + 1)), (int)bits)};
 }
 
 /* Larger blocks bound the size where few lines are seen twice, as in one sweep over an array. */
 static double estimate_bytes(const struct psc_log_entry *keys, size_t count)
 {
     const double span = (double)(keys[count - 1].start - keys[0].start + 1);
-    struct estimate best = count >= 8 && span < 0x1p32 ? (struct estimate){span, span} : (struct estimate){NAN, INFINITY};
+    struct estimate best =
+        count >= 8 && span < 0x1p32 ? (struct estimate){span, span} : (struct estimate){NAN, INFINITY};
     for (unsigned bits = 0; bits <= 18; bits += 6) {
         const struct estimate next = chao(keys, count, bits);
         best = next.upper_bound < best.upper_bound ? next : best;
@@ -146,9 +154,10 @@ static int sort_keys(struct estimator *estimator, const struct group *group, enu
     PSC_EACH (point, &group->points) {
         const struct psc_observed_sample *sample = &mapper->samples.items[point->sample];
         const struct psc_observation *seen = &mapper->observations.items[point->observation];
-        const uint64_t start = keying == BY_LINE    ? psc_line_key(mapper, sample, seen)
-                               : keying == BY_VALUE ? seen->address
-                                                    : seen->address / PSC_LINE_SIZE ^ (uint64_t)sample->thread << 42;
+        const uint64_t start = keying == BY_LINE ? psc_line_key(mapper, sample, seen)
+                               : keying == BY_VALUE
+                                   ? seen->address
+                                   : seen->address / PSC_LINE_SIZE ^ (uint64_t)sample->thread << 42;
         *key++ = (struct psc_log_entry){.start = start, .tagged = point->sample};
     }
     return psc_sort_entries(estimator->keys, group->points.count);
@@ -160,7 +169,8 @@ static int note_hot_lines(struct estimator *estimator, size_t count)
     for (size_t at = 0; at < count;) {
         const uint64_t line = estimator->keys[at].start;
         const size_t samples = count_block(estimator->keys, count, &at, 0);
-        if (samples >= 5 && samples * L1_LINES >= count && psc_array_push(&estimator->mapper->hot_lines, line) < 0)
+        if (samples >= 5 && samples * L1_LINES >= count &&
+            psc_array_push(&estimator->mapper->hot_lines, line) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -203,7 +213,8 @@ static size_t follow_threads(struct estimator *estimator, const struct group *gr
         time[move < 0] += (double)gap;
     }
     const bool is_down = steps[1] > steps[0];
-    *speed = steps[is_down] >= 12 && steps[is_down] >= 3 * steps[!is_down] ? bytes[is_down] / time[is_down] : NAN;
+    *speed =
+        steps[is_down] >= 12 && steps[is_down] >= 3 * steps[!is_down] ? bytes[is_down] / time[is_down] : NAN;
     return threads;
 }
 
@@ -224,21 +235,26 @@ static int estimate_spread(struct estimator *estimator, const struct group *grou
         spread->bytes = fmin(spread->bytes, estimate_bytes(estimator->keys, count) / (double)threads);
     }
     spread->is_stream = !isnan(speed);
-    spread->miss_rate = miss_rate_of(spread->bytes) * (spread->is_stream ? between(speed, slow_stream, fast_stream) : 1);
+    spread->miss_rate =
+        miss_rate_of(spread->bytes) * (spread->is_stream ? between(speed, slow_stream, fast_stream) : 1);
     return 0;
 }
 
 static int estimate_type(struct estimator *estimator, const struct group *group, size_t index)
 {
     double bytes = NAN;
-    const int error = estimate_spread(estimator, group, &estimator->mapper->types.items[index].spread, &bytes);
-    estimator->mapper->report->types.items[index]->public.working_set = isnan(bytes) ? PSC_UNKNOWN : (int64_t)bytes;
+    const int error =
+        estimate_spread(estimator, group, &estimator->mapper->types.items[index].spread, &bytes);
+    estimator->mapper->report->types.items[index]->public.working_set =
+        isnan(bytes) ? PSC_UNKNOWN : (int64_t)bytes;
     return error;
 }
 
-static const struct psc_spread *spread_of_type(const struct psc_mapper *mapper, const struct psc_access_site *site)
+static const struct psc_spread *spread_of_type(const struct psc_mapper *mapper,
+                                               const struct psc_access_site *site)
 {
-    const struct psc_spread *spread = site->type_if_lost == PSC_NOWHERE ? NULL : &mapper->types.items[site->type_if_lost].spread;
+    const struct psc_spread *spread =
+        site->type_if_lost == PSC_NOWHERE ? NULL : &mapper->types.items[site->type_if_lost].spread;
     return spread && !isnan(spread->bytes) ? spread : NULL;
 }
 
@@ -253,7 +269,8 @@ static int estimate_site(struct estimator *estimator, const struct group *group,
     return error;
 }
 
-/* Different values came from different places, so they can show that a working set is large, but not small. */
+/* Different values came from different places, so they can show that a working set is large, but not small.
+ */
 static int estimate_by_values(struct estimator *estimator, const struct group *group, size_t index)
 {
     struct psc_access_site *site = &estimator->mapper->sites.items[index];
@@ -261,7 +278,8 @@ static int estimate_by_values(struct estimator *estimator, const struct group *g
         return 0;
     if (sort_keys(estimator, group, BY_VALUE) < 0)
         return -ENOMEM;
-    site->spread.miss_rate = miss_rate_of(fmin(chao(estimator->keys, group->points.count, 0).value * site->width, UNCACHED_BYTES));
+    site->spread.miss_rate =
+        miss_rate_of(fmin(chao(estimator->keys, group->points.count, 0).value * site->width, UNCACHED_BYTES));
     return 0;
 }
 
@@ -303,7 +321,11 @@ static int estimate_all(struct estimator *estimator)
     PSC_EACH (site, &mapper->sites) {
         const struct psc_spread *of_type = spread_of_type(mapper, site);
         if (isnan(site->spread.bytes))
-            site->spread = of_type ? *of_type : (struct psc_spread){NAN, site->type_if_lost != PSC_NOWHERE && site->data.storage == PSC_STORAGE_POINTER, false};
+            site->spread = of_type ? *of_type
+                                   : (struct psc_spread){NAN,
+                                                         site->type_if_lost != PSC_NOWHERE &&
+                                                             site->data.storage == PSC_STORAGE_POINTER,
+                                                         false};
     }
     psc_array_sort(&mapper->hot_lines, compare_lines);
     return estimate_each(estimator, mapper->sites.count, site_by_value, SITE_POINTS, estimate_by_values);
@@ -329,5 +351,7 @@ double psc_miss_rate(const struct psc_mapper *mapper, const struct psc_observed_
     if (rate == 0 || seen->address_kind != PSC_ADDRESS_EXACT || mapper->hot_lines.count == 0)
         return rate;
     const uint64_t line = psc_line_key(mapper, sample, seen);
-    return bsearch(&line, mapper->hot_lines.items, mapper->hot_lines.count, sizeof line, compare_lines) ? 0 : rate;
+    return bsearch(&line, mapper->hot_lines.items, mapper->hot_lines.count, sizeof line, compare_lines)
+               ? 0
+               : rate;
 }
