@@ -116,6 +116,7 @@ void psc_binary_free(struct psc_binary *binary)
     psc_array_release(&binary->plt.slots);
     psc_array_release(&binary->segments);
     psc_array_release(&binary->functions.entries);
+    psc_array_release(&binary->functions.ifuncs);
     free(binary->missing_dwarf);
     free(binary->path);
     free(binary);

@@ -58,7 +58,7 @@ static int read_functions(struct psc_binary *binary)
         return error;
 
     const struct psc_image *const images[] = {&binary->image, &binary->debug, &binary->mini_debug};
-    binary->functions.entries.count = 0;
+    binary->functions.entries.count = binary->functions.ifuncs.count = 0;
     binary->is_stripped = true;
     errno = 0; /* for libelf, a section that it has no memory for is simply not there */
     for (size_t i = 0; i < PSC_COUNT_OF(images); i++) {

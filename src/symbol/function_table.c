@@ -12,8 +12,7 @@ static bool describe(Elf *elf, const GElf_Sym *symbol, struct psc_function_entry
         return false;
     *entry = (struct psc_function_entry){.function = {.start = symbol->st_value, .size = symbol->st_size},
                                          .binding = GELF_ST_BIND(symbol->st_info),
-                                         .is_unsized = symbol->st_size == 0,
-                                         .is_ifunc = type == STT_GNU_IFUNC};
+                                         .is_unsized = symbol->st_size == 0};
     if (is_function && !entry->is_unsized)
         return true;
 
@@ -38,7 +37,10 @@ int psc_function_table_add_symbols(struct psc_function_table *table, Elf *elf, E
             continue;
         const char *name = entry.function.name = (const char *)names.data + symbol.st_name;
         const bool is_marker = !*name || (entry.is_unsized && strchr("$.", *name));
-        if (!is_marker && psc_array_push(&table->entries, entry) < 0)
+        if (is_marker)
+            continue;
+        if (psc_array_push(&table->entries, entry) < 0 ||
+            (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC && psc_array_push(&table->ifuncs, entry.function) < 0))
             return -ENOMEM;
     }
     return 0;
@@ -77,7 +79,6 @@ static int compare_entries(const void *left, const void *right)
     const char *a_name = a->function.name, *b_name = b->function.name;
     const int preferences[] = {
         a->is_unsized - b->is_unsized,
-        b->is_ifunc - a->is_ifunc, /* its PLT stub is named after it */
         (a->binding == STB_WEAK) - (b->binding == STB_WEAK),
         (b->binding == STB_GLOBAL) - (a->binding == STB_GLOBAL),
         compare_numbers(strspn(a_name, "_"), strspn(b_name, "_")),

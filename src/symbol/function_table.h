@@ -17,12 +17,12 @@ struct psc_function_entry {
     uint32_t to_enclosing; /* how many entries back the function is that this one lies inside; or 0 */
     uint8_t binding;       /* STB_* */
     bool is_unsized;       /* `size` is a bound, and the function ends where the next one starts */
-    bool is_ifunc;
 };
 
 /* Zero is an empty one. The names belong to whoever added them. */
 struct psc_function_table {
     PSC_ARRAY(struct psc_function_entry) entries;
+    PSC_ARRAY(struct psc_symbol) ifuncs; /* each at its resolver, which has a name of its own */
 };
 
 /* Adds the functions of an image's symbol tables. A closed image has none. */

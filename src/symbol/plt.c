@@ -185,8 +185,12 @@ static const char *slot_name(const struct psc_binary *binary, uint64_t address)
                          : NULL;
     if (!slot || slot->name)
         return slot ? slot->name : NULL;
-    const struct psc_function_entry *resolver = psc_function_table_find(&binary->functions, slot->resolver);
-    return resolver && resolver->function.start == slot->resolver ? resolver->function.name : "*ABS*";
+    const char *name = NULL;
+    PSC_EACH (ifunc, &binary->functions.ifuncs) {
+        if (ifunc->start == slot->resolver && (!name || strspn(ifunc->name, "_") < strspn(name, "_")))
+            name = ifunc->name;
+    }
+    return name ? name : "*ABS*"; /* as objdump calls it */
 }
 
 int psc_plt_find(struct psc_binary *binary, uint64_t address, struct psc_symbol *stub)

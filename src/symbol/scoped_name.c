@@ -7,26 +7,40 @@
 
 enum { MAX_DEPTH = 32 };
 
-static const char *linker_name(Dwarf_Die *entry)
+/* To the entry that this one is an instance or a definition of. libdw 0.188 knows only GNU's form of dwz's links. */
+static bool follow_origin(Dwarf_Die *entry)
+{
+    Dwarf_Attribute link;
+    if (!dwarf_attr(entry, DW_AT_abstract_origin, &link) && !dwarf_attr(entry, DW_AT_specification, &link))
+        return false;
+    if (link.form == DW_FORM_ref_sup4)
+        link.form = DW_FORM_GNU_ref_alt;
+    Dwarf_Die target;
+    if (!dwarf_formref_die(&link, &target))
+        return false;
+    *entry = target;
+    return true;
+}
+
+static const char *inherited_string(Dwarf_Die entry, unsigned name)
 {
     Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_linkage_name, &attribute));
-    /* The second is from before DWARF 4. */
-    return name ? name : dwarf_formstring(dwarf_attr_integrate(entry, DW_AT_MIPS_linkage_name, &attribute));
+    for (int i = 0; i < MAX_DEPTH && !dwarf_hasattr(&entry, name) && follow_origin(&entry);)
+        i++;
+    return dwarf_formstring(dwarf_attr(&entry, name, &attribute));
+}
+
+static const char *linker_name(Dwarf_Die *entry)
+{
+    const char *name = inherited_string(*entry, DW_AT_linkage_name);
+    return name ? name : inherited_string(*entry, DW_AT_MIPS_linkage_name); /* before DWARF 4 */
 }
 
 /* Only the declaration stands among its scopes. */
 static Dwarf_Die declaration_of(Dwarf_Die entry)
 {
-    Dwarf_Attribute link;
-    for (int i = 0; i < MAX_DEPTH; i++) {
-        Dwarf_Die target;
-        if (!(dwarf_attr(&entry, DW_AT_abstract_origin, &link) ||
-              dwarf_attr(&entry, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &target))
-            break;
-        entry = target;
-    }
+    for (int i = 0; i < MAX_DEPTH && follow_origin(&entry);)
+        i++;
     return entry;
 }
 
@@ -116,7 +130,7 @@ static const char *scoped_name(struct psc_scoped_names *names, Dwarf_Die entry, 
 int psc_inlined_name(struct psc_scoped_names *names, Dwarf_Die *call, const char **name)
 {
     *name = linker_name(call);
-    if (*name || !dwarf_diename(call))
+    if (*name || !inherited_string(*call, DW_AT_name))
         return 0;
     *name = scoped_name(names, *call, 0);
     return *name ? 0 : -ENOMEM;

@@ -6,11 +6,18 @@ static bool has_code(const struct psc_binary *binary, uint64_t address, const ch
     return bytes && memcmp(bytes, code, strlen(code)) == 0;
 }
 
-/* The instructions around a frame pointer's life, and the jump of a PLT stub, for which lld has no table. */
 static int x86_pushed_bytes(const struct psc_binary *binary, uint64_t address)
 {
     static const char *const without_frame[] = {
-        "\xc3", "\xff\x25", "\xf2\xff\x25", "\xf3\x0f\x1e\xfa", "\x55\x48\x89\xe5", "\x55\x89\xe5"};
+        "\xc3",                         /* ret */
+        "\xff\x25",                     /* the jump of a PLT stub, for which lld has no table */
+        "\xf2\xff\x25",                 /* the same with bnd */
+        "\xf3\x0f\x1e",                 /* endbr */
+        "\x55\x48\x89\xe5",             /* push %rbp; mov %rsp,%rbp */
+        "\x55\x89\xe5",                 /* the same in 32 bits */
+        "\x48\x83\xec\x08\x48\x8b\x05", /* the start of _init */
+        "\x48\x83\xec\x08\x48\x83\xc4", /* and of _fini */
+    };
     for (size_t i = 0; i < PSC_COUNT_OF(without_frame); i++) {
         if (has_code(binary, address, without_frame[i]))
             return 0;
