@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-enum { ROUNDS = 9, THREADS = 2, DESCENTS = 40000, MAX_DEPTH = 40, STEPS = 10000 };
+enum { ROUNDS = 21, THREADS = 2, DESCENTS = 25000, MAX_DEPTH = 40, STEPS = 10000 };
 
 static const char data[] = "perf.data", time_file[] = "seconds";
 

@@ -91,6 +91,18 @@ static size_t count_rings(const psc_sampler *sampler, const struct target *targe
     return sampler->config.thread_slots && !cpus ? sampler->config.thread_slots : by_thread + cpus;
 }
 
+static enum psc_ring_load ring_load(const struct plan *plan)
+{
+    enum psc_ring_load load = RING_OF_SAMPLES;
+    PSC_EACH (event, &plan->events) {
+        if (event->is_unwound && !psc_event_time_period(event))
+            return RING_OF_STACKS_AT_ANY_RATE;
+        if (event->is_unwound)
+            load = RING_OF_TIMED_STACKS;
+    }
+    return load;
+}
+
 static size_t chosen_ring_pages(const psc_sampler *sampler)
 {
     size_t pages = sampler->settings.options.ring_pages ? 1 : 0;
@@ -155,9 +167,8 @@ static int open_target(psc_sampler *sampler, struct target *target)
     sampler->evlist.smallest_ring = 0;
     sampler->ring_pages = chosen_ring_pages(sampler);
     if (!sampler->ring_pages)
-        sampler->ring_pages =
-            psc_budget_share(psc_catalog_host(sampler->config.catalog), count_rings(sampler, target),
-                             psc_settings_unwinds(&sampler->settings, sampler->plan.values));
+        sampler->ring_pages = psc_budget_share(psc_catalog_host(sampler->config.catalog),
+                                               count_rings(sampler, target), ring_load(&sampler->plan));
     sampler->run.drainer_cursor = psc_drainer_threads_started();
     if (!sampler->config.thread_slots)
         error = attach_to(sampler, target, sampler->ring_pages);
@@ -270,11 +281,10 @@ static int add_calling_thread(psc_sampler *sampler)
         return error;
     const bool is_planned = sampler->settings.options.ring_pages || target.places.items[0].cpu >= 0 ||
                             sampler->evlist.open.count < config->thread_slots;
-    error = attach_to(sampler, &target,
-                      is_planned
-                          ? sampler->ring_pages
-                          : psc_budget_next(psc_catalog_host(config->catalog),
-                                            psc_settings_unwinds(&sampler->settings, sampler->plan.values)));
+    error =
+        attach_to(sampler, &target,
+                  is_planned ? sampler->ring_pages
+                             : psc_budget_next(psc_catalog_host(config->catalog), ring_load(&sampler->plan)));
     psc_target_release(&target);
     return error;
 }

@@ -9,7 +9,6 @@
 /* What a sampler's rings take together by default: some 50 ms of samples at the highest rates. */
 enum { AMPLE_BYTES = 4 * 1024 * 1024 };
 
-/* A sample takes room for the whole copy of a stack, though the kernel fills only the part in use. */
 enum {
     STACK_RING_BYTES = 8 * 1024 * 1024,
     ALL_STACK_RINGS_BYTES = 128 * 1024 * 1024,
@@ -61,19 +60,20 @@ static int64_t latecomer_pages(int64_t total)
     return (total - total / 4 - charged_pages) / 4;
 }
 
-size_t psc_budget_share(const psc_host *host, size_t ring_count, bool holds_stacks)
+size_t psc_budget_share(const psc_host *host, size_t ring_count, enum psc_ring_load load)
 {
     const int64_t rings = (int64_t)ring_count, total = total_pages(host);
+    const int64_t for_stacks = (load == RING_OF_TIMED_STACKS ? 1 : 4) * (int64_t)STACK_RING_BYTES;
     const int64_t bytes =
-        holds_stacks ? smaller(STACK_RING_BYTES, ALL_STACK_RINGS_BYTES / rings) : AMPLE_BYTES / rings;
+        load == RING_OF_SAMPLES ? AMPLE_BYTES / rings : smaller(for_stacks, ALL_STACK_RINGS_BYTES / rings);
     const int64_t ample = bytes / getpagesize(), safe = PSC_SAFE_RING_BYTES / getpagesize();
     const int64_t allowed = charged_pages > 0 ? latecomer_pages(total) / rings : total / rings - 1;
     return power_of_two_up_to(smaller(ample > safe ? ample : safe, allowed));
 }
 
-size_t psc_budget_next(const psc_host *host, bool holds_stacks)
+size_t psc_budget_next(const psc_host *host, enum psc_ring_load load)
 {
-    const int64_t bytes = holds_stacks ? STACK_RING_BYTES / 4 : PSC_SAFE_RING_BYTES;
+    const int64_t bytes = load == RING_OF_SAMPLES ? PSC_SAFE_RING_BYTES : STACK_RING_BYTES / 4;
     return power_of_two_up_to(smaller(bytes / getpagesize(), latecomer_pages(total_pages(host))));
 }
 

@@ -9,11 +9,14 @@
 /* Smaller rings have been seen to overflow on a busy machine. */
 enum { PSC_SAFE_RING_BYTES = 512 * 1024 };
 
+/* What rings have to hold. Each copy of a stack takes its whole room, though the kernel fills only a part. */
+enum psc_ring_load { RING_OF_SAMPLES, RING_OF_TIMED_STACKS, RING_OF_STACKS_AT_ANY_RATE };
+
 /* Pages for each of `ring_count` rings that are mapped together: a power of two. */
-size_t psc_budget_share(const psc_host *host, size_t ring_count, bool holds_stacks);
+size_t psc_budget_share(const psc_host *host, size_t ring_count, enum psc_ring_load load);
 
 /* The same for one more ring, of a number that is not known. */
-size_t psc_budget_next(const psc_host *host, bool holds_stacks);
+size_t psc_budget_next(const psc_host *host, enum psc_ring_load load);
 
 /* How much of the stack to copy for unwinding. `period` is in nanoseconds, or 0 if the rate is unknown. */
 uint32_t psc_budget_stack(size_t ring_bytes, uint64_t period);

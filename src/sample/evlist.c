@@ -9,6 +9,7 @@
 
 enum {
     MAX_WATERMARK = 256 * 1024,
+    MAX_STACK_WATERMARK = 2 * 1024 * 1024,
     NO_ROOM = 1, /* beside 0 and a negative errno: the ring has to be smaller */
 };
 
@@ -147,9 +148,9 @@ static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descr
 
     /* Waking early leaves most of the ring for the time that it takes to be scheduled. */
     const size_t ring_bytes = pages * (size_t)getpagesize(), quarter = ring_bytes / 4;
+    const size_t most = event->is_unwound ? MAX_STACK_WATERMARK : MAX_WATERMARK;
     request.attr.watermark = true;
-    request.attr.wakeup_watermark =
-        (uint32_t)(quarter < MAX_WATERMARK || event->is_unwound ? quarter : MAX_WATERMARK);
+    request.attr.wakeup_watermark = (uint32_t)(quarter < most ? quarter : most);
     if (event->is_unwound)
         request.attr.sample_stack_user = psc_budget_stack(ring_bytes, psc_event_time_period(event));
 
