@@ -39,8 +39,9 @@ int psc_trigger_resolve(const psc_catalog *catalog, const char *name, struct eve
         if (strcmp(name, spellings[i][0]) == 0)
             return psc_event_resolve(catalog, spellings[i][1], event);
     }
-    const int error = psc_event_resolve(catalog, name, event);
-    if (error == -ENOENT && (psc_after(name, "mem-loads") || psc_after(name, "mem-stores")))
+    const bool needs_pebs = psc_after(name, "mem-loads") || psc_after(name, "mem-stores");
+    const int error = (needs_pebs ? psc_event_resolve_tersely : psc_event_resolve)(catalog, name, event);
+    if (error == -ENOENT && needs_pebs)
         return psc_fail(ENOENT,
                         "cannot sample '%s': it takes Intel's PEBS, which this machine does not offer; "
                         "the trigger 'memory' picks the best way that it has",

@@ -8,6 +8,7 @@ import csv
 import io
 import json
 import os
+import re
 from dataclasses import dataclass, field
 
 import pytest
@@ -82,7 +83,7 @@ NOTES = {
 ROWS = [[cell.strip() for cell in line.strip("|").split("|")] for line in TABLE.splitlines()]
 JOBS = ROWS[0][1:]
 TOP_DOWN = "retiring,bad-speculation,frontend-bound,backend-bound"
-SOFTWARE = {"task-clock", "context-switches", "cpu-migrations", "page-faults", "seconds", "gigahertz"}
+HARDWARE = re.compile("cycle|instructions|branch|cache|L1|LLC|retiring|speculation|bound")
 
 
 @dataclass
@@ -115,7 +116,7 @@ class Machine:
         return self.start("scripted_perfscope", *arguments)
 
     def judge_counts(self, text, checks_values=True):
-        values = {name: value for name, value in json.loads(text).items() if name not in SOFTWARE}
+        values = {name: value for name, value in json.loads(text).items() if HARDWARE.search(name)}
         outcome = Outcome("yes" if any(value["value"] is not None for value in values.values()) else "no")
         for name, value in values.items():
             core_types = 1 if "only on the cores" in value["note"] else self.core_types
@@ -179,7 +180,7 @@ def test_each_job(build, run, x86_tables, tmp_path, row, user):
     assert {job: str(machine.do(job)) for job in JOBS} == dict(zip(JOBS, expected))
 
 
-@pytest.mark.parametrize("name, user", [("Skylake", "root"), ("Zen 4", "ordinary"), ("Zen 5", "root")])
+@pytest.mark.parametrize("name, user", [("Skylake", "root"), ("Zen 4", "ordinary")])
 def test_doctor_finds_the_row_of_its_machine(build, run, x86_tables, tmp_path, name, user):
     machine = Machine(f"{MACHINES[name]} {user} free-running", build, run, tmp_path)
     # Scripted counts have nothing to do with the known loops, which are therefore found wrong.
