@@ -1,8 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 if(PERFSCOPE_MINIMAL)
-  list(REMOVE_ITEM sources memory.c report.c)
+  list(REMOVE_ITEM sources compare.c memory.c report.c)
 else()
-  list(REMOVE_ITEM sources memory_minimal.c report_minimal.c)
+  list(REMOVE_ITEM sources minimal.c)
 endif()
 
 add_executable(perfscope_tool ${sources})

@@ -16,7 +16,8 @@ struct command {
 };
 
 extern const struct command stat_command, record_command, export_command, report_command, memory_command,
-    list_command, explain_command, encode_command, merge_command, archive_command, doctor_command;
+    list_command, explain_command, encode_command, merge_command, compare_command, diff_command,
+    archive_command, doctor_command;
 
 /* NULL until one is chosen. */
 extern const struct command *running_command;

@@ -9,6 +9,7 @@
 #include <perfscope/catalog.h>
 #include <perfscope/checkup.h>
 #include <perfscope/common.h>
+#include <perfscope/compare.h>
 #include <perfscope/config.h>
 #include <perfscope/counter.h>
 #include <perfscope/event.h>

@@ -82,7 +82,7 @@ psc_format psc_format_of_path(const char *path)
         {".txt", PSC_FORMAT_TABLE},     {".csv", PSC_FORMAT_CSV},          {".json", PSC_FORMAT_JSON},
         {".folded", PSC_FORMAT_FOLDED}, {".collapsed", PSC_FORMAT_FOLDED}, {".svg", PSC_FORMAT_SVG},
         {".pprof", PSC_FORMAT_PPROF},   {".pb.gz", PSC_FORMAT_PPROF},      {".html", PSC_FORMAT_HTML},
-        {".htm", PSC_FORMAT_HTML},      {".data", PSC_FORMAT_PERF_DATA},
+        {".htm", PSC_FORMAT_HTML},      {".data", PSC_FORMAT_PERF_DATA},   {".md", PSC_FORMAT_MARKDOWN},
     };
     const size_t length = path ? strlen(path) : 0;
     for (size_t i = 0; path && i < PSC_COUNT_OF(formats); i++) {

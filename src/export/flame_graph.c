@@ -1,22 +1,19 @@
 /* A flame graph as a plain SVG picture, without script, so that it shows wherever an image does. */
 #include "base/quote.h"
+#include "export/flame_boxes.h"
 #include "export/profile.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { WIDTH = 1000, MARGIN = 12, ROW = 19, TITLE = 30, CAPTION = 28, MAX_LABEL = 160 };
-
-static const double character_width = 6.7, narrowest_box = 1;
-
 static double width_of(const struct psc_event_profile *event, uint64_t weight)
 {
-    return (WIDTH - 2 * MARGIN) * psc_share(weight, event->summary.weight);
+    return PSC_FLAME_SPAN * psc_share(weight, event->summary.weight);
 }
 
 static bool is_drawn(const struct psc_event_profile *event, const struct psc_call *call)
 {
-    return width_of(event, call->total) >= narrowest_box;
+    return width_of(event, call->total) >= PSC_FLAME_NARROWEST;
 }
 
 static size_t height_of(const struct psc_event_profile *event)
@@ -26,7 +23,7 @@ static size_t height_of(const struct psc_event_profile *event)
         if (is_drawn(event, call) && call->depth >= rows)
             rows = call->depth + 1;
     }
-    return CAPTION + rows * ROW + MARGIN;
+    return PSC_FLAME_CAPTION + rows * PSC_FLAME_ROW + PSC_FLAME_MARGIN;
 }
 
 /* The kernel is blue, libraries are yellow, programs orange, and what has no name grey. */
@@ -46,44 +43,18 @@ static void write_colour(struct text *text, const psc_function *function)
         psc_text_string(text, "\" fill-opacity=\".6");
 }
 
-/* As much of `name` as fits in `room` characters. */
-static void write_label(struct text *text, const char *name, size_t room)
-{
-    if (psc_plain_width(name) <= room) {
-        psc_xml_string(text, name);
-        return;
-    }
-    char start[MAX_LABEL];
-    size_t size = room - 1 < sizeof start ? room - 1 : sizeof start - 1;
-    while (size > 0 && (name[size] & 0xc0) == 0x80)
-        size--;
-    memcpy(start, name, size);
-    start[size] = '\0';
-    psc_xml_string(text, start);
-    psc_text_string(text, "&#8230;");
-}
-
 static void write_box(struct text *text, const struct psc_event_profile *event, const struct psc_call *call,
                       double x, size_t y)
 {
     const char *name = call->function ? call->function->name : "all";
-    const double width = width_of(event, call->total);
+    const struct psc_flame_box box = {x, width_of(event, call->total), y};
     psc_text_string(text, "<g><title>");
     psc_xml_string(text, name);
-    psc_text_printf(text,
-                    " (%" PRIu64 " sample%s, %.2f%%)</title>"
-                    "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"",
-                    call->total_samples, call->total_samples == 1 ? "" : "s",
-                    100 * psc_share(call->total, event->summary.weight), x, y,
-                    width > 2 ? width - 0.8 : width, ROW - 1);
+    psc_text_printf(text, " (%" PRIu64 " sample%s, %.2f%%)</title>", call->total_samples,
+                    call->total_samples == 1 ? "" : "s", 100 * psc_share(call->total, event->summary.weight));
+    psc_flame_begin_rectangle(text, box);
     write_colour(text, call->function);
-    psc_text_string(text, "\"/>");
-    if (width > 6 + 3 * character_width) {
-        psc_text_printf(text, "<text x=\"%.2f\" y=\"%zu\">", x + 4, y + 13);
-        write_label(text, name, (size_t)((width - 6) / character_width));
-        psc_text_string(text, "</text>");
-    }
-    psc_text_string(text, "</g>\n");
+    psc_flame_end_box(text, box, name);
 }
 
 static int write_graph(struct text *text, const struct psc_event_profile *event, size_t top)
@@ -92,18 +63,18 @@ static int write_graph(struct text *text, const struct psc_event_profile *event,
         psc_calloc(event->tree.max_depth + 2, sizeof *next_start); /* in each row, as a weight */
     if (!next_start)
         return -ENOMEM;
-    psc_text_printf(text, "<text x=\"%d\" y=\"%zu\" fill=\"#59636e\">", MARGIN, top + 18);
+    psc_flame_begin_caption(text, top);
     psc_xml_string(text, event->summary.name);
     psc_text_printf(text, ": %" PRIu64 " samples, weighed in %s%s</text>\n", event->summary.samples,
                     event->summary.unit, event->summary.user_only ? ", user space only" : "");
 
-    const size_t bottom = top + height_of(event) - MARGIN;
+    const size_t bottom = top + height_of(event) - PSC_FLAME_MARGIN;
     PSC_EACH (call, &event->tree.calls) {
         const uint64_t start = next_start[call->depth + 1] = next_start[call->depth];
         next_start[call->depth] += call->total;
         if (is_drawn(event, call))
-            write_box(text, event, call, (double)MARGIN + width_of(event, start),
-                      bottom - (call->depth + 1) * ROW);
+            write_box(text, event, call, (double)PSC_FLAME_MARGIN + width_of(event, start),
+                      bottom - (call->depth + 1) * PSC_FLAME_ROW);
     }
     free(next_start);
     return 0;
@@ -111,20 +82,13 @@ static int write_graph(struct text *text, const struct psc_event_profile *event,
 
 int psc_write_flame_graph(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
-    size_t height = TITLE + (view->count ? 0 : MARGIN);
+    size_t height = PSC_FLAME_TITLE + (view->count ? 0 : PSC_FLAME_MARGIN);
     PSC_EACH (event, view)
         height += height_of(event);
-    psc_text_printf(
-        text,
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" viewBox=\"0 0 %d %zu\" "
-        "font-family=\"ui-monospace, Menlo, Consolas, monospace\" font-size=\"11\" fill=\"#1f2328\">\n"
-        "<rect width=\"100%%\" height=\"100%%\" rx=\"6\" fill=\"#fbfbfc\"/>\n"
-        "<text x=\"%d\" y=\"26\" font-family=\"sans-serif\" font-size=\"16\" font-weight=\"bold\">",
-        WIDTH, height, WIDTH, height, MARGIN);
-    psc_xml_string(text, output->title ? output->title : "Flame graph");
+    psc_flame_begin_picture(text, height, output->title ? output->title : "Flame graph");
     psc_text_string(text, view->count ? "</text>\n" : ": no samples</text>\n");
 
-    size_t top = TITLE;
+    size_t top = PSC_FLAME_TITLE;
     PSC_EACH (event, view) {
         if (write_graph(text, event, top) < 0)
             return -ENOMEM;

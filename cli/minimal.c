@@ -1,0 +1,18 @@
+/* The commands that the minimal build lacks. */
+#include "cli.h"
+
+static int refuse(int argc, char **argv)
+{
+    (void)argc;
+    return fail("this is the minimal build, which reads no symbols or JSON; run `%s` with a full build",
+                argv[0]);
+}
+
+#define LACKING(command) \
+    const struct command command##_command = { \
+        .name = #command, .summary = "(not in this minimal build)", .run = refuse}
+
+LACKING(report);
+LACKING(memory);
+LACKING(compare);
+LACKING(diff);

@@ -1,0 +1,124 @@
+"""perfscope compare, on commands and files whose difference is known."""
+
+import json
+import os
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+
+@pytest.fixture
+def workload(build):
+    return build / "tests/compare/compare_workload"
+
+
+@pytest.fixture
+def compare(perfscope, tmp_path):
+    def rows(*arguments, status=0):
+        done = perfscope("compare", "--format", "json", *arguments, status=status, cwd=tmp_path)
+        return {row["name"]: row for row in json.loads(done.stdout)["rows"]}
+
+    return rows
+
+
+def commands(workload, before, after):
+    return "--run", f"{workload} {before}", "--run", f"{workload} {after}", "--max-pairs", 12
+
+
+def test_commands_and_their_regions(compare, workload):
+    events = "-e", "page-faults,peak-memory"
+    rows = compare(*commands(workload, 3000, 9000), *events, "--fail-above", 50, status=3)
+    assert rows["page-faults"]["after"] - rows["page-faults"]["before"] == pytest.approx(6000, rel=0.2)
+    region = rows["fill: page-faults"]
+    assert region["change"] == pytest.approx(2, abs=0.1)
+    assert region["low"] <= region["change"] <= region["high"]
+    assert region["verdict"] == "worse" and region["fails"]
+    grown = rows["peak-memory"]["after"] - rows["peak-memory"]["before"]
+    assert grown == pytest.approx(6000 * os.sysconf("SC_PAGESIZE"), rel=0.25)
+
+
+def test_the_gate_passes_what_is_better_or_small(compare, workload):
+    for after, verdict in (1000, "better"), (2200, "worse"):
+        rows = compare(*commands(workload, 2000, after), "-e", "page-faults", "--fail-above", "20%")
+        assert rows["fill: page-faults"]["verdict"] == verdict
+
+
+def test_the_default_rows(compare, workload):
+    rows = compare(*commands(workload, 1000, 2000))
+    assert list(rows)[:3] == ["time", "cpu-time", "peak-memory"]
+    assert rows["fill: page-faults"]["change"] == pytest.approx(1, abs=0.1)
+
+
+def test_a_failed_run_ends_the_comparison(perfscope):
+    done = perfscope("compare", "--run", "true", "--run", "echo no $((6 * 7)) >&2; exit 3", status=1)
+    assert "exit status 3" in done.stderr and "no 42" in done.stderr and not done.stdout
+
+
+def test_too_few_runs_are_unsure_and_say_what_to_do(compare):
+    row = compare("--run", "true", "--run", "true", "--max-pairs", 2)["time"]
+    assert row["verdict"] == "unsure" and row["low"] is None and "time limit" in row["note"]
+
+
+@pytest.mark.parametrize("form", [(), ("--details",)])
+def test_stat_results_keep_their_runs(perfscope, compare, workload, tmp_path, form):
+    for name, pages in ("a", 2000), ("b", 4000):
+        perfscope("stat", "-r", 5, "-e", "page-faults", *form, "-o", tmp_path / f"{name}.json", workload, pages)
+    row = compare("a.json", "b.json")["page-faults"]
+    assert row["verdict"] == "worse" and row["after"] - row["before"] == pytest.approx(2000, rel=0.2)
+
+
+def test_what_is_not_comparable_is_said(perfscope, compare, tmp_path):
+    def save(name, **standing):
+        caveats = {"faults": {"runs": [99, 100, 101, 100, 100], **standing}}
+        text = "\ufeff" + json.dumps({"faults": 100, "once": 5, "caveats": caveats})
+        (tmp_path / name).write_text(text, encoding="utf-8")
+
+    save("a", machine="here")
+    save("b", machine="there", user_only=True)
+    rows = compare("a", "b")
+    assert rows["faults"]["verdict"] == "unsure" and rows["faults"]["change"] is None
+    assert "user only" in rows["faults"]["note"]
+    assert rows["once"]["verdict"] == "unsure" and "stat -r" in rows["once"]["note"]
+    assert "different machines" in perfscope("compare", "a", "b", cwd=tmp_path).stdout
+
+
+def test_region_reports(run, compare, workload, tmp_path):
+    for name, pages in ("a", 2000), ("b", 3000), ("c", 2000):
+        run(workload, pages, env={**os.environ, "PERFSCOPE_OUTPUT": f"{name}.json"}, cwd=tmp_path)
+    row = compare("a.json", "b.json")["fill: page-faults"]
+    assert row["verdict"] == "worse" and row["low"] < 0.5 < row["high"]
+    assert compare("a.json", "c.json")["fill: page-faults"]["verdict"] in ("same", "unsure")
+
+
+def test_recordings_by_function_and_as_a_flame_graph(perfscope, compare, workload, tmp_path):
+    for milliseconds in 100, 400:
+        perfscope("record", "-e", "cpu-clock", "-F", 2000, workload, 0, milliseconds, cwd=tmp_path)
+    rows = compare()
+    assert rows["varying"]["verdict"] == "worse" and rows["varying"]["low"] < 3 < rows["varying"]["high"]
+    assert rows["steady"]["verdict"] == "unsure" and rows["steady"]["low"] < 0 < rows["steady"]["high"]
+
+    perfscope("diff", "-o", "change.svg", cwd=tmp_path)
+    groups = ElementTree.parse(tmp_path / "change.svg").findall("{*}g")
+    boxes = {group[0].text.split()[0]: group[1] for group in groups}
+    red, _, blue = bytes.fromhex(boxes["varying"].get("fill")[1:])
+    assert red > blue + 50
+    ratio = float(boxes["varying"].get("width")) / float(boxes["steady"].get("width"))
+    assert ratio == pytest.approx(2.5, rel=0.2)
+
+
+def test_markdown_keeps_names_as_text(perfscope, tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"x | <b>@y\n": 1}))
+    perfscope("compare", "a.json", "a.json", "-o", "out.md", cwd=tmp_path)
+    rows = [line for line in (tmp_path / "out.md").read_text().splitlines() if line.startswith("|")]
+    assert len(rows) == 3 and all(row.count("|") == 7 for row in rows)
+    assert "<b>" not in rows[2] and "@" not in rows[2]
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [("counter,value\n", "stat -r"), ("[1]", "a list"), ('{"a": "b"}', "no count"), ('{"z": 1}', "common")],
+)
+def test_bad_files_are_refused_with_the_cause(perfscope, tmp_path, text, cause):
+    (tmp_path / "good").write_text('{"a": 1}')
+    (tmp_path / "bad").write_text(text)
+    assert cause in perfscope("compare", "good", "bad", status=1, cwd=tmp_path).stderr
