@@ -1,5 +1,6 @@
 #include "symbol/jit.h"
 
+#include "base/utf8.h"
 #include "symbol/dwarf_reader.h"
 
 /* From tools/perf/Documentation/jitdump-specification.txt. */
@@ -182,6 +183,17 @@ static uint64_t line_address_bias(const struct psc_jit *jit)
     return psc_dwarf_unsigned(&padding, 4) == 0xdeadbeef ? sizeof(Elf64_Ehdr) : 0;
 }
 
+/* Node 20 writes freed memory where the file's name belongs. */
+static bool is_file_name(const char *text)
+{
+    uint32_t code;
+    for (size_t length; *text; text += length) {
+        if (!(length = psc_utf8_decode(text, &code)) || psc_is_control(code))
+            return false;
+    }
+    return true;
+}
+
 bool psc_jit_line(const struct psc_jit *jit, uint64_t offset, const char **file, uint32_t *line)
 {
     const struct psc_jit_function *function = psc_jit_at_file_offset(jit, offset);
@@ -202,5 +214,7 @@ bool psc_jit_line(const struct psc_jit *jit, uint64_t offset, const char **file,
         if (strcmp(name, "\xff") != 0) /* which repeats the last */
             *file = name;
     }
+    if (*file && (!**file || !is_file_name(*file)))
+        *file = NULL;
     return *file;
 }

@@ -2,6 +2,7 @@ if(PERFSCOPE_MINIMAL)
   return()
 endif()
 perfscope_test(symbols LIBRARIES test_records LABELS guest)
+perfscope_test(spaces)
 perfscope_test(unwind LIBRARIES test_records LABELS guest)
 
 # They look at their own code: it needs debug information in every build type, and no frame pointers.

@@ -140,12 +140,10 @@ TEST(a_plt_entry_is_named_after_its_target)
 {
     struct psc_binary *binary = psc_binary_open("/proc/self/exe", NULL);
     GElf_Shdr plt;
-    const bool has_plt =
-        binary->machine == EM_X86_64 && (psc_image_section(&binary->image, ".plt.sec", &plt) ||
-                                         psc_image_section(&binary->image, ".plt", &plt));
+    const bool has_plt = psc_image_section(&binary->image, ".plt.sec", &plt) || psc_image_section(&binary->image, ".plt", &plt);
     psc_binary_free(binary);
     if (!has_plt)
-        skip_because("this program has no x86-64 PLT");
+        skip_because("this program has no PLT");
 
     psc_symbols *symbols = symbols_of_mapping((psc_mapping){.path = "/proc/self/exe"}, NULL);
     int found = 0;

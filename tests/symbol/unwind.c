@@ -79,6 +79,24 @@ __attribute__((noinline)) static void calls_through_libc(void)
     qsort(letters, 2, 1, compare_and_snap);
 }
 
+/* It has a frame pointer, and no unwind table. */
+void bridge(void (*callback)(void));
+#ifdef __x86_64__
+__asm__(".pushsection .text\n.type bridge,@function\nbridge: push %rbp\n mov %rsp,%rbp\n call *%rdi\n pop %rbp\n"
+        " ret\n.size bridge,.-bridge\n.popsection");
+#else
+__asm__(".pushsection .text\n.type bridge,%function\nbridge: stp x29,x30,[sp,#-48]!\n mov x29,sp\n blr x0\n"
+        " ldp x29,x30,[sp],#48\n ret\n.size bridge,.-bridge\n.popsection");
+#endif
+
+/* alloca() gives it a frame pointer, without which arm64 cannot find the end of the bridge's frame. */
+__attribute__((noinline)) static void crosses_a_bridge(void)
+{
+    volatile char *room = alloca(room_size);
+    room[0] = 1;
+    bridge(take_snapshot);
+}
+
 static void on_signal(int number)
 {
     (void)number;
@@ -150,13 +168,21 @@ TEST(unwinding_passes_through_libc_to_the_start)
 
 TEST(unwinding_passes_through_a_signal)
 {
-    if (strcmp(architecture, "x86_64") != 0)
-        skip_because("arm64's signal frames have no unwind tables");
     bool is_truncated;
     is_interrupted();
     char *names = unwind_snapshot(snapshot.stack_size, &is_truncated);
     assert_contains(names, "/take_snapshot/on_signal/");
     assert_contains(names, "/is_interrupted/unwinding_passes_through_a_signal/");
+    assert_false(is_truncated);
+    free(names);
+}
+
+TEST(a_frame_pointer_bridges_code_without_a_table)
+{
+    bool is_truncated;
+    crosses_a_bridge();
+    char *names = unwind_snapshot(snapshot.stack_size, &is_truncated);
+    assert_contains(names, "/take_snapshot/bridge/crosses_a_bridge/a_frame_pointer_bridges_code_without_a_table/");
     assert_false(is_truncated);
     free(names);
 }
@@ -225,6 +251,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unwinding_passes_through_libc_to_the_start),
         cmocka_unit_test(unwinding_passes_through_a_signal),
+        cmocka_unit_test(a_frame_pointer_bridges_code_without_a_table),
         cmocka_unit_test(a_short_copy_gives_the_inner_frames_and_says_so),
         cmocka_unit_test(a_stack_of_garbage_ends),
         cmocka_unit_test(a_stack_has_the_sampled_instruction_once_and_then_the_calls),
