@@ -35,7 +35,7 @@ static void add_event(struct fake *fake, const char *name, const char *counter, 
     fake->attrs[fake->event_count++] = attr;
     const uint64_t id = fake->event_count;
     assert_ok(
-        psc_builder_add_event(fake->builder, &(struct psc_builder_event){&attr, name, counter, &id, 1}));
+        psc_builder_add_event(fake->builder, &(struct psc_builder_event){&attr, name, counter, &id, 1, 0}));
 }
 
 void fake_event(struct fake *fake, const char *name, struct perf_event_attr attr)
