@@ -123,7 +123,9 @@ static double seconds_of(struct timeval time)
 static int add_basics(const struct commands *commands, const struct psc_child *child,
                       psc_comparison *comparison)
 {
-    const bool has_peak = child->usage.ru_maxrss > child->inherited_rss;
+    enum { SMALL_KILOBYTES = 8 * 1024 }; /* as much as any small program has */
+    const bool has_peak =
+        child->usage.ru_maxrss > child->inherited_rss || child->inherited_rss < SMALL_KILOBYTES;
     const double amounts[BASICS] = {child->seconds,
                                     seconds_of(child->usage.ru_utime) + seconds_of(child->usage.ru_stime),
                                     has_peak ? 1024 * (double)child->usage.ru_maxrss : NAN};
