@@ -146,22 +146,22 @@ static int run_steps(struct psc_mapper *mapper, const psc_recording *recording)
     return error < 0 ? error : psc_memory_report_finish(mapper->report, knows_waiting);
 }
 
-psc_memory_report *psc_memory_report_new(const psc_recording *recording, const psc_memory_options *given)
+psc_memory_report *psc_memory_report_new(const psc_recording *recording, const psc_memory_options *options)
 {
     PSC_DEFER_CANCEL();
-    psc_memory_options options;
+    psc_memory_options own;
     if (!recording)
         return psc_fail_null(EINVAL, "cannot map samples: the recording is NULL");
-    if (psc_options_read(&options, given) < 0 || check_recording(recording, options.analyzer) < 0)
+    if (psc_options_read(&own, options) < 0 || check_recording(recording, own.analyzer) < 0)
         return NULL;
     struct psc_mapper *mapper = psc_calloc(1, sizeof *mapper);
     if (!mapper)
         return NULL;
 
     psc_memory_report *report = NULL;
-    mapper->analyzer = options.analyzer;
+    mapper->analyzer = own.analyzer;
     mapper->report = psc_calloc(1, sizeof *mapper->report);
-    mapper->pass = mapper->report ? begin_pass(recording, options.pass) : NULL;
+    mapper->pass = mapper->report ? begin_pass(recording, own.pass) : NULL;
     mapper->finder = mapper->pass ? psc_access_finder_new(psc_pass_resolver(mapper->pass), true) : NULL;
     if (mapper->finder && run_steps(mapper, recording) == 0) {
         report = mapper->report;

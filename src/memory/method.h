@@ -15,7 +15,7 @@ enum psc_method {
     PSC_METHOD_MIXED,
 };
 
-enum psc_method psc_event_method(const psc_recording *recording, size_t event);
+enum psc_method psc_event_method(const psc_recording *recording, size_t index);
 
 /* Of several events together. */
 enum psc_method psc_join_methods(enum psc_method a, enum psc_method b);

@@ -244,10 +244,10 @@ const psc_type_usage *psc_memory_report_find_type(const psc_memory_report *repor
                          report->ranking.items[0]->public.name);
 }
 
-const psc_field *psc_type_usage_field(const psc_type_usage *usage, size_t index)
+const psc_field *psc_type_usage_field(const psc_type_usage *type, size_t index)
 {
-    const struct psc_report_type *type = (const struct psc_report_type *)usage;
-    return type && index < type->fields.count ? &type->fields.items[index].public : NULL;
+    const struct psc_report_type *own = (const struct psc_report_type *)type;
+    return own && index < own->fields.count ? &own->fields.items[index].public : NULL;
 }
 
 const psc_field *psc_type_usage_find_field(const psc_type_usage *type, const char *name)
@@ -262,10 +262,10 @@ const psc_field *psc_type_usage_find_field(const psc_type_usage *type, const cha
     return psc_fail_null(ENOENT, "type '%.300s' has no member '%.300s'", type->name, name);
 }
 
-const psc_hot_instance *psc_type_usage_instance(const psc_type_usage *usage, size_t index)
+const psc_hot_instance *psc_type_usage_instance(const psc_type_usage *type, size_t index)
 {
-    const struct psc_report_type *type = (const struct psc_report_type *)usage;
-    return type && index < type->hottest.count ? &type->hottest.items[index] : NULL;
+    const struct psc_report_type *own = (const struct psc_report_type *)type;
+    return own && index < own->hottest.count ? &own->hottest.items[index] : NULL;
 }
 
 const psc_field_function *psc_field_function_at(const psc_field *field, size_t index)

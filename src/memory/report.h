@@ -59,9 +59,9 @@ struct psc_memory_report {
 };
 
 /* These append a type with all its fields and no samples. NULL for lack of memory. */
-struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *type,
+struct psc_report_type *psc_report_add_registered(psc_memory_report *report, const psc_type *from,
                                                   const char *tag);
-struct psc_report_type *psc_report_add_declared(psc_memory_report *report, const struct psc_data_type *type);
+struct psc_report_type *psc_report_add_declared(psc_memory_report *report, const struct psc_data_type *from);
 
 /* Works out the statistics and the order, once all samples are in. 0 or -ENOMEM. */
 int psc_memory_report_finish(psc_memory_report *report, bool knows_waiting);

@@ -132,13 +132,14 @@ static struct estimate chao(const struct psc_log_entry *keys, size_t count, unsi
                              ldexp(seen + unseen * (1 + 4 / sqrt(twice + 1)), (int)bits)};
 }
 
-/* Larger blocks bound the size where few lines are seen twice, as in one sweep over an array. */
-static double estimate_bytes(const struct psc_log_entry *keys, size_t count)
+/* Larger blocks bound the size where few lines are seen twice, as in one sweep over an array. A sweep waits at the
+ * same few lines of each page, so its lines say nothing. */
+static double estimate_bytes(const struct psc_log_entry *keys, size_t count, bool is_stream)
 {
     const double span = (double)(keys[count - 1].start - keys[0].start + 1);
     struct estimate best =
         count >= 8 && span < 0x1p32 ? (struct estimate){span, span} : (struct estimate){NAN, INFINITY};
-    for (unsigned bits = 0; bits <= 18; bits += 6) {
+    for (unsigned bits = is_stream ? 6 : 0; bits <= 18; bits += 6) {
         const struct estimate next = chao(keys, count, bits);
         best = next.upper_bound < best.upper_bound ? next : best;
     }
@@ -224,17 +225,18 @@ static int estimate_spread(struct estimator *estimator, const struct group *grou
     const size_t count = group->points.count;
     double speed;
     const size_t threads = follow_threads(estimator, group, &speed);
+    spread->is_stream = !isnan(speed);
     if (sort_keys(estimator, group, BY_LINE) < 0)
         return -ENOMEM;
-    spread->bytes = *bytes_of_all = estimate_bytes(estimator->keys, count);
+    spread->bytes = *bytes_of_all = estimate_bytes(estimator->keys, count, spread->is_stream);
     if (spread->bytes > CACHED_BYTES && note_hot_lines(estimator, count) < 0)
         return -ENOMEM;
     if (threads > 1 && spread->bytes > CACHED_BYTES) { /* each may have its own part, in its own cache */
         if (sort_keys(estimator, group, BY_THREAD_AND_LINE) < 0)
             return -ENOMEM;
-        spread->bytes = fmin(spread->bytes, estimate_bytes(estimator->keys, count) / (double)threads);
+        spread->bytes = fmin(spread->bytes, estimate_bytes(estimator->keys, count, spread->is_stream) / (double)threads);
     }
-    spread->is_stream = !isnan(speed);
+    
     spread->miss_rate =
         miss_rate_of(spread->bytes) * (spread->is_stream ? between(speed, slow_stream, fast_stream) : 1);
     return 0;
