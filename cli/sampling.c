@@ -232,6 +232,8 @@ int sample_workload(const struct sampling *sampling, char **command, int *comman
     struct workload workload;
     if (recording)
         *recording = NULL;
+    if (command && *command)
+        psc_label_follow_children(); /* without that, a recording only lacks labels */
     int status = workload_prepare(&workload, command, &sampling->target);
     if (!status)
         status = observe(*sampling, &workload, recording);

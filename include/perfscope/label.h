@@ -21,6 +21,14 @@ enum { PSC_LABEL_MAX = 55 };
  */
 int psc_label_set(const char *label);
 
+/**
+ * For a program that starts others and samples them, as `perfscope record` does. From now on, the named
+ * regions and labels of the programs that it starts label their samples, in every sampler and tracer of this
+ * process that uses the monotonic clock. Nested regions and a label are joined as in "solve > assemble".
+ * It sets a variable in the environment, so call it before there are other threads.
+ */
+int psc_label_follow_children(void);
+
 PSC_END_API
 
 #endif

@@ -1,6 +1,7 @@
 #include "pass/filter.h"
 
 #include "base/number.h"
+#include "recording/labels.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -151,7 +152,7 @@ bool psc_filter_accepts(const struct psc_filter *filter, const psc_sample *recor
 
     if (record->kind == PSC_RECORD_SAMPLE &&
         ((filter->event && strcmp(record->event_name, filter->event) != 0) ||
-         (filter->label && strcmp(record->label ? record->label : "", filter->label) != 0)))
+         (filter->label && !psc_label_matches(record->label, filter->label))))
         return false;
     return psc_sample_has(record, filter->values & ~(PSC_EVENT_NAME | PSC_LABEL)) &&
            has_time(filter, record->timestamp) && has_id(&filter->threads, record->thread_id) &&

@@ -66,7 +66,11 @@ static int record_sample(struct psc_ptrace_timer *timer)
     timer->record.count = 0;
     timer->sampled_time += timer->sample.period;
     psc_ptrace_sample_put(&timer->sample, &timer->attr, &timer->record);
-    const int error = psc_buffer_status(&timer->record);
+    const struct psc_record_origin *origin = &timer->sample.origin;
+    int error = psc_buffer_status(&timer->record);
+    if (!error && timer->attr.clockid == CLOCK_MONOTONIC)
+        error = psc_child_labels_apply(&timer->labels, timer->tasks.builder, origin->process_id,
+                                       origin->thread_id, origin->time);
     return error ? error : psc_builder_append(timer->tasks.builder, timer->record.items, timer->record.count);
 }
 

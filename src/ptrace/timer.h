@@ -5,6 +5,7 @@
 #include "ptrace/sample.h"
 #include "ptrace/tasks.h"
 #include "ptrace/watchdog.h"
+#include "sample/child_labels.h"
 
 struct psc_ptrace_timer {
     struct psc_traced_tasks tasks;
@@ -19,6 +20,7 @@ struct psc_ptrace_timer {
     unsigned discoveries_owed;
     unsigned short random[3];
 
+    struct psc_child_labels labels;
     struct psc_ptrace_sample sample;
     struct psc_buffer record;
 };

@@ -198,6 +198,7 @@ void psc_tracer_free(psc_tracer *tracer)
     psc_recording_free(tracer->recording);
     psc_tasks_release(&tracer->timer.tasks);
     psc_descriptor_close(tracer->timer.loadavg);
+    psc_child_labels_release(&tracer->timer.labels);
     psc_array_release(&tracer->timer.record);
     psc_array_release(&tracer->targets);
     psc_settings_release(&tracer->settings);
@@ -255,8 +256,8 @@ static int report_gaps(psc_tracer *tracer)
         total += target->last_time - target->first_time;
 
     char message[PSC_MESSAGE_SIZE];
-    int error = 0;
-    if (total > sampled + sampled / 20 + WORTH_TELLING) {
+    int error = psc_child_labels_finish(&tracer->timer.labels, builder);
+    if (!error && total > sampled + sampled / 20 + WORTH_TELLING) {
         snprintf(
             message, sizeof message,
             "%ju%% of the CPU time has no samples: it was in short-lived processes or threads, or in ones "

@@ -1,5 +1,6 @@
 #include "base/guard.h"
 #include "recording/cursor.h"
+#include "recording/labels.h"
 
 static int copy_records(psc_recording *copy, psc_cursor *cursor, psc_filter_fn *keep, void *context)
 {
@@ -40,7 +41,7 @@ psc_recording *psc_recording_filter(const psc_recording *recording, psc_filter_f
 
 static bool has_label(void *label, const psc_sample *sample)
 {
-    return strcmp(sample->label ? sample->label : "", *(const char **)label) == 0;
+    return psc_label_matches(sample->label, *(const char **)label);
 }
 
 psc_recording *psc_recording_filter_label(const psc_recording *recording, const char *label)

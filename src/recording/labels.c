@@ -1,5 +1,19 @@
 #include "recording/labels.h"
 
+#include "region/shared_labels.h"
+
+bool psc_label_matches(const char *label, const char *wanted)
+{
+    const size_t length = strlen(wanted), gap = strlen(PSC_LABEL_SEPARATOR);
+    for (const char *part = label ? label : "";; part += gap) {
+        if (strncmp(part, wanted, length) == 0 &&
+            (!part[length] || strncmp(part + length, PSC_LABEL_SEPARATOR, gap) == 0))
+            return true;
+        if (!(part = strstr(part, PSC_LABEL_SEPARATOR)))
+            return false;
+    }
+}
+
 struct thread_key {
     const struct psc_thread_label *threads;
     pid_t thread_id;

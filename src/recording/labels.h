@@ -18,6 +18,10 @@ struct psc_labels {
     struct map map;
 };
 
+/* Whether `label`, which may be NULL, is `wanted` or has it among its parts, as "solve > assemble" has
+ * "solve". */
+bool psc_label_matches(const char *label, const char *wanted);
+
 /* "" for none. */
 int psc_labels_set(struct psc_labels *labels, pid_t thread_id, const char *label);
 

@@ -3,6 +3,7 @@
 #include "region/overlap.h"
 #include "region/reentry.h"
 #include "region/save.h"
+#include "region/shared_labels.h"
 #include "region/state.h"
 
 #include "base/clock.h"
@@ -61,6 +62,22 @@ static inline int read_with_clock(struct psc_thread_regions *thread, struct psc_
     return error;
 }
 
+/* Tells the recorder which regions are open. */
+static __attribute__((noinline)) void share_open_regions(const struct psc_thread_regions *thread)
+{
+    enum { MOST = 32 };
+    const char *names[MOST];
+    unsigned count = 0;
+    uint64_t key = 0;
+    for (const struct psc_thread_region *open = thread->innermost; open && count < MOST; open = open->outer) {
+        names[count++] = open->name;
+        key = (key + (uintptr_t)open->cold->shared) * 0x9e3779b97f4a7c15;
+        key ^= key >> 32;
+    }
+    if (!psc_shared_labels_recall_regions(key))
+        psc_shared_labels_set_regions(key, names, count);
+}
+
 /* Begin */
 
 static inline void open_first_call(struct psc_thread_regions *thread, struct psc_thread_region *region,
@@ -112,6 +129,8 @@ static __attribute__((noinline)) int begin_in_full(struct psc_thread_regions *th
         return psc_region_failed(-ENOMEM);
     if (region->counts_all_threads && !region->cold->is_in_window)
         psc_window_enter(thread, region);
+    if (thread->is_recorded)
+        share_open_regions(thread);
     error = thread->is_timed ? read_with_clock(thread, region, reading, called)
                              : psc_event_set_begin(&thread->set, reading);
     return error ? lose_events(error) : 0;
@@ -185,6 +204,8 @@ end_in_full(struct psc_thread_regions *thread, struct psc_thread_region **link, 
     if (psc_word_get(&region->open_calls) == 0)
         *link = region->outer;
     count_as_inner_call(thread);
+    if (thread->is_recorded)
+        share_open_regions(thread);
 
     if (!stays_inside) {
         psc_overlap_leave(&cold->overlap, &cold->shared->overlap, now);

@@ -72,6 +72,7 @@ struct psc_thread_regions {
     uint64_t *end;       /* the reading */
     bool is_timed;       /* a time or a CPU clock is among the values */
     bool is_plain;       /* begin and end have nothing to do but read the events */
+    bool is_recorded;    /* from outside: see shared_labels.h */
     bool has_had_events; /* others than these, whose counts are in the totals */
     bool is_ending;      /* it is in its destructors, and ours has run */
 

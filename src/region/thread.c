@@ -1,6 +1,7 @@
 #include "region/thread.h"
 
 #include "region/arena.h"
+#include "region/shared_labels.h"
 
 #include "base/clock.h"
 
@@ -40,7 +41,8 @@ struct psc_thread_regions *psc_thread_regions_new(void)
     }
     psc_event_set_leave_out_clock(&thread->set); /* it would read that around its events, not inside */
     thread->is_timed = psc_regions.settings.is_timed;
-    thread->is_plain = !thread->is_timed && !thread->set.disables_at_stop;
+    thread->is_recorded = psc_shared_labels_are_wanted();
+    thread->is_plain = !thread->is_timed && !thread->is_recorded && !thread->set.disables_at_stop;
     thread->tid = gettid();
     thread->token = psc_thread_token;
     prctl(PR_GET_NAME, thread->name);

@@ -99,8 +99,10 @@ static int report_losses(struct psc_run *run)
                               "sample less often, or raise kernel.perf_event_max_sample_rate",
                               throttled) < 0)
         return -ENOMEM;
-    if (run->labels.is_reading && run->evlist->config->pids && !run->knows_own_process)
-        return psc_warn(warnings, "the samples have no labels: those of another process cannot be read");
+    if (run->labels.is_reading && run->evlist->config->pids && !run->knows_own_process &&
+        !psc_child_labels_are_followed())
+        return psc_warn(warnings, "the samples have no labels: those of another process can be read only if "
+                                  "the recorder starts it");
     if (!run->forgotten_labels)
         return 0;
     return psc_warn(warnings,

@@ -1,6 +1,7 @@
 #include "sample/label.h"
 
 #include "base/clock.h"
+#include "region/shared_labels.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -190,6 +191,7 @@ int psc_label_set(const char *label)
     if (label && length <= PSC_LABEL_MAX)
         memcpy(copy.text, label, length);
     append(own_history, &copy);
+    psc_shared_labels_set_label(copy.text);
 
     if (length > PSC_LABEL_MAX)
         return psc_fail(ENAMETOOLONG,

@@ -13,6 +13,7 @@
 
 enum {
     LIVE_MILLISECONDS = 10, /* between passes, for a callback or a backlog, and before label histories wrap */
+    ALERT_MILLISECONDS = 25,       /* while a child may begin to change its labels */
     PASS_MILLISECONDS = 100,       /* otherwise, so that a killed recorder leaves its samples behind */
     WRITING_NANOSECONDS = 1000000, /* a record shows in its ring a little after its timestamp */
 };
@@ -91,7 +92,10 @@ static int take_sample(struct psc_run *run, const struct perf_event_header *reco
     if (is_foreign_drainer(run, sample->thread))
         return 0;
     psc_sampled_threads_see_sample(&run->threads, sample->thread);
-    const int error = run->labels.is_reading ? label_sample(run, sample) : 0;
+    int error = run->labels.is_reading ? label_sample(run, sample) : 0;
+    if (!error && run->settings->clock == CLOCK_MONOTONIC)
+        error = psc_child_labels_apply(&run->child_labels, run->builder, sample->process, sample->thread,
+                                       sample->time);
     return error ? error : psc_builder_append(run->builder, record, record->size);
 }
 
@@ -243,9 +247,11 @@ static void choose_interval(struct psc_run *run)
 {
     if (!is_recording(run))
         return;
-    const bool is_live =
-        run->labels.is_reading || run->settings->options.callback || psc_builder_has_backlog(run->builder);
-    run->evlist->drainer->interval = is_live ? LIVE_MILLISECONDS : PASS_MILLISECONDS;
+    const bool is_live = run->labels.is_reading || psc_child_labels_are_in_use() ||
+                         run->settings->options.callback || psc_builder_has_backlog(run->builder);
+    run->evlist->drainer->interval = is_live                           ? LIVE_MILLISECONDS
+                                     : psc_child_labels_are_followed() ? ALERT_MILLISECONDS
+                                                                       : PASS_MILLISECONDS;
 }
 
 void psc_run_drain(struct psc_run *run)
@@ -269,6 +275,7 @@ static void end_run(struct psc_run *run)
     run->event_totals = NULL;
     psc_rescan_release(&run->rescan);
     psc_label_reader_end(&run->labels);
+    psc_child_labels_release(&run->child_labels);
     run->evlist->drainer->interval = 0;
 }
 
@@ -304,6 +311,8 @@ int psc_run_begin(struct psc_run *run)
 static int pass_on_warnings(struct psc_run *run)
 {
     int error = psc_report_gaps(run);
+    if (!error)
+        error = psc_child_labels_finish(&run->child_labels, run->builder);
     const struct warnings *lists[] = {&run->evlist->plan->warnings, &run->warnings};
     for (size_t list = 0; list < PSC_COUNT_OF(lists); list++) {
         for (size_t i = 0; !error && i < lists[list]->count; i++)

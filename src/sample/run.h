@@ -2,6 +2,7 @@
 #ifndef PSC_SAMPLE_RUN_H
 #define PSC_SAMPLE_RUN_H
 
+#include "sample/child_labels.h"
 #include "sample/evlist.h"
 #include "sample/label.h"
 #include "sample/recorder.h"
@@ -29,6 +30,7 @@ struct psc_run {
     bool may_have_children; /* that inherited the events before the run */
 
     struct psc_label_reader labels;
+    struct psc_child_labels child_labels;
     uint64_t forgotten_labels;
     struct warnings warnings; /* that arise while it runs */
 
