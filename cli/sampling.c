@@ -232,8 +232,9 @@ int sample_workload(const struct sampling *sampling, char **command, int *comman
     struct workload workload;
     if (recording)
         *recording = NULL;
-    if (command && *command)
-        psc_label_follow_children(); /* without that, a recording only lacks labels */
+    const char *recorder = command && *command ? psc_label_follow_children() : NULL;
+    if (recorder) /* without it, a recording only lacks labels */
+        setenv(PSC_RECORDER_VARIABLE, recorder, 1);
     int status = workload_prepare(&workload, command, &sampling->target);
     if (!status)
         status = observe(*sampling, &workload, recording);

@@ -21,13 +21,16 @@ enum { PSC_LABEL_MAX = 55 };
  */
 int psc_label_set(const char *label);
 
+/** The environment variable by which a program finds the recorder that started it. */
+#define PSC_RECORDER_VARIABLE "PERFSCOPE_RECORDER"
+
 /**
- * For a program that starts others and samples them, as `perfscope record` does. From now on, the named
- * regions and labels of the programs that it starts label their samples, in every sampler and tracer of this
- * process that uses the monotonic clock. Nested regions and a label are joined as in "solve > assemble".
- * It sets a variable in the environment, so call it before there are other threads.
+ * For a program that starts others and samples them, as `perfscope record` does. Returns the value to give
+ * #PSC_RECORDER_VARIABLE in their environment, which lasts as long as the process. Their named regions and
+ * labels then label their samples, in every sampler and tracer of this process that uses the monotonic clock.
+ * Nested regions and a label are joined as in "solve > assemble".
  */
-int psc_label_follow_children(void);
+const char *psc_label_follow_children(void);
 
 PSC_END_API
 

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/guard.h"
 
+#include <perfscope/label.h>
+
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -100,7 +102,7 @@ static void start_again_in_child(void)
 static void find_recorder(void)
 {
     PSC_KEEP_ERRNO();
-    const char *value = secure_getenv(PSC_SHARED_LABELS_VARIABLE), *colon = value ? strchr(value, ':') : NULL;
+    const char *value = secure_getenv(PSC_RECORDER_VARIABLE), *colon = value ? strchr(value, ':') : NULL;
     if (!colon || (size_t)(colon - value) >= sizeof recorder.path || strlen(colon) > 64)
         return;
     memcpy(recorder.path, value, (size_t)(colon - value));

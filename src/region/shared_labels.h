@@ -4,6 +4,8 @@
  * The recorder makes a memory file, and names it in the environment of the programs that it starts. Each of
  * their threads claims a slot in it, and writes its changes there, overwriting the oldest. Neither side ever
  * waits for the other, and neither trusts what the other has written. sample/child_labels.c reads the slots.
+ *
+ * PSC_RECORDER_VARIABLE holds the path of the file under /proc, a colon, and the file's name.
  */
 #ifndef PSC_REGION_SHARED_LABELS_H
 #define PSC_REGION_SHARED_LABELS_H
@@ -11,9 +13,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-/* Its value is the path of the file under /proc, a colon, and the file's name. */
-#define PSC_SHARED_LABELS_VARIABLE "PERFSCOPE_RECORDER"
 
 /* Between the parts of a label, from the outermost region to what psc_label_set() was given. */
 #define PSC_LABEL_SEPARATOR " > "

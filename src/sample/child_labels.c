@@ -25,10 +25,11 @@ struct psc_child_thread {
     bool has_regions;
 };
 
-/* It lasts as long as the process, and the lock is that of `slots` and `gone_since`. */
+/* It lasts as long as the process, and the lock is that of its making, `slots` and `gone_since`. */
 static struct {
     pthread_mutex_t lock;
     int fd;
+    char address[96]; /* for PSC_RECORDER_VARIABLE */
     struct psc_shared_header *_Atomic header;
     const struct psc_shared_slot *slots[PSC_SHARED_SLOTS];
     uint64_t gone_since[PSC_SHARED_SLOTS];
@@ -48,23 +49,19 @@ static int create_file(const char *name)
     return psc_negative_errno();
 }
 
-int psc_label_follow_children(void)
+static int share_file(void)
 {
-    if (file.header)
-        return 0;
     PSC_DEFER_CANCEL();
     uint64_t token = psc_now(CLOCK_REALTIME);
     (void)!getrandom(&token, sizeof token, GRND_NONBLOCK);
-    char name[48], value[96];
+    char name[48];
     snprintf(name, sizeof name, "perfscope-labels-%016" PRIx64, token);
     const int fd = create_file(name);
     if (fd < 0)
         return psc_fail(-fd, "cannot make room for the labels of other programs: %m");
-    snprintf(value, sizeof value, "/proc/%d/fd/%d:%s", getpid(), fd, name);
+    snprintf(file.address, sizeof file.address, "/proc/%d/fd/%d:%s", getpid(), fd, name);
     struct psc_shared_header *header = mmap(NULL, sizeof *header, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (header == MAP_FAILED || setenv(PSC_SHARED_LABELS_VARIABLE, value, 1) != 0) {
-        if (header != MAP_FAILED)
-            munmap(header, sizeof *header);
+    if (header == MAP_FAILED) {
         psc_descriptor_close(fd);
         return psc_fail_memory();
     }
@@ -73,6 +70,16 @@ int psc_label_follow_children(void)
     file.fd = fd;
     file.header = header;
     return 0;
+}
+
+const char *psc_label_follow_children(void)
+{
+    pthread_mutex_lock(&file.lock);
+    const int error = file.header ? 0 : share_file();
+    pthread_mutex_unlock(&file.lock);
+    if (error)
+        errno = -error;
+    return error ? NULL : file.address;
 }
 
 bool psc_child_labels_are_followed(void)
