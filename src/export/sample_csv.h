@@ -7,7 +7,4 @@
 /* `output` has been through psc_output_read(). */
 int psc_csv_write(const psc_recording *recording, FILE *out, const psc_output *output);
 
-/* The values that get columns. */
-uint64_t psc_csv_values(const psc_recording *recording, const psc_output *output);
-
 #endif

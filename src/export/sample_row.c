@@ -1,6 +1,7 @@
 #include "export/sample_row.h"
 
 #include "base/quote.h"
+#include "export/sample_layout.h"
 #include "recording/decode.h"
 
 #include <math.h>
@@ -147,16 +148,6 @@ static char *put_field(const struct psc_row *row, char *out, struct psc_cell *ce
     return out;
 }
 
-/* The struct that has the column's field; NULL where the cell is empty. */
-static inline const void *part_of(const psc_sample *record, const struct psc_column *column)
-{
-    if (!column->part)
-        return psc_sample_has(record, column->value) ? record : NULL;
-    const void *part;
-    memcpy(&part, (const char *)record + column->part, sizeof part);
-    return part;
-}
-
 static struct psc_row_shape shape_of(const psc_sample *record)
 {
     return (struct psc_row_shape){record->values,
@@ -193,7 +184,7 @@ __attribute__((noinline)) static void make_pattern(struct psc_row *row, struct p
     PSC_EACH (cell, &row->cells) {
         if (cell != row->cells.items)
             *out++ = row->delimiter;
-        if (!part_of(record, &cell->column)) {
+        if (!psc_column_part(record, &cell->column)) {
             if (cell->column.type == COLUMN_LOSS)
                 *out++ = '0';
         } else if (is_in_shape(&cell->column)) {
@@ -222,7 +213,7 @@ static inline char *fill_gap(const struct psc_row *row, char *out, struct psc_ce
 {
     const struct psc_column *column = &cell->column;
     if (column->part) {
-        const void *part = part_of(record, column);
+        const void *part = psc_column_part(record, column);
         return part ? put_field(row, out, cell, part) : out;
     }
     const uint8_t *field = (const uint8_t *)record + column->offset;

@@ -1,7 +1,14 @@
 #include "export/symbol_columns.h"
 
-#include "base/quote.h"
 #include "symbol/resolver.h"
+
+enum { SYMBOL_COLUMN_COUNT = 4, LINE_COLUMN_COUNT = 2 };
+
+static const struct psc_provided_column known_columns[SYMBOL_COLUMN_COUNT + LINE_COLUMN_COUNT] = {
+    {"module", COLUMN_TEXT},      {"module_offset", COLUMN_HEX},
+    {"function", COLUMN_TEXT},    {"function_offset", COLUMN_DECIMAL},
+    {"source_file", COLUMN_TEXT}, {"source_line", COLUMN_DECIMAL},
+};
 
 struct symbol_columns {
     struct psc_column_provider provider;
@@ -9,23 +16,8 @@ struct symbol_columns {
     uint64_t values;
 };
 
-static void write_string(struct text *text, const char *string, char delimiter)
-{
-    psc_text_char(text, delimiter);
-    if (string)
-        psc_csv_string(text, string, delimiter);
-}
-
-static void write_number(struct text *text, bool is_known, void (*write)(struct text *, uint64_t),
-                         uint64_t number, char delimiter)
-{
-    psc_text_char(text, delimiter);
-    if (is_known)
-        write(text, number);
-}
-
-static int write_cells(struct psc_column_provider *provider, const psc_sample *sample, struct text *text,
-                       char delimiter)
+static int fill_cells(struct psc_column_provider *provider, psc_sample *sample,
+                      struct psc_provided_cell *cells)
 {
     struct symbol_columns *columns = (struct symbol_columns *)provider;
     struct psc_resolver *resolver = columns->resolver;
@@ -38,15 +30,14 @@ static int write_cells(struct psc_column_provider *provider, const psc_sample *s
     const psc_frame *frame = &site->frames[0];
     if (columns->values & PSC_SYMBOL) {
         const bool is_mapped = site->module != resolver->unknown;
-        write_string(text, is_mapped ? frame->module : NULL, delimiter);
-        write_number(text, is_mapped, psc_text_hex, frame->module_offset, delimiter);
-        write_string(text, frame->function, delimiter);
-        write_number(text, frame->function && !frame->is_inlined, psc_text_decimal, frame->function_offset,
-                     delimiter);
+        *cells++ = psc_text_cell(is_mapped ? frame->module : NULL);
+        *cells++ = psc_number_cell(is_mapped, frame->module_offset);
+        *cells++ = psc_text_cell(frame->function);
+        *cells++ = psc_number_cell(frame->function && !frame->is_inlined, frame->function_offset);
     }
     if (columns->values & PSC_SOURCE_LINE) {
-        write_string(text, frame->file, delimiter);
-        write_number(text, frame->file != NULL, psc_text_decimal, frame->line, delimiter);
+        *cells++ = psc_text_cell(frame->file);
+        *cells = psc_number_cell(frame->file != NULL, frame->line);
     }
     return 0;
 }
@@ -56,22 +47,14 @@ static void free_columns(struct psc_column_provider *provider)
     free(provider);
 }
 
-static const char *const *column_names(uint64_t values)
-{
-    static const char *const symbol[] = {"module", "module_offset", "function", "function_offset", NULL};
-    static const char *const both[] = {"module",      "module_offset", "function", "function_offset",
-                                       "source_file", "source_line",   NULL};
-    if (!(values & PSC_SOURCE_LINE))
-        return symbol;
-    return values & PSC_SYMBOL ? both : both + PSC_COUNT_OF(symbol) - 1;
-}
-
 struct psc_column_provider *psc_symbol_columns_new(struct psc_pass *pass, uint64_t values)
 {
     struct symbol_columns *columns = psc_calloc(1, sizeof *columns);
     if (!columns)
         return NULL;
+    const size_t first = values & PSC_SYMBOL ? 0 : SYMBOL_COLUMN_COUNT;
+    const size_t end = SYMBOL_COLUMN_COUNT + (values & PSC_SOURCE_LINE ? LINE_COLUMN_COUNT : 0);
     *columns = (struct symbol_columns){
-        {column_names(values), NULL, write_cells, free_columns}, psc_pass_resolver(pass), values};
+        {known_columns + first, end - first, fill_cells, free_columns}, psc_pass_resolver(pass), values};
     return &columns->provider;
 }

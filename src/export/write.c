@@ -3,7 +3,7 @@
 #include "base/guard.h"
 #include "base/quote.h"
 #include "export/sample_csv.h"
-#include "pass/columns.h"
+#include "export/sample_layout.h"
 #include "perfdata/perfdata.h"
 #include "recording/recording.h"
 
@@ -30,7 +30,7 @@ static bool is_private(const psc_recording *recording, const psc_output *output)
                              PSC_PHYSICAL_INSTRUCTION_POINTER;
     if (!is_csv(output->format))
         return output->format == PSC_FORMAT_PERF_DATA || has_kernel_samples(recording);
-    const uint64_t values = psc_csv_values(recording, output);
+    const uint64_t values = psc_sample_layout_values(recording, output);
     return values & recording->facts.available & secrets ||
            (values & addresses && has_kernel_samples(recording));
 }

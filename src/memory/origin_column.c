@@ -7,7 +7,6 @@ struct origin_column {
     struct psc_column_provider provider;
     const psc_recording *recording;
     struct psc_access_finder *finder;
-    const char *origin; /* of the latest sample */
 };
 
 /* The access that the sample surely follows, if its address is known. */
@@ -26,12 +25,10 @@ static const struct psc_access *certain_access(const struct psc_candidates *cand
     return found;
 }
 
-static int observe(struct psc_column_provider *provider, psc_sample *record)
+static int fill_cell(struct psc_column_provider *provider, psc_sample *record, struct psc_provided_cell *cell)
 {
     struct origin_column *column = (struct origin_column *)provider;
-    if (record->kind != PSC_RECORD_SAMPLE)
-        return 0;
-    column->origin = psc_sample_has(record, PSC_LOGICAL_MEMORY_ADDRESS) ? "hardware" : "";
+    *cell = psc_text_cell(psc_sample_has(record, PSC_LOGICAL_MEMORY_ADDRESS) ? "hardware" : NULL);
     if (record->mode != PSC_MODE_USER ||
         psc_event_method(column->recording, record->event_index) != PSC_METHOD_TIMER)
         return 0;
@@ -40,20 +37,11 @@ static int observe(struct psc_column_provider *provider, psc_sample *record)
     const int error = psc_access_before(column->finder, record, &candidates);
     const struct psc_access *access = error < 0 ? NULL : certain_access(&candidates);
     if (access) {
-        column->origin = "reconstructed";
+        *cell = psc_text_cell("reconstructed");
         record->logical_memory_address = access->address;
         record->values |= PSC_LOGICAL_MEMORY_ADDRESS;
     }
     return error;
-}
-
-static int write_cell(struct psc_column_provider *provider, const psc_sample *sample, struct text *text,
-                      char delimiter)
-{
-    (void)sample;
-    psc_text_char(text, delimiter);
-    psc_text_string(text, ((struct origin_column *)provider)->origin);
-    return 0;
 }
 
 static void free_column(struct psc_column_provider *provider)
@@ -64,12 +52,12 @@ static void free_column(struct psc_column_provider *provider)
 
 struct psc_column_provider *psc_origin_column_new(struct psc_pass *pass)
 {
-    static const char *const names[] = {"address_origin", NULL};
+    static const struct psc_provided_column origin = {"address_origin", COLUMN_TEXT};
     struct origin_column *column =
         psc_check_decodable(psc_pass_recording(pass)) < 0 ? NULL : psc_calloc(1, sizeof *column);
     if (!column)
         return NULL;
-    column->provider = (struct psc_column_provider){names, observe, write_cell, free_column};
+    column->provider = (struct psc_column_provider){&origin, 1, fill_cell, free_column};
     column->recording = psc_pass_recording(pass);
     column->finder = psc_access_finder_new(psc_pass_resolver(pass), false);
     if (column->finder)
