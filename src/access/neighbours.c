@@ -23,7 +23,8 @@ static void keep(struct search *search, struct psc_access access, struct psc_reg
         if (other->access.instruction == access.instruction && other->access.writes == access.writes &&
             other->address.constant == address.constant)
             return;
-    if (is_full(search) || access.data.cause == PSC_UNTYPED_SPILL || access.data.cause == PSC_UNTYPED_CONSTANT)
+    if (is_full(search) || access.data.cause == PSC_UNTYPED_SPILL ||
+        access.data.cause == PSC_UNTYPED_CONSTANT)
         return;
     access.distance = search->distance;
     access.is_conditional = search->is_conditional;
@@ -32,7 +33,8 @@ static void keep(struct search *search, struct psc_access access, struct psc_reg
 }
 
 /* The address of an access in a callee, as a value of the caller's. */
-static struct psc_register_sum address_in_callee(const struct search *search, struct psc_operand operand, uint32_t call)
+static struct psc_register_sum address_in_callee(const struct search *search, struct psc_operand operand,
+                                                 uint32_t call)
 {
     const struct psc_typed_function *caller = search->site->function;
     struct psc_ssa_value address = operand.function->ssa.ops[operand.op].result;
@@ -40,7 +42,8 @@ static struct psc_register_sum address_in_callee(const struct search *search, st
     if (def->kind == PSC_DEF_ENTRY) {
         struct psc_ssa_state state;
         psc_ssa_state_at(&caller->ssa, call, &state);
-        address = (struct psc_ssa_value){state.values[def->number].def, state.values[def->number].offset + address.offset};
+        address = (struct psc_ssa_value){state.values[def->number].def,
+                                         state.values[def->number].offset + address.offset};
     } else if (address.def != PSC_DEF_MODULE && address.def != PSC_DEF_ZERO) {
         return (struct psc_register_sum){0};
     }
@@ -86,18 +89,22 @@ static void add_insn(struct search *search, uint32_t index)
         if (function->cfg.ops.items[op].code == PSC_OP_ACCESS)
             keep(search, psc_operand_access((struct psc_operand){function, index, op}),
                  psc_register_sum_of(function, &search->state, function->ssa.ops[op].result));
-    if (insn->control == PSC_CONTROL_CALL && !is_full(search) && !(search->site->kind == PSC_SITE_RETURN && index + 1 == search->site->insn))
+    if (insn->control == PSC_CONTROL_CALL && !is_full(search) &&
+        !(search->site->kind == PSC_SITE_RETURN && index + 1 == search->site->insn))
         add_callee(search, index);
 }
 
+/* What is outside the sample's innermost loop may run far less often than that does. */
 static void add_dominators(struct search *search)
 {
     const struct psc_cfg *cfg = &search->site->function->cfg;
-    const struct psc_block *block = psc_cfg_block_of(cfg, search->site->insn);
+    const struct psc_block *own = psc_cfg_block_of(cfg, search->site->insn), *block = own;
     uint32_t at = search->site->insn;
     for (search->distance = 1; search->distance <= MAX_DISTANCE && !is_full(search); search->distance++) {
         while (at == block->first || block->count == 0) {
-            if (block->dominator == PSC_NO_INDEX)
+            if (block->dominator == PSC_NO_INDEX ||
+                (own->loop != PSC_NO_INDEX &&
+                 !psc_cfg_in_loop(cfg, &cfg->blocks.items[block->dominator], own->loop)))
                 return;
             block = &cfg->blocks.items[block->dominator];
             at = block->first + block->count;
@@ -121,7 +128,8 @@ static bool runs_each_time_round(const struct psc_cfg *cfg, const struct psc_blo
 static void add_loop(struct search *search, uint32_t loop)
 {
     const struct psc_cfg *cfg = &search->site->function->cfg;
-    const struct psc_block *header = &cfg->blocks.items[loop], *own = psc_cfg_block_of(cfg, search->site->insn);
+    const struct psc_block *header = &cfg->blocks.items[loop],
+                           *own = psc_cfg_block_of(cfg, search->site->insn);
     size_t size = 0;
     for (size_t i = 0; i < MAX_LOOP_STEPS && header->rank + i < cfg->blocks.count; i++)
         size += psc_cfg_in_loop(cfg, &cfg->blocks.items[cfg->order[header->rank + i]], loop);
@@ -129,7 +137,7 @@ static void add_loop(struct search *search, uint32_t loop)
         const struct psc_block *block = &cfg->blocks.items[cfg->order[header->rank + i]];
         if (block == own || !psc_cfg_in_loop(cfg, block, loop))
             continue;
-        search->is_conditional = !runs_each_time_round(cfg, block, loop);
+        search->is_conditional = loop != own->loop || !runs_each_time_round(cfg, block, loop);
         for (uint32_t j = 0; j < block->count && (size <= MAX_SMALL_LOOP || !search->is_conditional); j++)
             add_insn(search, block->first + j);
     }
@@ -145,6 +153,7 @@ void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_sampl
     search.distance = 0;
     for (uint32_t i = site->insn; i < block->first + block->count && i < site->insn + MAX_DISTANCE; i++)
         add_insn(&search, i);
-    for (uint32_t loop = block->loop; loop != PSC_NO_INDEX && !is_full(&search); loop = cfg->blocks.items[loop].outer_loop)
+    for (uint32_t loop = block->loop; loop != PSC_NO_INDEX && !is_full(&search);
+         loop = cfg->blocks.items[loop].outer_loop)
         add_loop(&search, loop);
 }
