@@ -33,17 +33,9 @@ set_target_properties(perfscope_static PROPERTIES EXPORT_NAME static)
 
 # Thread and exit handlers point into the library, so it must never be unloaded.
 set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/perfscope.map)
-set_target_properties(perfscope_shared PROPERTIES EXPORT_NAME perfscope VERSION ${PROJECT_VERSION} SOVERSION 0
+set_target_properties(perfscope_shared PROPERTIES EXPORT_NAME perfscope VERSION ${PROJECT_VERSION} SOVERSION 1
                       LINK_DEPENDS ${version_script})
 target_link_options(perfscope_shared PRIVATE LINKER:--version-script=${version_script} LINKER:-z,nodelete)
-if(PERFSCOPE_MINIMAL)
-  # The script names calls that this build leaves out, which lld takes for an error.
-  include(CheckLinkerFlag)
-  check_linker_flag(C LINKER:--undefined-version PERFSCOPE_HAS_UNDEFINED_VERSION)
-  if(PERFSCOPE_HAS_UNDEFINED_VERSION)
-    target_link_options(perfscope_shared PRIVATE LINKER:--undefined-version)
-  endif()
-endif()
 
 add_library(perfscope::static ALIAS perfscope_static)
 if(BUILD_SHARED_LIBS)

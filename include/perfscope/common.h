@@ -16,7 +16,7 @@
 #include <stdint.h>
 
 #define PSC_VERSION_MAJOR 0
-#define PSC_VERSION_MINOR 1
+#define PSC_VERSION_MINOR 2
 #define PSC_VERSION_PATCH 0
 
 /** @cond */
@@ -51,14 +51,13 @@ const char *psc_version(void);
 /** The message of the calling thread's latest failure, or "". Valid until its next library call. */
 const char *psc_last_error(void);
 
-/** A yes or no that may be unknown: #PSC_UNKNOWN, #PSC_NO or #PSC_YES. Compare it; do not test it. */
-typedef int8_t psc_flag;
+/** A yes or no that may be unknown: then both members are false. Test `flag.yes` or `flag.no`. */
+typedef struct psc_flag {
+    bool yes, no;
+} psc_flag;
 
-enum {
-    PSC_UNKNOWN = -1, /**< Also the value of a signed count, size or latency that is not known. */
-    PSC_NO = 0,
-    PSC_YES = 1,
-};
+/** The value of a signed count, size or latency that is not known. */
+enum { PSC_UNKNOWN = -1 };
 
 /** Told how far long work has come. `total` is 0 where it is not known. */
 typedef void psc_progress_fn(void *context, uint64_t done, uint64_t total);

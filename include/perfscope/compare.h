@@ -69,7 +69,7 @@ typedef int psc_run_fn(void *context, bool is_after, psc_comparison *comparison)
 /** The same for anything that `run` can measure, such as two functions of this program. */
 psc_comparison *psc_compare_runs(psc_run_fn *run, void *context, const psc_compare_options *options);
 
-/** From within a #psc_run_fn: a value of this run. */
+/** From within a #psc_run_fn: a value of this run. It needs a name, a value and a status. */
 int psc_comparison_add(psc_comparison *comparison, const psc_value *value);
 
 /** Compare two `stat` results in JSON, two region reports, or two recordings by function and by field. */

@@ -70,7 +70,6 @@ typedef struct psc_entry {
     psc_flag opens;    /**< Whether this user can count it here. Of another machine: no, or unknown. */
     bool is_available; /**< False if the host is known to have nothing for it. */
     bool is_precise;   /**< libpfm4 says that it can be sampled without skid. */
-    uint8_t reserved[1];
 } psc_entry;
 
 typedef struct psc_list_options {

@@ -53,7 +53,7 @@ typedef struct psc_host_facts {
     bool needs_mem_loads_aux;
     bool has_ibs_op, has_ibs_fetch;
     bool has_ibs_l3_miss_filter;
-    uint8_t reserved[7];
+    uint8_t reserved[6];
 } psc_host_facts;
 
 /** Describe this machine, or the one that `options` names. */

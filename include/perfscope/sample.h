@@ -3,7 +3,7 @@
  *
  * Fields are named as their CSV columns. Nothing unknown passes for a zero: a plain field counts only
  * where psc_sample_has() says so, a pointer is NULL where its part is absent, and inside the parts
- * flags and signed numbers are #PSC_UNKNOWN and enums are 0. Latencies are in cycles, sizes in bytes.
+ * signed numbers are #PSC_UNKNOWN, and flags and enums are 0. Latencies are in cycles, sizes in bytes.
  */
 #ifndef PERFSCOPE_SAMPLE_H
 #define PERFSCOPE_SAMPLE_H
@@ -112,7 +112,7 @@ typedef struct psc_instruction {
     psc_flag l1i_miss, l2_miss, l3_miss, op_cache_miss;
     psc_flag itlb_miss, stlb_miss;
     psc_flag is_fetch_valid, is_fetch_complete;
-    uint8_t reserved[7];
+    uint8_t reserved[6];
 } psc_instruction;
 
 typedef enum psc_access_type {
@@ -153,14 +153,14 @@ typedef struct psc_data_access {
     psc_flag stlb_hit;
     psc_flag snoop_is_hit, snoop_is_hit_modified, snoop_is_forward, snoop_is_transfer_from_peer;
     psc_flag allocated_no_mab; /**< AMD: it took no miss buffer of its own, whatever served it. */
-    uint8_t reserved[1];
+    uint8_t reserved[6];
 } psc_data_access;
 
 /** An aborted hardware transaction. */
 typedef struct psc_transaction {
     int64_t user_code;
-    psc_flag is_elision, is_generic, is_synchronous_abort, is_retryable;
-    psc_flag is_memory_conflict, is_write_capacity_conflict, is_read_capacity_conflict;
+    bool is_elision, is_generic, is_synchronous_abort, is_retryable;
+    bool is_memory_conflict, is_write_capacity_conflict, is_read_capacity_conflict;
     uint8_t reserved[1];
 } psc_transaction;
 
@@ -198,7 +198,7 @@ typedef struct psc_branch {
     uint8_t speculation; /**< The kernel's PERF_BR_SPEC_*; 0 where not known. */
     psc_flag is_mispredicted;
     psc_flag is_in_transaction, is_transaction_abort;
-    uint8_t reserved[7];
+    uint8_t reserved[4];
 } psc_branch;
 
 typedef struct psc_branch_stack {
@@ -221,13 +221,13 @@ typedef struct psc_counters {
 
 typedef struct psc_context_switch {
     pid_t process_id, thread_id; /**< The other task. Known only where whole CPUs were observed. */
-    psc_flag is_out, is_in, is_preempt;
+    bool is_out, is_in, is_preempt;
     uint8_t reserved[1];
 } psc_context_switch;
 
 /** The kernel stopped or resumed sampling, because samples came too fast. */
 typedef struct psc_throttle {
-    psc_flag is_throttle, is_unthrottle;
+    bool is_throttle, is_unthrottle;
 } psc_throttle;
 
 /** A control group came to be known. */

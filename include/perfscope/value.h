@@ -8,9 +8,9 @@
 
 PSC_BEGIN_API
 
-/** How far a value can be trusted, from best to worst. */
+/** How far a value can be trusted, from best to worst. A zeroed #psc_value is "not counted". */
 typedef enum psc_status {
-    PSC_VALUE_EXACT,       /**< Counted all the time. */
+    PSC_VALUE_EXACT = -2,  /**< Counted all the time. */
     PSC_VALUE_SCALED,      /**< Counted part of the time, and extrapolated to all of it. */
     PSC_VALUE_NOT_COUNTED, /**< Opened but never ran; or a formula that has no value here. */
     PSC_VALUE_UNAVAILABLE, /**< This machine or user cannot count it. */

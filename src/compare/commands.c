@@ -136,6 +136,7 @@ static int add_basics(const struct commands *commands, const struct psc_child *c
                 comparison, &(psc_value){.name = basics[i].name,
                                          .unit = basics[i].unit,
                                          .value = amounts[i],
+                                         .status = PSC_VALUE_EXACT,
                                          .note = "the command is smaller than the process that started it"});
     }
     return error;

@@ -146,6 +146,7 @@ static int add_row(psc_comparison *comparison, const char *name, const struct su
         const bool is_time = strcmp(event->summary.unit, "nanoseconds") == 0;
         const psc_value standing = {.name = name,
                                     .unit = is_time ? "ns" : event->summary.unit,
+                                    .status = PSC_VALUE_EXACT,
                                     .user_only = event->summary.user_only};
         struct psc_row *row = psc_comparison_note(comparison, name, &standing);
         if (!row)

@@ -18,6 +18,7 @@ static int add_value(psc_comparison *comparison, const char *name, const json_t 
                        .unit = json_string_value(json_object_get(standing, "unit")),
                        .note = json_string_value(json_object_get(standing, "note")),
                        .value = number_of(amount),
+                       .status = PSC_VALUE_EXACT,
                        .kind = !kind || strcmp(kind, "metric") == 0 ? PSC_KIND_METRIC : PSC_KIND_EVENT,
                        .user_only = json_is_true(json_object_get(standing, "user_only")),
                        .this_thread_only = json_is_true(json_object_get(standing, "this_thread_only"))};

@@ -89,7 +89,7 @@ static bool should_fit(const struct psc_group *group, const psc_host *host)
     if (group->pmu->kind != PMU_CORE || group->pmu->general_counters <= 0)
         return true;
 
-    const bool has_watchdog = facts->nmi_watchdog != PSC_NO; /* which is a cycles event */
+    const bool has_watchdog = !facts->nmi_watchdog.no; /* which is a cycles event */
     unsigned fixed_in_use = has_watchdog ? fixed_counter_for(CODE_CYCLES, facts->vendor) : 0;
     int general_in_use = has_watchdog && !fixed_in_use;
     PSC_EACH (member, &group->members) {

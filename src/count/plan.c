@@ -161,7 +161,7 @@ static int refuse_group(const struct planner *planner, int verdict)
     const char *cause = "the PMU has too few counters that can count them";
     if (verdict == GROUP_TOO_LARGE)
         cause = "that is more than max_group_size allows";
-    else if (verdict == GROUP_STARVES && psc_host_describe(planner->host)->nmi_watchdog != PSC_NO)
+    else if (verdict == GROUP_STARVES && !psc_host_describe(planner->host)->nmi_watchdog.no)
         cause = "too few counters are free, and the NMI watchdog holds one unless kernel.nmi_watchdog is 0";
     else if (verdict == GROUP_STARVES)
         cause = "too few counters are free";

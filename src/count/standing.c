@@ -154,7 +154,12 @@ int psc_counts_evaluate(const struct psc_count_plan *plan, const struct psc_coun
             continue;
         }
         const char *unit = entry->event.unit ? entry->event.unit : "";
-        values[i] = (psc_value){.name = entry->name, .unit = unit, .note = "", .value = NAN, .spread = NAN};
+        values[i] = (psc_value){.name = entry->name,
+                                .unit = unit,
+                                .note = "",
+                                .value = NAN,
+                                .spread = NAN,
+                                .status = PSC_VALUE_EXACT};
         if (psc_entry_is_time(entry))
             judge_time(entry, &row[i], &values[i]);
         else

@@ -44,7 +44,7 @@ static void check_hardware(psc_checkup *checkup)
                       counters))
         return;
 
-    if (facts->nmi_watchdog == PSC_YES)
+    if (facts->nmi_watchdog.yes)
         psc_checkup_note(checkup, "NMI watchdog", PSC_VERDICT_LIMITED, "",
                          "it holds one counter; `sudo sysctl kernel.nmi_watchdog=0` frees that");
     if (psc_sysfile_number("/proc/sys/kernel/perf_user_access", 1) == 0)

@@ -1,4 +1,5 @@
 /* What somebody who reads the report elsewhere has to know of the machine. */
+#include "base/flag.h"
 #include "doctor/checkup.h"
 
 #include "base/ascii.h"
@@ -62,8 +63,8 @@ static void describe_settings(psc_checkup *checkup)
         psc_detail_add(&detail, ", ", "perf_event_paranoid=%d", facts->paranoid);
     if (facts->max_sample_rate != PSC_UNKNOWN)
         psc_detail_add(&detail, ", ", "perf_event_max_sample_rate=%jd", (intmax_t)facts->max_sample_rate);
-    if (facts->nmi_watchdog != PSC_UNKNOWN)
-        psc_detail_add(&detail, ", ", "nmi_watchdog=%d", facts->nmi_watchdog);
+    if (psc_flag_is_known(facts->nmi_watchdog))
+        psc_detail_add(&detail, ", ", "nmi_watchdog=%d", facts->nmi_watchdog.yes);
     psc_checkup_note(checkup, "settings", PSC_VERDICT_OK, "", "%s", detail.text);
 }
 

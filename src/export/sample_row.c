@@ -1,5 +1,6 @@
 #include "export/sample_row.h"
 
+#include "base/flag.h"
 #include "base/quote.h"
 #include "export/sample_layout.h"
 #include "recording/decode.h"
@@ -81,7 +82,7 @@ static char *put_word(char *out, const struct psc_word *word)
 static char *put_flag(char *out, psc_flag flag)
 {
     static const struct psc_word words[] = {WORD(""), WORD("false"), WORD("true")};
-    return put_word(out, &words[flag - PSC_UNKNOWN]);
+    return put_word(out, &words[psc_flag_number(flag) - PSC_UNKNOWN]);
 }
 
 static char *put_counter(char *out, const psc_value *counter)
@@ -132,6 +133,8 @@ static char *put_field(const struct psc_row *row, char *out, struct psc_cell *ce
         return put_if_known(out, *(const int32_t *)field);
     case COLUMN_INT64:
         return put_if_known(out, *(const int64_t *)field);
+    case COLUMN_BOOL:
+        return put_flag(out, psc_flag_of(*(const bool *)field));
     case COLUMN_FLAG:
         return put_flag(out, *(const psc_flag *)field);
     case COLUMN_WORD:

@@ -26,7 +26,7 @@ static psc_host *new_unknown_host(void)
     facts->family = facts->model = facts->stepping = PSC_UNKNOWN;
     facts->page_size = facts->max_stack_depth = PSC_UNKNOWN;
     facts->paranoid = INT32_MAX;
-    facts->nmi_watchdog = PSC_UNKNOWN;
+    facts->nmi_watchdog = (psc_flag){0};
     return host;
 }
 

@@ -1,4 +1,5 @@
 /* The facts that only this machine can give. */
+#include "base/flag.h"
 #include "base/sysfile.h"
 #include "host/internal.h"
 
@@ -35,7 +36,8 @@ int psc_host_read_machine(psc_host *host)
     facts->paranoid = (int32_t)psc_sysfile_number(SYSCTL "perf_event_paranoid", INT32_MAX);
     facts->max_sample_rate = psc_sysfile_number(SYSCTL "perf_event_max_sample_rate", PSC_UNKNOWN);
     facts->max_stack_depth = (int32_t)psc_sysfile_number(SYSCTL "perf_event_max_stack", PSC_UNKNOWN);
-    facts->nmi_watchdog = (psc_flag)psc_sysfile_number(SYSCTL "nmi_watchdog", PSC_UNKNOWN);
+    const int64_t watchdog = psc_sysfile_number(SYSCTL "nmi_watchdog", PSC_UNKNOWN);
+    facts->nmi_watchdog = psc_flag_if(watchdog != PSC_UNKNOWN, watchdog);
     const int64_t kilobytes_a_cpu = psc_sysfile_number(SYSCTL "perf_event_mlock_kb", PSC_UNKNOWN);
     if (kilobytes_a_cpu >= 0)
         facts->ring_budget = kilobytes_a_cpu * 1024 * (int64_t)host->online.count;

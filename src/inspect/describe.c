@@ -1,4 +1,5 @@
 /* The entry of one name. */
+#include "base/flag.h"
 #include "event/native.h"
 #include "event/vendor.h"
 #include "inspect/listing.h"
@@ -144,7 +145,7 @@ static int add_encodings(struct description *description, const struct event *ev
         if (is_refused)
             add_problem(description, name, problem);
         if (is_refused && description->listing->view != VIEW_ENCODE)
-            description->entry->opens = PSC_NO;
+            description->entry->opens = psc_flag_of(false);
     }
     return 0;
 }
@@ -253,7 +254,7 @@ int psc_listing_describe(psc_listing *listing, const char *name, const struct kn
     entry->name = psc_listing_keep(listing, name);
     entry->pmu = entry->description = entry->same_as = entry->unit = entry->formula = "";
     entry->note = entry->history = entry->problem = "";
-    entry->opens = PSC_UNKNOWN;
+    entry->opens = (psc_flag){0};
     entry->is_available = true;
     if (known)
         psc_listing_add_known(listing, entry, known);

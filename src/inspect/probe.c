@@ -1,4 +1,5 @@
 /* Whether a name opens on this machine. */
+#include "base/flag.h"
 #include "base/guard.h"
 #include "inspect/listing.h"
 #include "metric/metric.h"
@@ -92,7 +93,7 @@ int psc_listing_probe(psc_listing *listing, psc_entry *entry)
     if (!psc_host_is_this_machine(host) || psc_host_has_chosen_kernel(host))
         return 0;
     const int error = entry->is_available ? psc_catalog_probe(listing->catalog, entry->name) : -ENOTSUP;
-    entry->opens = error ? PSC_NO : PSC_YES;
+    entry->opens = psc_flag_of(!error);
     if (entry->is_available)
         entry->problem = psc_listing_keep(listing, error ? psc_last_error() : NULL);
     return error == -ENOMEM ? error : 0;

@@ -31,9 +31,7 @@ static void add_names(struct table *table, const psc_listing *listing, bool is_c
     add_strings(table, header, table->columns);
     PSC_EACH (item, &listing->entries) {
         const psc_entry *entry = *item;
-        const char *opens = entry->opens == PSC_YES                          ? "yes"
-                            : entry->opens == PSC_NO || !entry->is_available ? "no"
-                                                                             : "";
+        const char *opens = entry->opens.yes ? "yes" : entry->opens.no || !entry->is_available ? "no" : "";
         add_strings(table, (const char *[]){entry->name, entry->pmu, opens, entry->description}, 4);
         if (!is_csv)
             continue;

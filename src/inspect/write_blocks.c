@@ -95,9 +95,8 @@ static void write_block(struct text *text, const psc_entry *entry)
     write_line(text, "same as", entry->same_as);
     write_line(text, "warning", entry->note);
     write_line(text, "history", entry->history);
-    write_line(text, "opens", entry->opens == PSC_YES ? "yes" : entry->opens == PSC_NO ? "no" : "");
-    write_line(text, entry->opens == PSC_NO && entry->is_available ? "because" : "unavailable",
-               entry->problem);
+    write_line(text, "opens", entry->opens.yes ? "yes" : entry->opens.no ? "no" : "");
+    write_line(text, entry->opens.no && entry->is_available ? "because" : "unavailable", entry->problem);
 }
 
 void psc_listing_write_blocks(const psc_listing *listing, struct text *text)

@@ -1,4 +1,5 @@
 /* A listing as a JSON array, with one object on each line. Codes are strings: they need all 64 bits. */
+#include "base/flag.h"
 #include "base/json.h"
 #include "inspect/write.h"
 
@@ -19,10 +20,10 @@ static void write_names(struct psc_json *json, const char *key, const char *name
 
 static void write_flag(struct psc_json *json, const char *key, psc_flag value)
 {
-    if (value == PSC_UNKNOWN)
-        psc_json_put_null(json, key);
+    if (psc_flag_is_known(value))
+        psc_json_put_bool(json, key, value.yes);
     else
-        psc_json_put_bool(json, key, value);
+        psc_json_put_null(json, key);
 }
 
 static void begin_named_object(struct psc_json *json, const char *name)

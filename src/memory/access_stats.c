@@ -1,5 +1,7 @@
 #include "memory/access_stats.h"
 
+#include "base/flag.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -32,27 +34,28 @@ static int32_t cache_latency(const psc_data_access *data)
     const int64_t latency =
         data->cache_access_latency >= 0 ? data->cache_access_latency : data->cache_miss_latency;
     /* IBS times only misses. Its hits count as 0, so that a mean is the cost of an average access. */
-    if (latency < 0 && data->is_l1d_hit == PSC_YES && data->allocated_no_mab != PSC_UNKNOWN)
+    if (latency < 0 && data->is_l1d_hit.yes && psc_flag_is_known(data->allocated_no_mab))
         return data->type == PSC_ACCESS_LOAD ? 0 : PSC_UNKNOWN;
     return latency < INT32_MAX ? (int32_t)latency : INT32_MAX;
 }
 
 static void take_data_access(int32_t *values, const psc_data_access *data)
 {
-    values[PSC_STAT_L1D] = data->is_l1d_hit;
-    values[PSC_STAT_L2] = data->is_l2_hit;
-    values[PSC_STAT_L3] = data->is_l3_hit;
-    values[PSC_STAT_MHB] = data->allocated_no_mab != PSC_UNKNOWN ? data->allocated_no_mab : data->is_mhb_hit;
-    if (data->is_memory_hit != PSC_UNKNOWN) {
-        values[PSC_STAT_LOCAL_RAM] = data->is_memory_hit && data->is_remote != PSC_YES;
-        values[PSC_STAT_REMOTE_RAM] = data->is_memory_hit && data->is_remote == PSC_YES;
+    values[PSC_STAT_L1D] = psc_flag_number(data->is_l1d_hit);
+    values[PSC_STAT_L2] = psc_flag_number(data->is_l2_hit);
+    values[PSC_STAT_L3] = psc_flag_number(data->is_l3_hit);
+    values[PSC_STAT_MHB] = psc_flag_number(psc_flag_is_known(data->allocated_no_mab) ? data->allocated_no_mab
+                                                                                     : data->is_mhb_hit);
+    if (psc_flag_is_known(data->is_memory_hit)) {
+        values[PSC_STAT_LOCAL_RAM] = data->is_memory_hit.yes && !data->is_remote.yes;
+        values[PSC_STAT_REMOTE_RAM] = data->is_memory_hit.yes && data->is_remote.yes;
     }
-    values[PSC_STAT_DTLB] = data->dtlb_hit;
-    if (data->dtlb_hit != PSC_UNKNOWN)
-        values[PSC_STAT_TLB_MISS] = data->dtlb_hit == PSC_NO && data->stlb_hit == PSC_NO;
+    values[PSC_STAT_DTLB] = psc_flag_number(data->dtlb_hit);
+    if (psc_flag_is_known(data->dtlb_hit))
+        values[PSC_STAT_TLB_MISS] = data->dtlb_hit.no && data->stlb_hit.no;
     /* Intel names the second level only when both miss, which does not make its hits known. */
-    if (data->dtlb_hit == PSC_YES || data->stlb_hit == PSC_YES || data->dtlb_refill_latency >= 0)
-        values[PSC_STAT_STLB] = data->stlb_hit;
+    if (data->dtlb_hit.yes || data->stlb_hit.yes || data->dtlb_refill_latency >= 0)
+        values[PSC_STAT_STLB] = psc_flag_number(data->stlb_hit);
     values[PSC_STAT_CACHE_LATENCY] = cache_latency(data);
     values[PSC_STAT_DTLB_LATENCY] = data->dtlb_refill_latency;
     values[PSC_STAT_MHB_SLOTS] = data->mhb_slots_allocated;

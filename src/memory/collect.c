@@ -1,4 +1,5 @@
 /* The pass over the recording: from each sample to the accesses that it shows. */
+#include "base/flag.h"
 #include "memory/mapper.h"
 
 #include "recording/access.h"
@@ -251,7 +252,7 @@ static int observe_hardware(struct collector *collector, const psc_sample *sampl
         access = *match;
     if (type != PSC_ACCESS_UNKNOWN) {
         access.reads = type == PSC_ACCESS_LOAD;
-        access.writes = type == PSC_ACCESS_STORE || (data && data->is_locked == PSC_YES);
+        access.writes = type == PSC_ACCESS_STORE || (data && data->is_locked.yes);
         access.is_prefetch = type != PSC_ACCESS_LOAD && type != PSC_ACCESS_STORE;
     }
     if (data && data->width > 0 && data->width <= PSC_LINE_SIZE && !access.is_block)
@@ -261,9 +262,9 @@ static int observe_hardware(struct collector *collector, const psc_sample *sampl
     access.stride = 0;
     if ((error = observe(collector, sample, &access, PSC_ROLE_CANDIDATE, true)) < 0)
         return error;
-    mapper->has_snoops |= data && data->snoop_is_hit_modified != PSC_UNKNOWN;
+    mapper->has_snoops |= data && psc_flag_is_known(data->snoop_is_hit_modified);
     mapper->observations.items[mapper->observations.count - 1].is_modified_hit =
-        data && data->snoop_is_hit_modified == PSC_YES;
+        data && data->snoop_is_hit_modified.yes;
     return 0;
 }
 

@@ -47,7 +47,7 @@ static bool hardware_waited(const struct psc_mapper *mapper, size_t sample)
     if (mapper->stats.count == 0 || mapper->method == PSC_METHOD_PAGE_FAULTS)
         return mapper->method == PSC_METHOD_PAGE_FAULTS;
     const int32_t *values = mapper->stats.items[sample].values;
-    return values[PSC_STAT_L1D] == PSC_NO || values[PSC_STAT_TLB_MISS] == PSC_YES;
+    return values[PSC_STAT_L1D] == 0 || values[PSC_STAT_TLB_MISS] == 1;
 }
 
 int psc_mapper_find_waiting(struct psc_mapper *mapper)

@@ -83,6 +83,7 @@ void psc_metric_evaluate(const struct metric *metric, const psc_value *inputs, p
         .note = metric->note ? metric->note : "",
         .value = NAN,
         .coverage = 1,
+        .status = PSC_VALUE_EXACT,
         .spread = NAN,
         .kind = PSC_KIND_METRIC,
     };

@@ -132,8 +132,7 @@ static int read_slice(void *collectors, size_t thread, size_t slice)
         else if (record->kind == PSC_RECORD_TASK)
             collector->last_event = NULL;
         else
-            collector->throttled[psc_time_bucket(axis, record->timestamp)] +=
-                record->throttle->is_throttle == PSC_YES;
+            collector->throttled[psc_time_bucket(axis, record->timestamp)] += record->throttle->is_throttle;
     }
     return error ? error : note_new_stacks(collector, thread, slice);
 }

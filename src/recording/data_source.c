@@ -12,22 +12,22 @@ enum {
 void psc_access_set_level(psc_data_access *access, psc_memory_level level)
 {
     access->level = level;
-    access->is_l1d_hit = level == PSC_LEVEL_L1;
-    access->is_mhb_hit = level == PSC_LEVEL_MHB;
-    access->is_l2_hit = level == PSC_LEVEL_L2;
-    access->is_l3_hit = level == PSC_LEVEL_L3;
-    access->is_memory_hit = level == PSC_LEVEL_MEMORY;
+    access->is_l1d_hit = psc_flag_of(level == PSC_LEVEL_L1);
+    access->is_mhb_hit = psc_flag_of(level == PSC_LEVEL_MHB);
+    access->is_l2_hit = psc_flag_of(level == PSC_LEVEL_L2);
+    access->is_l3_hit = psc_flag_of(level == PSC_LEVEL_L3);
+    access->is_memory_hit = psc_flag_of(level == PSC_LEVEL_MEMORY);
 }
 
 void psc_access_set_remote(psc_data_access *access, psc_flag is_remote, unsigned hops)
 {
     access->is_remote = is_remote;
-    if (is_remote == PSC_UNKNOWN || (is_remote == PSC_YES && !hops))
+    if (!psc_flag_is_known(is_remote) || (is_remote.yes && !hops))
         return;
-    access->is_same_node_remote_core = is_remote && hops == 1;
-    access->is_same_socket_remote_node = is_remote && hops == 2;
-    access->is_same_board_remote_socket = is_remote && hops == 3;
-    access->is_remote_board = is_remote && hops == 4;
+    access->is_same_node_remote_core = psc_flag_of(is_remote.yes && hops == 1);
+    access->is_same_socket_remote_node = psc_flag_of(is_remote.yes && hops == 2);
+    access->is_same_board_remote_socket = psc_flag_of(is_remote.yes && hops == 3);
+    access->is_remote_board = psc_flag_of(is_remote.yes && hops == 4);
 }
 
 static psc_memory_level level_by_flags(uint32_t flags)
@@ -71,13 +71,13 @@ static psc_memory_level level_of(uint32_t flags, uint32_t number)
 /* A miss rules out its level and those before it, and says nothing of the rest. */
 static void set_miss(psc_data_access *access, psc_memory_level level)
 {
-    access->is_l1d_hit = PSC_NO;
+    access->is_l1d_hit = psc_flag_of(false);
     if (level >= PSC_LEVEL_MHB)
-        access->is_mhb_hit = PSC_NO;
+        access->is_mhb_hit = psc_flag_of(false);
     if (level >= PSC_LEVEL_L2)
-        access->is_l2_hit = PSC_NO;
+        access->is_l2_hit = psc_flag_of(false);
     if (level >= PSC_LEVEL_L3)
-        access->is_l3_hit = PSC_NO;
+        access->is_l3_hit = psc_flag_of(false);
 }
 
 static void decode_level(psc_data_access *access, uint64_t word)
@@ -93,9 +93,9 @@ static void decode_level(psc_data_access *access, uint64_t word)
     /* Up to Zen 3, one code stands for the local L3 and for another core complex's. */
     const bool is_ambiguous = flags & REMOTE_CACHE && flags & PERF_MEM_LVL_L3;
     if (bit_of(word, PERF_MEM_REMOTE_SHIFT) || (flags & (REMOTE_RAM | REMOTE_CACHE) && !is_ambiguous))
-        psc_access_set_remote(access, PSC_YES, bits_of(word, HOPS_SHIFT, 3));
+        psc_access_set_remote(access, psc_flag_of(true), bits_of(word, HOPS_SHIFT, 3));
     else if (access->level && !is_ambiguous)
-        psc_access_set_remote(access, PSC_NO, 0);
+        psc_access_set_remote(access, psc_flag_of(false), 0);
 }
 
 static void decode_snoop(psc_data_access *access, uint64_t word)
@@ -104,10 +104,10 @@ static void decode_snoop(psc_data_access *access, uint64_t word)
     const uint32_t extended = bits_of(word, PERF_MEM_SNOOPX_SHIFT, 2);
     if (!snoop && !extended)
         return;
-    access->snoop_is_hit = snoop & (PERF_MEM_SNOOP_HIT | PERF_MEM_SNOOP_HITM) || extended;
-    access->snoop_is_hit_modified = (snoop & PERF_MEM_SNOOP_HITM) != 0;
-    access->snoop_is_forward = (extended & PERF_MEM_SNOOPX_FWD) != 0;
-    access->snoop_is_transfer_from_peer = (extended & SNOOPX_PEER) != 0;
+    access->snoop_is_hit = psc_flag_of(snoop & (PERF_MEM_SNOOP_HIT | PERF_MEM_SNOOP_HITM) || extended);
+    access->snoop_is_hit_modified = psc_flag_of(snoop & PERF_MEM_SNOOP_HITM);
+    access->snoop_is_forward = psc_flag_of(extended & PERF_MEM_SNOOPX_FWD);
+    access->snoop_is_transfer_from_peer = psc_flag_of(extended & SNOOPX_PEER);
 }
 
 static void decode_tlb(psc_data_access *access, uint64_t word)
@@ -115,13 +115,13 @@ static void decode_tlb(psc_data_access *access, uint64_t word)
     const uint32_t tlb = bits_of(word, PERF_MEM_TLB_SHIFT, 7);
     const uint32_t levels = tlb & (PERF_MEM_TLB_L1 | PERF_MEM_TLB_L2);
     if (tlb & PERF_MEM_TLB_HIT) {
-        access->dtlb_hit = levels != PERF_MEM_TLB_L2;
+        access->dtlb_hit = psc_flag_of(levels != PERF_MEM_TLB_L2);
         if (levels == PERF_MEM_TLB_L1 || levels == PERF_MEM_TLB_L2)
-            access->stlb_hit = levels == PERF_MEM_TLB_L2;
+            access->stlb_hit = psc_flag_of(levels == PERF_MEM_TLB_L2);
     } else if (tlb & PERF_MEM_TLB_MISS) {
-        access->dtlb_hit = PSC_NO;
+        access->dtlb_hit = psc_flag_of(false);
         if (levels != PERF_MEM_TLB_L1)
-            access->stlb_hit = PSC_NO;
+            access->stlb_hit = psc_flag_of(false);
     }
 }
 
@@ -140,7 +140,7 @@ void psc_decode_data_source(struct psc_decoder *decoder, uint64_t word)
     access->data_source = word;
     access->type = type;
     if (lock != PERF_MEM_LOCK_NA)
-        access->is_locked = (lock & PERF_MEM_LOCK_LOCKED) != 0;
+        access->is_locked = psc_flag_of(lock & PERF_MEM_LOCK_LOCKED);
     decode_level(access, word);
     decode_snoop(access, word);
     decode_tlb(access, word);

@@ -2,6 +2,7 @@
 #ifndef PSC_RECORDING_DECODE_H
 #define PSC_RECORDING_DECODE_H
 
+#include "base/flag.h"
 #include "recording/labels.h"
 #include "recording/record.h"
 

@@ -29,9 +29,10 @@ enum psc_column_type {
     COLUMN_ID,      /* 32 bits; -1 is a value */
     COLUMN_INT32,   /* negative is unknown */
     COLUMN_INT64,   /* negative is unknown */
-    COLUMN_FLAG,    /* psc_flag or bool */
-    COLUMN_WORD,    /* an enum; 0 is unknown */
-    COLUMN_TEXT,    /* const char * */
+    COLUMN_FLAG,    /* psc_flag */
+    COLUMN_BOOL,
+    COLUMN_WORD, /* an enum; 0 is unknown */
+    COLUMN_TEXT, /* const char * */
     COLUMN_CALLCHAIN,
     COLUMN_LOSS,
     COLUMN_COUNTER,  /* one column for each counter, its name after the prefix */

@@ -82,17 +82,17 @@ void psc_decode_ibs_fetch(struct psc_decoder *decoder, struct psc_span raw)
         psc_decoder_instruction(decoder, PSC_INSTRUCTION_FETCH | PSC_INSTRUCTION_CACHE | PSC_INSTRUCTION_TLB |
                                              PSC_INSTRUCTION_LATENCY);
     fetch->fetch_latency = (int32_t)bits_of(control, FETCH_LATENCY, 16);
-    fetch->is_fetch_valid = bit_of(control, FETCH_VALID);
-    fetch->is_fetch_complete = bit_of(control, FETCH_COMPLETE);
-    fetch->itlb_miss = bit_of(control, FETCH_ITLB_MISS);
-    fetch->stlb_miss = bit_of(control, FETCH_STLB_MISS);
+    fetch->is_fetch_valid = psc_flag_of(bit_of(control, FETCH_VALID));
+    fetch->is_fetch_complete = psc_flag_of(bit_of(control, FETCH_COMPLETE));
+    fetch->itlb_miss = psc_flag_of(bit_of(control, FETCH_ITLB_MISS));
+    fetch->stlb_miss = psc_flag_of(bit_of(control, FETCH_STLB_MISS));
     if (!has_errata)
-        fetch->l1i_miss = bit_of(control, FETCH_L1I_MISS);
-    if (fetch->is_fetch_complete)
-        fetch->l2_miss = bit_of(control, FETCH_L2_MISS);
+        fetch->l1i_miss = psc_flag_of(bit_of(control, FETCH_L1I_MISS));
+    if (fetch->is_fetch_complete.yes)
+        fetch->l2_miss = psc_flag_of(bit_of(control, FETCH_L2_MISS));
     if (bit_of(capabilities, HAS_ZEN4)) {
-        fetch->op_cache_miss = bit_of(control, FETCH_OP_CACHE_MISS);
-        fetch->l3_miss = bit_of(control, FETCH_L3_MISS);
+        fetch->op_cache_miss = psc_flag_of(bit_of(control, FETCH_OP_CACHE_MISS));
+        fetch->l3_miss = psc_flag_of(bit_of(control, FETCH_L3_MISS));
     }
     if (bit_of(control, FETCH_PHYSICAL_VALID)) {
         fetch->itlb_size =
@@ -133,7 +133,7 @@ static void decode_execution(struct psc_decoder *decoder, const struct op *op)
                         : branch                    ? PSC_INSTRUCTION_BRANCH
                         : access_type_of(op->data3) ? PSC_INSTRUCTION_DATA_ACCESS
                                                     : PSC_INSTRUCTION_UNKNOWN;
-    instruction->is_microcode = bit_of(op->data, OP_MICROCODE);
+    instruction->is_microcode = psc_flag_of(bit_of(op->data, OP_MICROCODE));
 
     const int32_t from_completion = (int32_t)bits_of(op->data, 0, 16),
                   from_tag = (int32_t)bits_of(op->data, 16, 16);
@@ -145,26 +145,26 @@ static void decode_execution(struct psc_decoder *decoder, const struct op *op)
 
 struct source {
     psc_memory_level level;
-    psc_flag is_remote; /* PSC_NO leaves it to SOURCE_REMOTE */
+    psc_flag is_remote; /* "no" leaves it to SOURCE_REMOTE */
     unsigned hops;
 };
 
 static const struct source old_sources[8] = {
-    [2] = {PSC_LEVEL_L3, PSC_UNKNOWN, 0}, /* this core complex's, or another's in the node */
-    [3] = {PSC_LEVEL_MEMORY, PSC_NO, 2},
-    [4] = {PSC_LEVEL_OTHER_CACHE, PSC_YES, 2},
-    [7] = {PSC_LEVEL_UNCACHED, PSC_NO, 2},
+    [2] = {PSC_LEVEL_L3, {0}, 0}, /* this core complex's, or another's in the node */
+    [3] = {PSC_LEVEL_MEMORY, {.no = true}, 2},
+    [4] = {PSC_LEVEL_OTHER_CACHE, {.yes = true}, 2},
+    [7] = {PSC_LEVEL_UNCACHED, {.no = true}, 2},
 };
 
 static const struct source zen4_sources[32] = {
-    [1] = {PSC_LEVEL_L3, PSC_NO, 0},           /* or another cache of this core complex */
-    [2] = {PSC_LEVEL_OTHER_CACHE, PSC_YES, 1}, /* of a near core complex */
-    [3] = {PSC_LEVEL_MEMORY, PSC_NO, 2},       /* DRAM */
-    [5] = {PSC_LEVEL_OTHER_CACHE, PSC_YES, 2}, /* of a far core complex */
-    [6] = {PSC_LEVEL_MEMORY, PSC_NO, 2},       /* persistent */
-    [7] = {PSC_LEVEL_UNCACHED, PSC_NO, 2},     /* I/O */
-    [8] = {PSC_LEVEL_MEMORY, PSC_NO, 2},       /* CXL */
-    [12] = {PSC_LEVEL_MEMORY, PSC_NO, 2},      /* a peer agent's */
+    [1] = {PSC_LEVEL_L3, {.no = true}, 0},           /* or another cache of this core complex */
+    [2] = {PSC_LEVEL_OTHER_CACHE, {.yes = true}, 1}, /* of a near core complex */
+    [3] = {PSC_LEVEL_MEMORY, {.no = true}, 2},       /* DRAM */
+    [5] = {PSC_LEVEL_OTHER_CACHE, {.yes = true}, 2}, /* of a far core complex */
+    [6] = {PSC_LEVEL_MEMORY, {.no = true}, 2},       /* persistent */
+    [7] = {PSC_LEVEL_UNCACHED, {.no = true}, 2},     /* I/O */
+    [8] = {PSC_LEVEL_MEMORY, {.no = true}, 2},       /* CXL */
+    [12] = {PSC_LEVEL_MEMORY, {.no = true}, 2},      /* a peer agent's */
 };
 
 /* Beyond L2. Known for loads only. */
@@ -177,12 +177,13 @@ static void decode_source(psc_data_access *access, const struct op *op)
     if (!source.level)
         return;
     psc_access_set_level(access, source.level);
-    psc_access_set_remote(access, source.is_remote ? source.is_remote : bit_of(op->data2, SOURCE_REMOTE),
-                          source.hops);
+    psc_access_set_remote(
+        access, source.is_remote.no ? psc_flag_of(bit_of(op->data2, SOURCE_REMOTE)) : source.is_remote,
+        source.hops);
     if (source.level == PSC_LEVEL_L3 || source.level == PSC_LEVEL_OTHER_CACHE) {
-        access->snoop_is_hit = PSC_YES;
+        access->snoop_is_hit = psc_flag_of(true);
         if (op->knows_line_state)
-            access->snoop_is_hit_modified = !bit_of(op->data2, SOURCE_OWNED);
+            access->snoop_is_hit_modified = psc_flag_of(!bit_of(op->data2, SOURCE_OWNED));
     }
 }
 
@@ -198,12 +199,13 @@ static void decode_level(psc_data_access *access, const struct op *op)
         return;
     if (near || bit_of(op->data3, MAB_HIT)) {
         psc_access_set_level(access, near ? near : PSC_LEVEL_MHB);
-        psc_access_set_remote(access, PSC_NO, 0);
+        psc_access_set_remote(access, psc_flag_of(false), 0);
         return;
     }
-    access->is_l1d_hit = access->is_mhb_hit = PSC_NO;
+    access->is_l1d_hit = psc_flag_of(false);
+    access->is_mhb_hit = psc_flag_of(false);
     if (!op->has_erratum_1293)
-        access->is_l2_hit = PSC_NO;
+        access->is_l2_hit = psc_flag_of(false);
 }
 
 static void decode_tlb(struct psc_decoder *decoder, const struct op *op)
@@ -215,14 +217,14 @@ static void decode_tlb(struct psc_decoder *decoder, const struct op *op)
 
     psc_data_access *access = psc_decoder_data_access(decoder, PSC_DATA_TLB_LATENCY);
     access->dtlb_refill_latency = (int32_t)bits_of(data3, REFILL_LATENCY, 16);
-    access->dtlb_hit = !bit_of(data3, DTLB_MISS);
-    access->stlb_hit = !access->dtlb_hit && !bit_of(data3, STLB_MISS);
+    access->dtlb_hit = psc_flag_of(!bit_of(data3, DTLB_MISS));
+    access->stlb_hit = psc_flag_of(access->dtlb_hit.no && !bit_of(data3, STLB_MISS));
     const int64_t coded_size = page_sizes[bits_of(data3, DTLB_2M, 2)];
-    if (access->dtlb_hit)
+    if (access->dtlb_hit.yes)
         access->dtlb_page_size = coded_size;
-    else if (access->stlb_hit && has_size_code)
+    else if (access->stlb_hit.yes && has_size_code)
         access->stlb_page_size = coded_size;
-    else if (access->stlb_hit)
+    else if (access->stlb_hit.yes)
         access->stlb_page_size = bit_of(data3, STLB_1G)   ? PAGE_1G
                                  : bit_of(data3, STLB_2M) ? PAGE_2M
                                                           : PAGE_4K;
@@ -236,9 +238,9 @@ static void decode_access(struct psc_decoder *decoder, const struct op *op)
     psc_sample *sample = &decoder->sample;
     psc_data_access *access = psc_decoder_data_access(decoder, PSC_DATA_SOURCE | PSC_DATA_ACCESS_MISALIGNED);
     access->type = access_type_of(data3);
-    access->is_locked = bit_of(data3, ACCESS_LOCKED);
-    access->allocated_no_mab = bit_of(data3, MAB_HIT);
-    access->is_misaligned = bit_of(data3, ACCESS_MISALIGNED);
+    access->is_locked = psc_flag_of(bit_of(data3, ACCESS_LOCKED));
+    access->allocated_no_mab = psc_flag_of(bit_of(data3, MAB_HIT));
+    access->is_misaligned = psc_flag_of(bit_of(data3, ACCESS_MISALIGNED));
     if (!access->level) /* the kernel has not told */
         decode_level(access, op);
     decode_tlb(decoder, op);

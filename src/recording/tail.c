@@ -24,9 +24,9 @@ static psc_branch decode_branch(const uint8_t *entry, bool has_flags)
         .cycles = cycles ? (int32_t)cycles : PSC_UNKNOWN,
         .type = (uint8_t)(type == TYPE_EXTENDED ? TYPE_EXTENDED + 1 + bits_of(flags, 26, 4) : type),
         .speculation = (uint8_t)bits_of(flags, 24, 2),
-        .is_mispredicted = knows_prediction ? bit_of(flags, 0) : PSC_UNKNOWN,
-        .is_in_transaction = has_flags ? bit_of(flags, 2) : PSC_UNKNOWN,
-        .is_transaction_abort = has_flags ? bit_of(flags, 3) : PSC_UNKNOWN,
+        .is_mispredicted = psc_flag_if(knows_prediction, bit_of(flags, 0)),
+        .is_in_transaction = psc_flag_if(has_flags, bit_of(flags, 2)),
+        .is_transaction_abort = psc_flag_if(has_flags, bit_of(flags, 3)),
     };
 }
 
@@ -214,12 +214,13 @@ int psc_decode_tail(struct psc_decoder *decoder, const struct psc_record *record
     return DECODE_DONE;
 }
 
-/* PSC_UNKNOWN has every bit set, at any width. */
+/* PSC_UNKNOWN has every bit set, at any width. The flags follow the numbers. */
 psc_instruction *psc_decoder_instruction(struct psc_decoder *decoder, uint64_t values)
 {
     psc_instruction *instruction = &decoder->instruction;
     if (!decoder->sample.instruction) {
-        memset(instruction, 0xff, offsetof(psc_instruction, reserved));
+        *instruction = (psc_instruction){0};
+        memset(instruction, 0xff, offsetof(psc_instruction, is_microcode));
         instruction->type = PSC_INSTRUCTION_UNKNOWN;
         instruction->branch_type = PSC_BRANCH_UNKNOWN;
         decoder->sample.instruction = instruction;
@@ -232,7 +233,8 @@ psc_data_access *psc_decoder_data_access(struct psc_decoder *decoder, uint64_t v
 {
     psc_data_access *access = &decoder->data_access;
     if (!decoder->sample.data_access) {
-        memset(access, 0xff, offsetof(psc_data_access, reserved));
+        *access = (psc_data_access){0};
+        memset(access, 0xff, offsetof(psc_data_access, is_locked));
         access->data_source = 0;
         access->type = PSC_ACCESS_UNKNOWN;
         access->level = PSC_LEVEL_UNKNOWN;

@@ -46,6 +46,7 @@ static bool read_id(const json_t *json, int64_t *id, int64_t max)
 
 static bool read_status(psc_value *value, const char *status)
 {
+    value->status = PSC_VALUE_EXACT;
     while (value->status < PSC_VALUE_UNAVAILABLE && strcmp(status, psc_status_name(value->status)) != 0)
         value->status++;
     return strcmp(status, psc_status_name(value->status)) == 0;

@@ -44,8 +44,9 @@ static int run(void *context, bool is_after, psc_comparison *comparison)
     struct world *world = context;
     world->clock++;
     for (size_t i = 0; i < world->rows; i++)
-        assert_ok(
-            psc_comparison_add(comparison, &(psc_value){.name = names[i], .value = draw(world, is_after)}));
+        assert_ok(psc_comparison_add(
+            comparison,
+            &(psc_value){.name = names[i], .value = draw(world, is_after), .status = PSC_VALUE_EXACT}));
     return 0;
 }
 
@@ -156,11 +157,14 @@ static int run_exactly(void *context, bool is_after, psc_comparison *comparison)
 {
     (void)context;
     const psc_value values[] = {
-        {.name = "more", .value = is_after ? 1100 : 1000},
-        {.name = "equal", .value = 7},
-        {.name = "from nothing", .value = is_after ? 3 : 0},
-        {.name = "instructions-per-cycle", .value = is_after ? 2 : 1, .kind = PSC_KIND_METRIC},
-        {.name = "mixed", .value = 5, .user_only = is_after},
+        {.name = "more", .value = is_after ? 1100 : 1000, .status = PSC_VALUE_EXACT},
+        {.name = "equal", .value = 7, .status = PSC_VALUE_EXACT},
+        {.name = "from nothing", .value = is_after ? 3 : 0, .status = PSC_VALUE_EXACT},
+        {.name = "instructions-per-cycle",
+         .value = is_after ? 2 : 1,
+         .kind = PSC_KIND_METRIC,
+         .status = PSC_VALUE_EXACT},
+        {.name = "mixed", .value = 5, .user_only = is_after, .status = PSC_VALUE_EXACT},
         {.name = "unknown", .value = NAN, .note = "no PMU"},
     };
     for (size_t i = 0; i < sizeof values / sizeof *values; i++)

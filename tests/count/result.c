@@ -8,11 +8,13 @@ static psc_result *example(double faults)
     psc_result *result = psc_result_new(4, 0);
     assert_made(result);
     psc_value *values = result->values;
-    values[0] = (psc_value){"faults", "", "", faults, 1, NAN, (uint64_t)faults, .user_only = true};
+    values[0] =
+        (psc_value){"faults", "", "", faults, 1, NAN, (uint64_t)faults, PSC_VALUE_EXACT, .user_only = true};
     values[1] =
         (psc_value){"cpu/a=1,b=2/", "", "turns", 12345678901234, 0.25, NAN, 7, .status = PSC_VALUE_SCALED};
     values[2] = (psc_value){"=\"x\"", "", "no PMU", NAN, 0, NAN, .status = PSC_VALUE_UNAVAILABLE};
-    values[3] = (psc_value){"seconds", "s", "", 0.123456789, 1, NAN, 123456789, .kind = PSC_KIND_TIME};
+    values[3] = (psc_value){
+        "seconds", "s", "", 0.123456789, 1, NAN, 123456789, PSC_VALUE_EXACT, .kind = PSC_KIND_TIME};
     return result;
 }
 

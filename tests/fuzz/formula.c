@@ -10,7 +10,9 @@ static double evaluate(const struct metric *metric)
 {
     static psc_value inputs[PSC_MAX_METRIC_INPUTS];
     for (size_t i = 0; i < psc_metric_input_count(metric); i++)
-        inputs[i] = (psc_value){.value = (double)(strlen(psc_metric_input(metric, i)) % 6), .coverage = 1};
+        inputs[i] = (psc_value){.value = (double)(strlen(psc_metric_input(metric, i)) % 6),
+                                .coverage = 1,
+                                .status = PSC_VALUE_EXACT};
     psc_value result;
     psc_metric_evaluate(metric, inputs, &result);
     if (isfinite(result.value) != (result.status == PSC_VALUE_EXACT))

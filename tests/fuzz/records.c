@@ -49,7 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     psc_host *host = make_host(choice.cpu);
     struct psc_builder *builder =
         psc_builder_new(&(struct psc_builder_options){.host = host, .consume = touch_record, .kinds = ~0U});
-    psc_builder_add_event(builder, &(struct psc_builder_event){&attr, "event", "event", &(uint64_t){1}, 1});
+    psc_builder_add_event(builder,
+                          &(struct psc_builder_event){&attr, "event", "event", &(uint64_t){1}, 1, 0});
     psc_builder_add_counter(builder, &(struct psc_builder_counter){.name = "event"});
     append_records(builder, data + sizeof choice, size - sizeof choice);
     psc_recording *recording = psc_builder_finish(builder);

@@ -41,7 +41,7 @@ static void sample(void)
     psc_cursor *cursor = result_cursor(sampler);
     EACH_SAMPLE (sample, cursor) {
         const psc_data_access *access = sample->data_access;
-        const bool tells_source = access && access->is_l1d_hit != PSC_UNKNOWN;
+        const bool tells_source = access && (access->is_l1d_hit.yes || access->is_l1d_hit.no);
         taken.count++;
         taken.values |= sample->values & ~(tells_source ? 0 : PSC_DATA_SOURCE);
     }

@@ -41,7 +41,8 @@ TEST(this_machine_is_as_the_kernel_describes_it)
     assert_int_equal(facts->page_size, sysconf(_SC_PAGESIZE));
     assert_int_equal(facts->paranoid, number_in("/proc/sys/kernel/perf_event_paranoid", "", INT32_MAX));
     assert_int_equal(facts->max_stack_depth, number_in("/proc/sys/kernel/perf_event_max_stack", "", -1));
-    assert_int_equal(facts->nmi_watchdog, number_in("/proc/sys/kernel/nmi_watchdog", "", -1));
+    assert_int_equal(facts->nmi_watchdog.yes, number_in("/proc/sys/kernel/nmi_watchdog", "", -1) == 1);
+    assert_int_equal(facts->nmi_watchdog.no, number_in("/proc/sys/kernel/nmi_watchdog", "", -1) == 0);
     assert_int_equal(facts->ring_budget,
                      number_in("/proc/sys/kernel/perf_event_mlock_kb", "", 0) * 1024 * facts->cpu_count);
     assert_true(facts->max_sample_rate > 0); /* the kernel may lower it at any time */
@@ -84,7 +85,7 @@ TEST(a_model_has_its_makers_counters_and_features)
         assert_int_equal(facts->has_ibs_op && facts->has_ibs_fetch, models[i].has_ibs);
         assert_int_equal(facts->has_ibs_l3_miss_filter, models[i].has_l3_filter);
         assert_int_equal(facts->max_sample_rate, PSC_UNKNOWN);
-        assert_int_equal(facts->nmi_watchdog, PSC_UNKNOWN);
+        assert_false(facts->nmi_watchdog.yes || facts->nmi_watchdog.no);
         psc_host_free(host);
     }
 }

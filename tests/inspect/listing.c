@@ -15,7 +15,7 @@ TEST(a_listing_outlives_its_catalog)
     assert_string_equal(misses->encodings[0]->pmu, "cpu");
     assert_int_equal(misses->encodings[0]->codes[0], 0x510964);
     assert_contains(misses->note, "level 2");
-    assert_int_equal(misses->opens, PSC_UNKNOWN);
+    assert_false(misses->opens.yes || misses->opens.no);
     assert_int_equal(psc_listing_at(listing, 1)->kind, PSC_KIND_TIME);
     assert_string_equal(psc_listing_at(listing, 2)->encodings[0]->event, "cycles");
     assert_fails(psc_listing_write(listing, stdout, PSC_OPTS(psc_output, .format = PSC_FORMAT_HTML)), EINVAL,
@@ -34,7 +34,7 @@ TEST(a_probe_agrees_with_the_kernel)
     psc_listing *listing =
         psc_catalog_list(NULL, PSC_OPTS(psc_list_options, .pattern = "page-f*", .exclude_probes = true));
     assert_made(listing);
-    assert_int_equal(psc_listing_at(listing, 0)->opens, PSC_UNKNOWN);
+    assert_false(psc_listing_at(listing, 0)->opens.yes || psc_listing_at(listing, 0)->opens.no);
     psc_listing_free(listing);
 }
 

@@ -7,7 +7,7 @@
 
 #define COUNT(name_, ...) \
     { \
-        .name = (name_), .coverage = 1, .value = __VA_ARGS__ \
+        .name = (name_), .status = PSC_VALUE_EXACT, .coverage = 1, .value = __VA_ARGS__ \
     }
 
 /* `counts` ends with one that has no name, and holds every input. The note lasts until the next call. */

@@ -5,9 +5,9 @@ static void print_branches(const psc_branch_stack *stack)
 {
     for (size_t i = 0; stack && i < stack->count; i++) {
         const psc_branch *branch = stack->branches[i];
-        printf("0x%lx/0x%lx/%c/%c/%c/%d ", branch->from, branch->to, "-PM"[branch->is_mispredicted + 1],
-               branch -> is_in_transaction == PSC_YES ? 'X' : '-',
-               branch->is_transaction_abort == PSC_YES ? 'A' : '-',
+        printf("0x%lx/0x%lx/%c/%c/%c/%d ", branch->from, branch->to,
+               "-PM"[branch->is_mispredicted.no + 2 * branch->is_mispredicted.yes],
+               branch -> is_in_transaction.yes ? 'X' : '-', branch->is_transaction_abort.yes ? 'A' : '-',
                branch->cycles == PSC_UNKNOWN ? 0 : branch->cycles);
     }
 }

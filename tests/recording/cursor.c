@@ -281,11 +281,9 @@ static void check_branches(const psc_branch_stack *stack)
     const psc_branch *first = stack->branches[0], *second = stack->branches[1];
     assert_true(first->from == 0x10 && first->to == 0x20 && first->cycles == 7 &&
                 first->type == PERF_BR_CALL);
-    assert_true(first->is_mispredicted == PSC_YES && first->is_in_transaction == PSC_YES &&
-                first->speculation == 3);
-    assert_true(second->is_mispredicted == PSC_UNKNOWN && second->cycles == PSC_UNKNOWN);
-    assert_true(second->is_transaction_abort == PSC_YES && second->counters == 1 &&
-                stack->hardware_index == 0);
+    assert_true(first->is_mispredicted.yes && first->is_in_transaction.yes && first->speculation == 3);
+    assert_true(!second->is_mispredicted.yes && !second->is_mispredicted.no && second->cycles == PSC_UNKNOWN);
+    assert_true(second->is_transaction_abort.yes && second->counters == 1 && stack->hardware_index == 0);
 }
 
 TEST(branches_stacks_and_raw_data_reach_the_cursor)

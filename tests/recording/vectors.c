@@ -22,7 +22,7 @@ static void load(struct vectors *vectors, const char *path)
     }
 }
 
-static void expect_flag(const char *csv, const char *column, psc_flag flag)
+static void expect_flag(const char *csv, const char *column, int flag)
 {
     if (strcmp(cell(csv, 0, column), flag == PSC_UNKNOWN ? "" : flag ? "true" : "false") != 0)
         fail_msg("%s is '%s' where %d was expected in\n%s", column, cell(csv, 0, column), flag, csv);
@@ -34,7 +34,7 @@ static void expect_number(const char *csv, const char *column, uint64_t number)
     assert_int_equal(strtoull(cell(csv, 0, column), NULL, 0), number);
 }
 
-static psc_flag says(const char *decoding, const char *words, const char *unknown)
+static int says(const char *decoding, const char *words, const char *unknown)
 {
     return strstr(decoding, unknown) ? PSC_UNKNOWN : strstr(decoding, words) != NULL;
 }
@@ -44,10 +44,10 @@ static void check_level(const char *csv, const char *decoding)
     const char *const none = "LVL N/A";
     const bool is_miss = strstr(decoding, "L3 miss");
     expect_flag(csv, "data_access_is_l1d_hit",
-                strstr(decoding, "LVL L0") ? PSC_YES : says(decoding, "LVL L1", none));
+                strstr(decoding, "LVL L0") ? true : says(decoding, "LVL L1", none));
     expect_flag(csv, "data_access_is_mhb_hit", says(decoding, "LVL LFB", none));
     expect_flag(csv, "data_access_is_l2_hit", says(decoding, "LVL L2", none));
-    expect_flag(csv, "data_access_is_l3_hit", is_miss ? PSC_NO : says(decoding, "LVL L3", none));
+    expect_flag(csv, "data_access_is_l3_hit", is_miss ? false : says(decoding, "LVL L3", none));
     expect_flag(csv, "data_access_is_memory_hit", is_miss ? PSC_UNKNOWN : says(decoding, "RAM hit", none));
     const bool is_open = is_miss || strstr(decoding, "L3 or Remote");
     expect_flag(csv, "data_access_is_remote", is_open ? PSC_UNKNOWN : says(decoding, "LVL Remote", none));
@@ -63,11 +63,11 @@ static void check_data_source(const char *csv, const char *decoding)
     check_level(csv, decoding);
     expect_flag(csv, "is_locked", says(decoding, "LCK Yes", "LCK N/A"));
     expect_flag(csv, "snoop_is_hit",
-                strstr(decoding, "SNP Peer") ? PSC_YES : says(decoding, "SNP Hit", "SNP N/A"));
+                strstr(decoding, "SNP Peer") ? true : says(decoding, "SNP Hit", "SNP N/A"));
     expect_flag(csv, "snoop_is_hit_modified", says(decoding, "SNP HitM", "SNP N/A"));
     expect_flag(csv, "snoop_is_transfer_from_peer", says(decoding, "SNP Peer", "SNP N/A"));
     const bool has_no_level = strstr(decoding, "TLB L1 or L2 hit") || strstr(decoding, "TLB Walker hit");
-    expect_flag(csv, "dtlb_hit", has_no_level ? PSC_YES : says(decoding, "TLB L1 hit", "TLB N/A"));
+    expect_flag(csv, "dtlb_hit", has_no_level ? true : says(decoding, "TLB L1 hit", "TLB N/A"));
     expect_flag(csv, "stlb_hit", has_no_level ? PSC_UNKNOWN : says(decoding, "TLB L2 hit", "TLB N/A"));
 }
 

@@ -240,8 +240,8 @@ TEST(context_switches_are_recorded_when_asked_for)
     psc_cursor_select(cursor, PSC_RECORD_CONTEXT_SWITCH);
     size_t out = 0, in = 0;
     EACH_SAMPLE (record, cursor) {
-        out += record->context_switch->is_out == PSC_YES;
-        in += record->context_switch->is_in == PSC_YES;
+        out += record->context_switch->is_out;
+        in += record->context_switch->is_in;
     }
     assert_true(out >= 5);
     assert_int_equal(in, out);

@@ -53,7 +53,7 @@ psc_host *scripted_host(void)
     /* What the library would read in /proc/sys and from CPUID, which no option replaces. */
     psc_host_facts *facts = (psc_host_facts *)(uintptr_t)psc_host_describe(host);
     facts->paranoid = machine->paranoid;
-    facts->nmi_watchdog = machine->has_watchdog ? PSC_YES : PSC_NO;
+    facts->nmi_watchdog = (psc_flag){machine->has_watchdog, !machine->has_watchdog};
     facts->max_sample_rate = MAX_SAMPLE_RATE;
     facts->max_stack_depth = MAX_STACK;
     facts->is_virtual = machine->is_guest;
