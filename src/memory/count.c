@@ -12,6 +12,7 @@ static const char either_member[] = "one instruction serves two members";
 struct slot {
     const void *owner, *item; /* a field or a cause; a source line or a function's name */
     size_t position;
+    uint32_t outcome; /* of a source line, in the report */
 };
 
 struct counter {
@@ -33,53 +34,64 @@ static bool is_slot(const void *context, uint32_t index)
     return slot->owner == key->slot.owner && slot->item == key->slot.item;
 }
 
-/* The position of the item, which is `count` if it is new. Negative for lack of memory. */
-static int64_t find_slot(struct counter *counter, const void *owner, const void *item, size_t count)
+/* A new slot has the position `count`. NULL for lack of memory; valid until the next call. */
+static const struct slot *find_slot(struct counter *counter, const void *owner, const void *item,
+                                    size_t count)
 {
-    const struct slot_key key = {counter, {owner, item, count}};
+    const struct slot_key key = {counter,
+                                 {owner, item, count, (uint32_t)counter->mapper->report->outcomes.count}};
     const uint32_t hash = psc_hash_u64((uintptr_t)owner, (uint32_t)(uintptr_t)item);
     const uint32_t found = psc_map_find(&counter->slot_map, hash, is_slot, &key);
     if (found != PSC_MAP_NONE)
-        return (int64_t)counter->slots.items[found].position;
+        return &counter->slots.items[found];
     if (psc_array_push(&counter->slots, key.slot) < 0 ||
         psc_map_add(&counter->slot_map, hash, counter->slots.count - 1) < 0)
-        return -ENOMEM;
-    return (int64_t)count;
+        return NULL;
+    return &counter->slots.items[counter->slots.count - 1];
 }
 
-static int count_unplaced(struct counter *counter, uint32_t code, const char *cause, bool is_waiting)
+/* Adds the sample, which is NULL for undecoded code, to its source line in `list`. */
+static int count_line(struct counter *counter, struct psc_source_list *list,
+                      struct psc_sample_outcome outcome, const struct psc_observed_sample *sample)
 {
     psc_memory_report *report = counter->mapper->report;
-    const struct psc_code_source *source = psc_source_of(counter->mapper, code);
-    const char *extension = source && source->line->file ? strrchr(source->line->file, '.') : NULL;
-    if (extension && strcasecmp(extension, ".s") == 0 && cause == psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO))
-        cause = assembly;
-    const int64_t at = source ? find_slot(counter, cause, source->line, report->unplaced.count) : -1;
-    if (at < 0 ||
-        ((size_t)at == report->unplaced.count &&
-         psc_array_push(&report->unplaced, (psc_source_samples){.source = source->line, .cause = cause}) < 0))
-        return psc_negative_errno();
-    report->unplaced.items[at].samples++;
-    report->unplaced.items[at].memory_bound += is_waiting;
-    return 0;
+    const void *owner = outcome.cause ? (const void *)outcome.cause : list;
+    const struct slot *slot = find_slot(counter, owner, outcome.source, list->count);
+    if (!slot ||
+        (slot->position == list->count &&
+         (psc_array_push(list, (psc_source_samples){.source = outcome.source, .cause = outcome.cause}) < 0 ||
+          psc_array_push(&report->outcomes, outcome) < 0)))
+        return -ENOMEM;
+    list->items[slot->position].samples++;
+    if (!sample)
+        return 0;
+    list->items[slot->position].memory_bound += sample->is_waiting;
+    return psc_array_push(
+        &report->counted,
+        (struct psc_counted_sample){sample->time, counter->mapper->threads.items[sample->thread].thread_id,
+                                    slot->outcome & INT32_MAX, sample->is_waiting});
 }
 
-static int count_source(struct counter *counter, struct psc_field_detail *detail, uint32_t code,
-                        bool is_waiting)
+static int count_unplaced(struct counter *counter, uint32_t code, const char *cause,
+                          const struct psc_observed_sample *sample)
 {
     const struct psc_code_source *source = psc_source_of(counter->mapper, code);
-    const int64_t line = source ? find_slot(counter, detail, source->line, detail->sources.count) : -1;
-    const int64_t function =
-        line < 0 ? -1 : find_slot(counter, detail, source->function, detail->functions.count);
-    if (function < 0 ||
-        ((size_t)line == detail->sources.count &&
-         psc_array_push(&detail->sources, (psc_source_samples){.source = source->line}) < 0) ||
-        ((size_t)function == detail->functions.count &&
-         psc_array_push(&detail->functions, (psc_field_function){.name = source->function}) < 0))
+    if (!source)
         return psc_negative_errno();
-    detail->sources.items[line].samples++;
-    detail->sources.items[line].memory_bound += is_waiting;
-    detail->functions.items[function].samples++;
+    const char *extension = source->line->file ? strrchr(source->line->file, '.') : NULL;
+    if (extension && strcasecmp(extension, ".s") == 0 && cause == psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO))
+        cause = assembly;
+    return count_line(counter, &counter->mapper->report->unplaced,
+                      (struct psc_sample_outcome){.source = source->line, .cause = cause}, sample);
+}
+
+static int count_function(struct counter *counter, struct psc_field_detail *detail, const char *name)
+{
+    const struct slot *slot = find_slot(counter, &detail->functions, name, detail->functions.count);
+    if (!slot || (slot->position == detail->functions.count &&
+                  psc_array_push(&detail->functions, (psc_field_function){.name = name}) < 0))
+        return -ENOMEM;
+    detail->functions.items[slot->position].samples++;
     return 0;
 }
 
@@ -124,7 +136,11 @@ static int count_field(struct counter *counter, const struct psc_observed_sample
         report->facts.inferred++;
     counter->mapper->types.items[place.type].lacks_addresses |= seen->address_kind < PSC_ADDRESS_NEXT;
     count_stats(counter, field->detail, sample, site);
-    return count_source(counter, field->detail, site->code, sample->is_waiting);
+    const struct psc_code_source *source = psc_source_of(counter->mapper, site->code);
+    if (!source || count_function(counter, field->detail, source->function) < 0)
+        return psc_negative_errno();
+    return count_line(counter, &field->detail->sources,
+                      (struct psc_sample_outcome){&type->public, &field->public, source->line, NULL}, sample);
 }
 
 /* Each field is marked once, however many of a sample's accesses it has. */
@@ -172,7 +188,7 @@ static int count_sample(struct counter *counter, const struct psc_observed_sampl
     }
     if (seen && place.type == PSC_NOWHERE) {
         ++*(seen->address_kind == PSC_ADDRESS_EXACT ? &facts->unregistered : &facts->unresolved);
-        return count_unplaced(counter, site->code, psc_untyped_text(site->data.cause), sample->is_waiting);
+        return count_unplaced(counter, site->code, psc_untyped_text(site->data.cause), sample);
     }
     if (seen && (place.offset == place.other_offset ||
                  psc_report_field_at(mapper->report->types.items[place.type], place.offset) ==
@@ -180,7 +196,7 @@ static int count_sample(struct counter *counter, const struct psc_observed_sampl
         return count_field(counter, sample, seen, place);
     facts->unresolved++;
     count_doubt(mapper, sample);
-    return count_unplaced(counter, site->code, seen ? either_member : in_doubt, sample->is_waiting);
+    return count_unplaced(counter, site->code, seen ? either_member : in_doubt, sample);
 }
 
 /* Samples of a type whose tag could not be told may be those of any of its tags. */
@@ -231,7 +247,7 @@ int psc_mapper_count(struct psc_mapper *mapper)
     for (size_t i = 0; error == 0 && i < mapper->samples.count; i++)
         error = count_sample(&counter, &mapper->samples.items[i]);
     for (size_t i = 0; error == 0 && i < mapper->undecoded.count; i++)
-        error = count_unplaced(&counter, mapper->undecoded.items[i], undecoded, false);
+        error = count_unplaced(&counter, mapper->undecoded.items[i], undecoded, NULL);
     mapper->report->facts.unresolved += mapper->undecoded.count;
     spread_doubt_over_tags(mapper);
     psc_array_release(&counter.slots);

@@ -103,6 +103,8 @@ void psc_memory_report_free(psc_memory_report *report)
     psc_array_release(&report->lines);
     psc_array_release(&report->unplaced);
     psc_array_release(&report->advice);
+    psc_array_release(&report->outcomes);
+    psc_array_release(&report->counted);
     psc_array_release(&report->sources);
     psc_strset_release(&report->strings);
     psc_warnings_release(&report->warnings);

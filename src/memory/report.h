@@ -9,12 +9,17 @@
 
 enum { PSC_LINE_SIZE = 64, PSC_HOT_INSTANCES = 10 };
 
+struct psc_source_list {
+    psc_source_samples *items;
+    size_t count, capacity;
+};
+
 /* Only a field that has samples has one. */
 struct psc_field_detail {
     struct psc_stat_sums sums[PSC_CLASSES];
     psc_access_figures stats[PSC_CLASSES];
     PSC_ARRAY(psc_field_function) functions;
-    PSC_ARRAY(psc_source_samples) sources;
+    struct psc_source_list sources;
 };
 
 struct psc_report_field {
@@ -40,6 +45,22 @@ struct psc_report_advice {
     PSC_ARRAY(const char *) order;
 };
 
+/* Where samples went: a field and a source line, or a source line and the cause for which there is no field.
+ */
+struct psc_sample_outcome {
+    const psc_type_usage *type; /* NULL, as is `field`, if there is a cause */
+    const psc_field *field;
+    const psc_source_line *source;
+    const char *cause;
+};
+
+/* A sample of an access to the program's data. With these, a page can count any part of the samples again. */
+struct psc_counted_sample {
+    uint64_t time;
+    int32_t thread_id;
+    unsigned outcome : 31, is_waiting : 1;
+};
+
 /* Whose names the columns take. */
 enum psc_stat_vendor { PSC_STATS_OF_NONE, PSC_STATS_OF_INTEL, PSC_STATS_OF_AMD };
 
@@ -51,8 +72,10 @@ struct psc_memory_report {
     PSC_ARRAY(struct psc_report_type *) types; /* first the analyzer's tagged types, in its order */
     PSC_ARRAY(struct psc_report_type *) ranking;
     PSC_ARRAY(struct psc_report_line) lines;
-    PSC_ARRAY(psc_source_samples) unplaced;
+    struct psc_source_list unplaced;
     PSC_ARRAY(struct psc_report_advice) advice;
+    PSC_ARRAY(struct psc_sample_outcome) outcomes;
+    PSC_ARRAY(struct psc_counted_sample) counted; /* in the order of time; none for undecoded code */
     PSC_ARRAY(psc_source_line *) sources;
     struct psc_strset strings;
     struct warnings warnings;
