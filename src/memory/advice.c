@@ -101,8 +101,7 @@ static void join_sites(const struct psc_layout_plan *plan, struct site_set *sets
             continue;
         const uint32_t root = root_of(sets, subject->site);
         sets[root].waiting += sample->is_waiting;
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-        {
+        PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const uint32_t other = root_of(sets, seen->site);
             if (other != root && is_same_instance(plan, place, psc_place_of(mapper, sample, seen))) {
                 sets[other].parent = root;
@@ -162,8 +161,7 @@ static void note_use(struct psc_layout_plan *plan, const struct psc_observation 
 
 static void note_threads(struct psc_layout_plan *plan, const struct psc_observed_sample *sample)
 {
-    PSC_EACH_OBSERVATION(seen, plan->mapper, sample)
-    {
+    PSC_EACH_OBSERVATION (seen, plan->mapper, sample) {
         const struct psc_place place = psc_place_of(plan->mapper, sample, seen);
         const uint64_t thread = UINT64_C(1) << sample->thread % 64;
         if (!is_of_plan(plan, place) || !sample->is_concurrent || seen->role == PSC_ROLE_SOMETIMES)
@@ -188,8 +186,7 @@ static void describe_patterns(struct psc_layout_plan *plan, struct site_set *set
         plan->patterns[pattern - 1].waiting += is_miss;
         plan->patterns[pattern - 1].streaming += is_miss && psc_site_of(mapper, subject)->spread.is_stream;
         part_at(plan, place.offset)->waiting[pattern - 1] += is_miss;
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-        {
+        PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const struct psc_place other = psc_place_of(mapper, sample, seen);
             if (!is_same_instance(plan, place, other))
                 continue;

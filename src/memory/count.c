@@ -149,8 +149,7 @@ static void count_doubt(const struct psc_mapper *mapper, const struct psc_observ
     struct psc_report_field *marked[2 * PSC_MAX_CANDIDATES + 1];
     size_t count = 0;
     const struct psc_observation *chosen = psc_chosen(mapper, sample);
-    PSC_EACH_OBSERVATION(seen, mapper, sample)
-    {
+    PSC_EACH_OBSERVATION (seen, mapper, sample) {
         const struct psc_place place = psc_place_of(mapper, sample, seen);
         if ((chosen ? seen != chosen : seen->role != PSC_ROLE_CANDIDATE) || place.type == PSC_NOWHERE)
             continue;

@@ -33,9 +33,9 @@ static int restore_archived(struct psc_mapper *mapper)
     if (!wanted)
         return -ENOMEM;
     PSC_EACH (sample, &mapper->samples)
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-    if (has_address(seen) && mapper->threads.items[sample->thread].log == 0)
-        wanted[count++] = (struct psc_address_at_time){seen->address, sample->time};
+        PSC_EACH_OBSERVATION (seen, mapper, sample)
+            if (has_address(seen) && mapper->threads.items[sample->thread].log == 0)
+                wanted[count++] = (struct psc_address_at_time){seen->address, sample->time};
     const int error = psc_archive_restore(mapper->analyzer, wanted, count, &mapper->restored);
     free(wanted);
     psc_index_release(&mapper->indexes.items[0]);
@@ -72,8 +72,7 @@ static void search(struct psc_mapper *mapper, bool in_every_process)
     PSC_EACH (sample, &mapper->samples) {
         const uint32_t log =
             in_every_process ? mapper->every_process : mapper->threads.items[sample->thread].log;
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-        {
+        PSC_EACH_OBSERVATION (seen, mapper, sample) {
             if (log == PSC_MAP_NONE || !has_address(seen) || seen->instance != PSC_NOWHERE)
                 continue;
             if (batch.count == BATCH_SIZE || batch.log != log)

@@ -364,8 +364,7 @@ static void find_starts(struct psc_mapper *mapper)
     const size_t step = 1 + mapper->samples.count / (16 * (size_t)ENOUGH);
     for (size_t i = 0; i < mapper->samples.count; i += step) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-        {
+        PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const struct psc_place place = psc_place_of(mapper, sample, seen);
             const struct psc_data_ref *data = &psc_site_of(mapper, seen)->data;
             if (place.start && seen->role != PSC_ROLE_SOMETIMES &&
@@ -389,15 +388,15 @@ static int place_all(struct placer *placer)
     /* Addresses from the hardware are never lost, so without types there is nothing to vote on. */
     const bool votes = mapper->analyzer && (has_types || mapper->joins.count > 0);
     for (size_t i = 0; votes && i < mapper->samples.count; i++)
-        PSC_EACH_OBSERVATION(seen, mapper, &mapper->samples.items[i])
-    hold_vote(placer, &mapper->samples.items[i], seen);
+        PSC_EACH_OBSERVATION (seen, mapper, &mapper->samples.items[i])
+            hold_vote(placer, &mapper->samples.items[i], seen);
     for (uint32_t i = 0; i < mapper->sites.count; i++)
         if (place_site(placer, i) < 0)
             return -ENOMEM;
     for (size_t i = 0; votes && i < mapper->samples.count; i++)
-        PSC_EACH_OBSERVATION(seen, mapper, &mapper->samples.items[i])
-    if (check_registration(mapper, &mapper->samples.items[i], seen) < 0)
-        return -ENOMEM;
+        PSC_EACH_OBSERVATION (seen, mapper, &mapper->samples.items[i])
+            if (check_registration(mapper, &mapper->samples.items[i], seen) < 0)
+                return -ENOMEM;
     find_starts(mapper);
     return 0;
 }

@@ -292,11 +292,11 @@ static int find_lines(struct finder *finder, struct psc_log_entry *keys)
     const struct psc_mapper *mapper = finder->mapper;
     size_t count = 0;
     PSC_EACH (sample, &mapper->samples)
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-    if (is_evidence(mapper, sample, seen))
-        keys[count++] = (struct psc_log_entry){psc_line_key(mapper, sample, seen),
-                                               (uint32_t)(sample - mapper->samples.items),
-                                               (uint32_t)(seen - mapper->observations.items)};
+        PSC_EACH_OBSERVATION (seen, mapper, sample)
+            if (is_evidence(mapper, sample, seen))
+                keys[count++] = (struct psc_log_entry){psc_line_key(mapper, sample, seen),
+                                                       (uint32_t)(sample - mapper->samples.items),
+                                                       (uint32_t)(seen - mapper->observations.items)};
     return psc_sort_entries(keys, count) < 0 ? -ENOMEM : judge_lines(finder, keys, count);
 }
 

@@ -13,8 +13,7 @@ static void blame_earlier_store(const struct psc_mapper *mapper, struct psc_obse
     const struct psc_observation *chosen = psc_chosen(mapper, sample);
     if (!chosen || !psc_site_of(mapper, chosen)->writes || psc_miss_rate(mapper, sample, chosen) >= missing)
         return;
-    PSC_EACH_OBSERVATION(seen, mapper, sample)
-    {
+    PSC_EACH_OBSERVATION (seen, mapper, sample) {
         if ((seen->role == PSC_ROLE_BEFORE || seen->role == PSC_ROLE_IN_LOOP) &&
             psc_site_of(mapper, seen)->writes && psc_miss_rate(mapper, sample, seen) >= missing) {
             sample->choice = (unsigned)(seen - psc_observations_of(mapper, sample)) % 64U;
@@ -30,9 +29,9 @@ static bool timer_waited(const struct psc_mapper *mapper, const struct psc_obser
     double rate = seen ? psc_miss_rate(mapper, sample, seen) : sample->choice == PSC_IN_DOUBT;
     if (!seen) {
         seen = psc_observations_of(mapper, sample);
-        PSC_EACH_OBSERVATION(other, mapper, sample)
-        if (other->role == PSC_ROLE_CANDIDATE && psc_miss_rate(mapper, sample, other) < rate)
-            rate = psc_miss_rate(mapper, sample, other);
+        PSC_EACH_OBSERVATION (other, mapper, sample)
+            if (other->role == PSC_ROLE_CANDIDATE && psc_miss_rate(mapper, sample, other) < rate)
+                rate = psc_miss_rate(mapper, sample, other);
     }
     struct psc_access_site *site = psc_site_of(mapper, seen);
     site->owed += rate;

@@ -91,8 +91,7 @@ static int fill_groups(const struct psc_mapper *mapper, struct group *groups, gr
     const uint32_t step = 1 + (uint32_t)(mapper->samples.count / (4 * (size_t)TYPE_POINTS));
     for (uint64_t i = 0; i < mapper->samples.count; i += step) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
-        PSC_EACH_OBSERVATION(seen, mapper, sample)
-        {
+        PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const uint32_t group = group_of(mapper, sample, seen);
             const struct point point = {(uint32_t)i, (uint32_t)(seen - mapper->observations.items)};
             if (group != PSC_NOWHERE && add_point(&groups[group], point, most) < 0)
@@ -132,8 +131,8 @@ static struct estimate chao(const struct psc_log_entry *keys, size_t count, unsi
                              ldexp(seen + unseen * (1 + 4 / sqrt(twice + 1)), (int)bits)};
 }
 
-/* Larger blocks bound the size where few lines are seen twice, as in one sweep over an array. A sweep waits at the
- * same few lines of each page, so its lines say nothing. */
+/* Larger blocks bound the size where few lines are seen twice, as in one sweep over an array. A sweep waits
+ * at the same few lines of each page, so its lines say nothing. */
 static double estimate_bytes(const struct psc_log_entry *keys, size_t count, bool is_stream)
 {
     const double span = (double)(keys[count - 1].start - keys[0].start + 1);
@@ -234,9 +233,10 @@ static int estimate_spread(struct estimator *estimator, const struct group *grou
     if (threads > 1 && spread->bytes > CACHED_BYTES) { /* each may have its own part, in its own cache */
         if (sort_keys(estimator, group, BY_THREAD_AND_LINE) < 0)
             return -ENOMEM;
-        spread->bytes = fmin(spread->bytes, estimate_bytes(estimator->keys, count, spread->is_stream) / (double)threads);
+        spread->bytes =
+            fmin(spread->bytes, estimate_bytes(estimator->keys, count, spread->is_stream) / (double)threads);
     }
-    
+
     spread->miss_rate =
         miss_rate_of(spread->bytes) * (spread->is_stream ? between(speed, slow_stream, fast_stream) : 1);
     return 0;
