@@ -57,13 +57,23 @@ struct psc_pass *psc_pass_new(const psc_recording *recording, const psc_pass_opt
     return start(pass, chosen.symbols);
 }
 
-struct psc_pass *psc_pass_new_helper(const struct psc_pass *pass)
+struct psc_pass *psc_pass_new_like(const struct psc_pass *pass, const struct psc_pass_needs *needs)
 {
-    struct psc_pass *helper = allocate(pass->recording, &pass->needs);
+    struct psc_pass *helper = allocate(pass->recording, needs);
     if (!helper)
         return NULL;
     helper->filter = pass->filter;
     return start(helper, pass->resolver ? psc_resolver_calls.options(pass->resolver) : NULL);
+}
+
+struct psc_pass *psc_pass_new_helper(const struct psc_pass *pass)
+{
+    return psc_pass_new_like(pass, &pass->needs);
+}
+
+uint64_t psc_pass_filtered_values(const struct psc_pass *pass)
+{
+    return pass->filter->values;
 }
 
 void psc_pass_free(struct psc_pass *pass)

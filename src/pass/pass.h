@@ -30,6 +30,12 @@ struct psc_pass *psc_pass_new(const psc_recording *recording, const psc_pass_opt
                               const struct psc_pass_needs *needs);
 void psc_pass_free(struct psc_pass *pass);
 
+/* A second pass with the same filters and symbol options. It leaves `pass` alone, which must outlive it. */
+struct psc_pass *psc_pass_new_like(const struct psc_pass *pass, const struct psc_pass_needs *needs);
+
+/* The PSC_* values by which it filters; 0 if it lets everything through. */
+uint64_t psc_pass_filtered_values(const struct psc_pass *pass);
+
 /*
  * The next record that passes the filters; NULL at the end or after a failure. Mappings and tasks are
  * never filtered. One that is given here takes effect with the next call, so that the reader can first

@@ -31,13 +31,18 @@ int psc_add_weight(psc_profile_event *summary, uint64_t weight)
     return 0;
 }
 
+bool psc_weigh_sample(psc_weighting weighting, const psc_sample *sample, uint64_t *weight)
+{
+    *weight = weighting == PSC_WEIGH_SAMPLES;
+    if (weighting != PSC_WEIGH_PERIOD || !psc_sample_has(sample, PSC_PERIOD))
+        return weighting == PSC_WEIGH_LATENCY ? find_latency(sample, weight) : *weight != 0;
+    *weight = sample->period;
+    return true;
+}
+
 static int weigh(struct psc_event_profile *event, const psc_sample *sample, uint64_t *weight)
 {
-    *weight = event->weighting == PSC_WEIGH_SAMPLES;
-    if (event->weighting == PSC_WEIGH_PERIOD && psc_sample_has(sample, PSC_PERIOD))
-        *weight = sample->period;
-    else if (event->weighting == PSC_WEIGH_LATENCY ? !find_latency(sample, weight) : !*weight)
-        event->summary.unweighed++;
+    event->summary.unweighed += !psc_weigh_sample(event->weighting, sample, weight);
     if (!event->summary.samples++)
         event->summary.first_time = sample->timestamp;
     event->summary.last_time = sample->timestamp;

@@ -23,6 +23,9 @@ struct psc_collector {
     uint64_t lost[PSC_TIME_BUCKETS], throttled[PSC_TIME_BUCKETS];
 };
 
+/* False, and a weight of 0, if the sample lacks the period or latency. */
+bool psc_weigh_sample(psc_weighting weighting, const psc_sample *sample, uint64_t *weight);
+
 /* Adds to `summary`, or fails with EOVERFLOW. */
 int psc_add_weight(psc_profile_event *summary, uint64_t weight);
 
