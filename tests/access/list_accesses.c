@@ -1,7 +1,7 @@
 /* For the tests in Python: prints accesses as tab-separated lines.
  *
- *     list_accesses RECORDING           the candidates of each sample
- *     list_accesses BINARY ADDRESS...   every access of the functions at these addresses */
+ *     list_accesses [--neighbours] RECORDING   the candidates of each sample, and the accesses before it
+ *     list_accesses BINARY ADDRESS...          every access of the functions at these addresses */
 #include "access/site.h"
 #include "pass/pass.h"
 
@@ -32,28 +32,38 @@ static void print_access(const struct psc_access *access)
     putchar('\n');
 }
 
+static int print_line(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number, size_t candidates,
+                      const struct psc_access *access)
+{
+    struct psc_code code;
+    uint64_t address = 0;
+    if (psc_resolver_code(finder->resolver, sample->process_id, access->instruction, &code) < 0)
+        return -1;
+    if (code.binary)
+        psc_binary_address(code.binary, code.offset, &address);
+    printf("%" PRIu64 "\t%zu\t%s\t%s\t%#" PRIx64 "\t", number, candidates, code.module,
+           code.function ? code.function : "?", address);
+    print_access(access);
+    return 0;
+}
+
+static bool with_neighbours;
+
 static int print_sample(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number, bool is_exact)
 {
     struct psc_candidates candidates;
-    struct psc_neighbours neighbours;
-    struct psc_code code;
+    struct psc_neighbours neighbours = {0};
     if ((is_exact ? psc_access_at : psc_access_before)(finder, sample, &candidates) < 0 ||
-        psc_access_neighbours(finder, sample, &neighbours) < 0)
+        (with_neighbours && psc_access_neighbours(finder, sample, &neighbours) < 0))
         return -1;
-    for (size_t i = 0; i < candidates.count; i++) {
-        const struct psc_candidate *candidate = &candidates.items[i];
-        uint64_t address = 0;
-        if (!candidate->has_access)
-            continue;
-        if (psc_resolver_code(finder->resolver, sample->process_id, candidate->access.instruction, &code) < 0)
-            return -1;
-        if (code.binary)
-            psc_binary_address(code.binary, code.offset, &address);
-        printf("%" PRIu64 "\t%zu\t%s\t%s\t%#" PRIx64 "\t", number, candidates.count, code.module,
-               code.function ? code.function : "?", address);
-        print_access(&candidate->access);
-    }
-    return 0;
+    int error = 0;
+    for (size_t i = 0; i < candidates.count; i++)
+        if (candidates.items[i].has_access)
+            error |= print_line(finder, sample, number, candidates.count, &candidates.items[i].access);
+    for (size_t i = 0; i < neighbours.count; i++)
+        if (neighbours.items[i].distance > 0 && !neighbours.items[i].is_conditional)
+            error |= print_line(finder, sample, number, 0, &neighbours.items[i]);
+    return error;
 }
 
 static int list_samples(const char *path)
@@ -110,6 +120,9 @@ static int list_binary(const char *path, char **addresses)
 
 int main(int count, char **arguments)
 {
+    with_neighbours = count > 1 && strcmp(arguments[1], "--neighbours") == 0;
+    count -= with_neighbours;
+    arguments += with_neighbours;
     if (count < 2 || (count == 2 ? list_samples(arguments[1]) : list_binary(arguments[1], arguments + 2)) < 0) {
         fprintf(stderr, "list_accesses: %s\n", psc_last_error());
         return 1;
