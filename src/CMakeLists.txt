@@ -11,7 +11,7 @@ function(perfscope_sources)
 endfunction()
 
 # Each folder includes only the folders before it.
-set(folders base kernel host event metric target inspect count region recording perfdata symbol cache sample ptrace pass profile insn access memory compare export doctor)
+set(folders base kernel host event metric target inspect count region recording perfdata symbol cache sample ptrace pass profile insn access annotate memory compare export doctor)
 foreach(folder ${folders})
   add_subdirectory(${folder})
 endforeach()

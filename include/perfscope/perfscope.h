@@ -5,6 +5,7 @@
 #define PERFSCOPE_PERFSCOPE_H
 
 #include <perfscope/analyzer.h>
+#include <perfscope/annotation.h>
 #include <perfscope/cache.h>
 #include <perfscope/catalog.h>
 #include <perfscope/checkup.h>

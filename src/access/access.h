@@ -45,6 +45,7 @@ struct psc_data_ref {
 
 struct psc_access {
     uint64_t instruction; /* in the process; with `is_in_callee`, the call */
+    uint64_t own_instruction; /* always the one that accesses */
     struct psc_data_ref data;
     uint32_t width; /* in bytes; for a block, its length, or 0 if that is not constant */
     bool reads, writes, is_atomic, is_prefetch;
@@ -131,5 +132,19 @@ int psc_access_each(struct psc_access_finder *finder,
                     int (*visit)(void *context, const struct psc_access *access, uint32_t function,
                                  uint32_t loop),
                     void *context);
+
+enum { PSC_MAX_INSTRUCTION_ACCESSES = 2 };
+
+struct psc_disassembly {
+    uint32_t length; /* 0 if there is no instruction that this build decodes */
+    char text[200];
+    uint64_t target; /* of a direct jump or call, else 0 */
+    uint32_t access_count;
+    struct psc_access accesses[PSC_MAX_INSTRUCTION_ACCESSES];
+};
+
+/* The instruction at one of a module's own addresses. */
+int psc_access_disassemble(struct psc_access_finder *finder, struct psc_binary *binary, uint64_t address,
+                           struct psc_disassembly *out);
 
 #endif

@@ -67,17 +67,30 @@ static bool starts_with(const char *text, const char *start)
     return text && strncmp(text, start, strlen(start)) == 0;
 }
 
-static bool is_system(const char *name, const char *file)
+bool psc_is_system_header(const char *file)
 {
-    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "absl::", "boost::", "core::", "alloc::"};
     static const char *const directories[] = {"/usr/include/", "/usr/lib", "/usr/local/include/", "/usr/bin/../"};
-    for (size_t i = 0; i < PSC_COUNT_OF(namespaces); i++)
-        if (starts_with(name, namespaces[i]))
-            return true;
     for (size_t i = 0; i < PSC_COUNT_OF(directories); i++)
         if (starts_with(file, directories[i]))
             return true;
     return false;
+}
+
+const char *psc_data_type_member(const struct psc_data_type *type, uint64_t offset)
+{
+    PSC_EACH (member, &type->layout.members)
+        if (offset - member->offset < member->size)
+            return member->name;
+    return NULL;
+}
+
+static bool is_system(const char *name, const char *file)
+{
+    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "absl::", "boost::", "core::", "alloc::"};
+    for (size_t i = 0; i < PSC_COUNT_OF(namespaces); i++)
+        if (starts_with(name, namespaces[i]))
+            return true;
+    return psc_is_system_header(file);
 }
 
 /* Nobody knows `struct _object`; everybody knows PyObject. */

@@ -22,6 +22,12 @@ struct psc_data_type {
     struct psc_layout layout;
 };
 
+/* The name of the member around an offset; NULL in a hole. */
+const char *psc_data_type_member(const struct psc_data_type *type, uint64_t offset);
+
+/* Whether a source file, which may be NULL, came with the compiler or an installed library. */
+bool psc_is_system_header(const char *file);
+
 /* A member as it is declared, or a base class. */
 struct psc_declared_member {
     char *name;        /* "" if it has none */

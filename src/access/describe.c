@@ -104,10 +104,8 @@ struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function, co
 
 static const char *member_name(const struct psc_data_type *type, uint64_t offset)
 {
-    PSC_EACH (member, &type->layout.members)
-        if (offset - member->offset < member->size)
-            return member->name;
-    return "?";
+    const char *name = psc_data_type_member(type, offset);
+    return name ? name : "?";
 }
 
 void psc_pointer_name_after(struct psc_typed_function *function, struct psc_pointer *loaded,

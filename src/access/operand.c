@@ -87,6 +87,7 @@ struct psc_access psc_operand_access(struct psc_operand operand)
     const struct psc_pointer placed = psc_operand_place(operand);
     struct psc_access access = {
         .instruction = operand.function->cfg.insns.items[operand.insn].address,
+        .own_instruction = operand.function->cfg.insns.items[operand.insn].address,
         .data = psc_pointer_describe(operand.function, &placed),
         .width = op->size,
         .reads = op->c & PSC_ACCESS_FLAG_READ,

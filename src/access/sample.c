@@ -220,6 +220,7 @@ static int find_candidates(void *context)
     PSC_EACH (known, &site->candidates) {
         struct psc_candidate *candidate = &candidates->items[candidates->count];
         *candidate = known->candidate;
+        candidate->access.own_instruction += bias;
         candidate->access.instruction += candidate->access.is_in_callee ? caller_bias : bias;
         candidates->count += solve(request, known, candidate);
     }
@@ -280,6 +281,7 @@ static void add_neighbours(struct request *request, struct psc_sampled_site *sit
         const struct psc_site_neighbour *known = &site->neighbours.items[i];
         struct psc_access access = known->access;
         access.instruction += request->machine.bias;
+        access.own_instruction += request->machine.bias;
         access.distance += access.distance ? distance : 0;
         access.has_address = psc_register_sum_value(&known->address, &request->machine, &access.address);
         type_by_address(site->function, &access, request->machine.bias);

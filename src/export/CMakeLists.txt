@@ -8,6 +8,7 @@ perfscope_sources(flame_graph.c folded.c html.c html_profile.c pprof.c profile_j
                   profile_table.c protobuf.c symbol_columns.c write_full.c)
 perfscope_sources(memory_columns.c memory_csv.c memory_json.c memory_layout.c memory_ranking.c
                   memory_table.c memory_view.c memory_write.c)
+perfscope_sources(annotation_table.c annotation_write.c)
 perfscope_sources(compare_flame_graph.c compare_write.c flame_boxes.c)
 
 include(embed.cmake)

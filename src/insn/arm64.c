@@ -1,6 +1,8 @@
 /* arm64, decoded by Capstone. The atomic instructions are read from their encoding, which Capstone 4 lacks. */
 #include "insn/insn.h"
 
+#include "base/number.h"
+
 #include <capstone/capstone.h>
 #include <elf.h>
 #include <string.h>
@@ -422,6 +424,21 @@ static bool decode(void *context, const uint8_t *code, size_t size, struct psc_d
     return true;
 }
 
+static uint32_t format(void *context, const uint8_t *code, size_t size, uint64_t address, char *text, size_t room)
+{
+    const struct decoder *decoder = context;
+    uint32_t word;
+    if (size < INSN_SIZE)
+        return 0;
+    memcpy(&word, code, sizeof word);
+    if (cs_disasm_iter(decoder->handle, &code, &size, &address, decoder->insn))
+        psc_snprintf(text, room, "%s%s%s", decoder->insn->mnemonic, *decoder->insn->op_str ? " " : "",
+                     decoder->insn->op_str);
+    else
+        psc_snprintf(text, room, ".inst 0x%08x", word);
+    return INSN_SIZE;
+}
+
 static void close_decoder(void *context)
 {
     struct decoder *decoder = context;
@@ -476,6 +493,7 @@ const struct psc_arch psc_arch_arm64 = {
     .open = open_decoder,
     .close = close_decoder,
     .decode = decode,
+    .format = format,
     .relocation_kind = relocation_kind,
     .tls_start = tls_start,
 };

@@ -122,6 +122,8 @@ struct psc_arch {
     void (*close)(void *decoder);
     /* Fills a zeroed `out` whose address is set. False if the bytes are no instruction. */
     bool (*decode)(void *decoder, const uint8_t *code, size_t size, struct psc_decoded *out);
+    /* Writes an instruction as the GNU tools do. Returns its length, or 0 if the bytes are none. */
+    uint32_t (*format)(void *decoder, const uint8_t *code, size_t size, uint64_t address, char *text, size_t room);
 
     enum psc_relocation_kind (*relocation_kind)(uint32_t type);
     /* Where a program's thread-local block starts, from the thread pointer. */

@@ -392,6 +392,25 @@ static bool decode(void *decoder, const uint8_t *code, size_t size, struct psc_d
     return true;
 }
 
+static uint32_t format(void *decoder, const uint8_t *code, size_t size, uint64_t address, char *text, size_t room)
+{
+    static const ZydisFormatterProperty unpadded[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                                                      ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                                                      ZYDIS_FORMATTER_PROP_IMM_PADDING};
+    ZydisDecodedInstruction info;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    for (size_t i = 0; i < PSC_COUNT_OF(unpadded); i++)
+        ZydisFormatterSetProperty(&formatter, unpadded[i], ZYDIS_PADDING_DISABLED);
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(decoder, code, size, &info, operands)) ||
+        ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &info, operands, info.operand_count_visible, text,
+                                                    room, address, NULL)))
+        return 0;
+    return info.length;
+}
+
 static void *open_decoder(void)
 {
     ZydisDecoder *decoder = psc_calloc(1, sizeof *decoder);
@@ -429,6 +448,7 @@ const struct psc_arch psc_arch_x86_64 = {
     .open = open_decoder,
     .close = free,
     .decode = decode,
+    .format = format,
     .relocation_kind = relocation_kind,
     .tls_start = tls_start,
 };

@@ -12,10 +12,8 @@
 
 static const char *member_at(const struct psc_data_type *type, uint64_t offset)
 {
-    PSC_EACH (member, &type->layout.members)
-        if (offset - member->offset < member->size)
-            return member->name;
-    return "?";
+    const char *name = psc_data_type_member(type, offset);
+    return name ? name : "?";
 }
 
 static void print_access(const struct psc_access *access)

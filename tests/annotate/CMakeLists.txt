@@ -1,0 +1,3 @@
+if(NOT PERFSCOPE_MINIMAL)
+  perfscope_pytest(annotate)
+endif()
