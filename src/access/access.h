@@ -44,16 +44,16 @@ struct psc_data_ref {
 };
 
 struct psc_access {
-    uint64_t instruction; /* in the process; with `is_in_callee`, the call */
+    uint64_t instruction;     /* in the process; with `is_in_callee`, the call */
     uint64_t own_instruction; /* always the one that accesses */
     struct psc_data_ref data;
     uint32_t width; /* in bytes; for a block, its length, or 0 if that is not constant */
     bool reads, writes, is_atomic, is_prefetch;
-    bool is_block;     /* rep movs, memcpy and the like: it starts at `data.offset`, and `address` is within */
-    bool has_index;    /* its address has an index register */
-    bool is_chase;     /* what it loads is its own next pointer, as in `p = p->next` */
+    bool is_block;  /* rep movs, memcpy and the like: it starts at `data.offset`, and `address` is within */
+    bool has_index; /* its address has an index register */
+    bool is_chase;  /* what it loads is its own next pointer, as in `p = p->next` */
     int32_t displacement; /* the constant in its address */
-    bool is_in_callee; /* typed by the argument that the caller passed */
+    bool is_in_callee;    /* typed by the argument that the caller passed */
 
     /* With a stride, the address is `address` plus an unknown multiple of it: the index was overwritten. */
     bool has_address, has_value;

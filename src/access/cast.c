@@ -1,6 +1,6 @@
-/* A cast leaves no trace in DWARF but the type that is cast to. So when a pointer to a base class or a header is
- * used for more, the candidates are the types that the code around it knows, and one is taken only if no other
- * would do. */
+/* A cast leaves no trace in DWARF but the type that is cast to. So when a pointer to a base class or a header
+ * is used for more, the candidates are the types that the code around it knows, and one is taken only if no
+ * other would do. */
 #include "access/pointer.h"
 
 #include "symbol/type_member.h"
@@ -42,11 +42,14 @@ static bool is_node_base(const struct psc_type_node *type)
 static void consider(struct search *search, struct psc_type_node *type, bool takes_least)
 {
     struct psc_type_graph *graph = search->function->graph;
-    if (!type || type == search->found || type->kind != PSC_TYPE_STRUCT || !psc_type_extends(graph, type, search->base))
+    if (!type || type == search->found || type->kind != PSC_TYPE_STRUCT ||
+        !psc_type_extends(graph, type, search->base))
         return;
-    if (psc_type_fit(graph, type, search->shape).cause != PSC_TYPED || (is_node_base(search->base) && !strstr(type->name, "_node<")))
+    if (psc_type_fit(graph, type, search->shape).cause != PSC_TYPED ||
+        (is_node_base(search->base) && !strstr(type->name, "_node<")))
         return;
-    if (search->found && !psc_type_extends(graph, type, search->found) && !psc_type_extends(graph, search->found, type))
+    if (search->found && !psc_type_extends(graph, type, search->found) &&
+        !psc_type_extends(graph, search->found, type))
         search->is_ambiguous = true;
     else if (!search->found || psc_type_extends(graph, search->found, type) == takes_least)
         search->found = type;
@@ -78,11 +81,13 @@ static void note_uses(struct psc_type_graph *graph, struct psc_type_node *other,
     }
 }
 
-static struct psc_type_uses uses_in(struct psc_typed_function *function, const struct psc_unit *unit, struct psc_type_node *type)
+static struct psc_type_uses uses_in(struct psc_typed_function *function, const struct psc_unit *unit,
+                                    struct psc_type_node *type)
 {
     struct psc_type_graph *graph = function->graph;
     const uint32_t hash = psc_hash_u64((uintptr_t)unit, type->hash);
-    const uint32_t found = psc_map_find(&graph->uses_index, hash, is_uses, &(struct uses_key){graph, unit, type});
+    const uint32_t found =
+        psc_map_find(&graph->uses_index, hash, is_uses, &(struct uses_key){graph, unit, type});
     if (found != PSC_MAP_NONE)
         return graph->uses.items[found];
     struct psc_type_uses uses = {unit, type, false, (uint32_t)graph->derived.count, 0};
@@ -91,7 +96,8 @@ static struct psc_type_uses uses_in(struct psc_typed_function *function, const s
         if (dwarf_bytesize(&entry) >= (int)type->size)
             note_uses(graph, psc_type_of_entry(graph, function->module, &entry), type, &uses);
     }
-    graph->has_failed |= psc_array_push(&graph->uses, uses) < 0 || psc_map_add(&graph->uses_index, hash, graph->uses.count - 1) < 0;
+    graph->has_failed |= psc_array_push(&graph->uses, uses) < 0 ||
+                         psc_map_add(&graph->uses_index, hash, graph->uses.count - 1) < 0;
     return uses;
 }
 

@@ -27,8 +27,8 @@ static int64_t modulo(int64_t offset, uint64_t size)
 }
 
 /* `offset` becomes relative to the variable. */
-static bool find_variable(struct psc_typed_function *function, const struct psc_pointer *pointer, int64_t *offset,
-                          uint32_t insn, Dwarf_Die *variable)
+static bool find_variable(struct psc_typed_function *function, const struct psc_pointer *pointer,
+                          int64_t *offset, uint32_t insn, Dwarf_Die *variable)
 {
     if (pointer->region == PSC_IN_FRAME) {
         const struct psc_variable_location *found = psc_function_stack_variable(function, *offset, insn);
@@ -40,20 +40,23 @@ static bool find_variable(struct psc_typed_function *function, const struct psc_
     }
     const struct psc_data_symbol *symbol =
         psc_debug_symbol(function->module, (uint64_t)*offset, pointer->region == PSC_IN_THREAD);
-    if (!symbol || !psc_debug_global(function->module, symbol, function->entry.addr ? &function->entry : NULL, variable))
+    if (!symbol ||
+        !psc_debug_global(function->module, symbol, function->entry.addr ? &function->entry : NULL, variable))
         return false;
     *offset -= (int64_t)symbol->address;
     return true;
 }
 
 /* In `table[i - 1]` the constant part lies in whatever comes before the table. */
-static struct psc_type_node *find_indexed(struct psc_typed_function *function, const struct psc_pointer *pointer,
-                                          int64_t *offset, uint32_t insn, Dwarf_Die *variable)
+static struct psc_type_node *find_indexed(struct psc_typed_function *function,
+                                          const struct psc_pointer *pointer, int64_t *offset, uint32_t insn,
+                                          Dwarf_Die *variable)
 {
     int64_t next = *offset + (int64_t)pointer->stride;
     Dwarf_Die following;
     bool is_found = find_variable(function, pointer, offset, insn, variable);
-    struct psc_type_node *type = is_found ? psc_type_of_owner(function->graph, function->module, variable) : NULL;
+    struct psc_type_node *type =
+        is_found ? psc_type_of_owner(function->graph, function->module, variable) : NULL;
     const bool is_at_end = !type || (*offset > 0 && (uint64_t)*offset + pointer->stride >= type->size);
     if (pointer->stride == 0 || !is_at_end || !find_variable(function, pointer, &next, insn, &following) ||
         (is_found && following.addr == variable->addr))
@@ -66,7 +69,8 @@ static struct psc_type_node *find_indexed(struct psc_typed_function *function, c
     return psc_type_of_owner(function->graph, function->module, variable);
 }
 
-bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_pointer *pointer, uint32_t insn)
+bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_pointer *pointer,
+                               uint32_t insn)
 {
     static const uint8_t storages[] = {0, PSC_STORAGE_GLOBAL, PSC_STORAGE_STACK, PSC_STORAGE_THREAD};
     if (pointer->region == PSC_IN_TYPE || pointer->region >= PSC_IN_ARGUMENT || !function->module->dwarf)
@@ -78,7 +82,8 @@ bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_p
         return false;
     found.variable = dwarf_diename(&first) ? dwarf_diename(&first) : "(temporary)";
     if (first.addr != second.addr && dwarf_diename(&second))
-        found.variable = psc_type_graph_text(function->graph, "%s|%s", found.variable, dwarf_diename(&second));
+        found.variable =
+            psc_type_graph_text(function->graph, "%s|%s", found.variable, dwarf_diename(&second));
     found.storage = storages[pointer->region];
     found.region = PSC_IN_TYPE;
     *pointer = found;
@@ -92,7 +97,8 @@ static bool is_scalar(const struct psc_type_node *type)
 
 static bool is_inside(struct psc_type_graph *graph, struct psc_type_node *type, int64_t offset)
 {
-    return offset >= 0 && ((uint64_t)offset < type->size || type->size == 0 || psc_type_is_open_ended(graph, type));
+    return offset >= 0 &&
+           ((uint64_t)offset < type->size || type->size == 0 || psc_type_is_open_ended(graph, type));
 }
 
 /* Whether a pointer may have moved on to other instances. A variable is only one. */
@@ -102,7 +108,8 @@ static bool can_step(struct psc_type_graph *graph, const struct psc_pointer *poi
            (!pointer->variable || pointer->type->kind == PSC_TYPE_ARRAY);
 }
 
-static enum grade grade_of_fit(struct psc_type_graph *graph, const struct psc_pointer *pointer, bool is_in_bytes)
+static enum grade grade_of_fit(struct psc_type_graph *graph, const struct psc_pointer *pointer,
+                               bool is_in_bytes)
 {
     struct psc_type_node *element = pointer->type;
     for (int depth = 0; element && element->kind == PSC_TYPE_ARRAY && depth < 8; depth++)
@@ -115,8 +122,8 @@ static enum grade grade_of_fit(struct psc_type_graph *graph, const struct psc_po
 }
 
 /* Fits one of a pointer's offsets, which it replaces. Sets the pointer's cause on failure. */
-static enum grade fit_offset(struct psc_typed_function *function, struct psc_pointer *pointer, int64_t *offset,
-                             uint32_t insn, uint32_t width)
+static enum grade fit_offset(struct psc_typed_function *function, struct psc_pointer *pointer,
+                             int64_t *offset, uint32_t insn, uint32_t width)
 {
     struct psc_type_graph *graph = function->graph;
     struct psc_type_node *type = pointer->type;
@@ -128,8 +135,9 @@ static enum grade fit_offset(struct psc_typed_function *function, struct psc_poi
         shape.offset = modulo(shape.offset, type->size);
         if (is_stepped || (is_scalar(type) && width % type->size == 0 && shape.offset == 0))
             shape.stride = 0;
-    } else if (type->kind != PSC_TYPE_ARRAY && !psc_type_is_open_ended(graph, type) && type->kind != PSC_TYPE_INCOMPLETE &&
-               !is_inside(graph, type, shape.offset) && shape.stride == 0) {
+    } else if (type->kind != PSC_TYPE_ARRAY && !psc_type_is_open_ended(graph, type) &&
+               type->kind != PSC_TYPE_INCOMPLETE && !is_inside(graph, type, shape.offset) &&
+               shape.stride == 0) {
         shape.offset = -1;
     }
     struct psc_fit fit = psc_type_fit(graph, type, shape);
@@ -142,8 +150,8 @@ static enum grade fit_offset(struct psc_typed_function *function, struct psc_poi
     return is_neighbour ? GRADE_NEIGHBOUR : grade_of_fit(graph, pointer, fit.is_in_bytes);
 }
 
-static struct option fit_pointer(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn,
-                                 uint32_t width)
+static struct option fit_pointer(struct psc_typed_function *function, struct psc_pointer pointer,
+                                 uint32_t insn, uint32_t width)
 {
     if (!psc_pointer_find_variable(function, &pointer, insn))
         return (struct option){pointer, GRADE_REGION};
@@ -158,7 +166,8 @@ static struct option fit_pointer(struct psc_typed_function *function, struct psc
     return option;
 }
 
-static struct option grade_pointer(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn)
+static struct option grade_pointer(struct psc_typed_function *function, struct psc_pointer pointer,
+                                   uint32_t insn)
 {
     struct psc_type_graph *graph = function->graph;
     struct psc_pointer typed = pointer;
@@ -170,7 +179,8 @@ static struct option grade_pointer(struct psc_typed_function *function, struct p
     return (struct option){pointer, pointer.type ? grade_of_fit(graph, &typed, false) : GRADE_BYTE_MEMBER};
 }
 
-static bool holds(struct psc_type_graph *graph, const struct psc_pointer *outer, const struct psc_pointer *inner)
+static bool holds(struct psc_type_graph *graph, const struct psc_pointer *outer,
+                  const struct psc_pointer *inner)
 {
     return outer->offset >= inner->offset &&
            (psc_type_contains(graph, outer->type, (uint64_t)(outer->offset - inner->offset), inner->type) ||
@@ -187,7 +197,10 @@ static int compare(struct psc_type_graph *graph, const struct option *a, const s
     if (a->grade != b->grade)
         return a->grade > b->grade ? 1 : -1;
     if (!x->type || !y->type)
-        return x->region == y->region ? 1 : x->region >= PSC_IN_ARGUMENT && y->region >= PSC_IN_ARGUMENT ? 0 : x->region < y->region ? 1 : -1;
+        return x->region == y->region                                         ? 1
+               : x->region >= PSC_IN_ARGUMENT && y->region >= PSC_IN_ARGUMENT ? 0
+               : x->region < y->region                                        ? 1
+                                                                              : -1;
     if (a->grade == GRADE_SCALAR || a->grade == GRADE_BYTES)
         return x->type->size == y->type->size && x->name_rank != y->name_rank ? x->name_rank - y->name_rank
                : x->evidence <= y->evidence                                   ? 1
@@ -208,7 +221,8 @@ static struct option best_option(struct psc_type_graph *graph, const struct opti
         if (option->grade != GRADE_NONE && (best->grade == GRADE_NONE || compare(graph, option, best) > 0))
             best = option;
     struct option chosen = *best;
-    for (const struct option *option = options; option < options + count && best->grade != GRADE_NONE; option++) {
+    for (const struct option *option = options; option < options + count && best->grade != GRADE_NONE;
+         option++) {
         if (option == best || option->grade == GRADE_NONE)
             continue;
         if (compare(graph, best, option) == 0)
@@ -219,8 +233,8 @@ static struct option best_option(struct psc_type_graph *graph, const struct opti
     return chosen;
 }
 
-struct psc_pointer psc_pointers_choose(struct psc_typed_function *function, const struct psc_pointers *pointers,
-                                       uint32_t insn)
+struct psc_pointer psc_pointers_choose(struct psc_typed_function *function,
+                                       const struct psc_pointers *pointers, uint32_t insn)
 {
     struct option options[PSC_MAX_POINTERS];
     if (pointers->count == 0)
@@ -231,20 +245,21 @@ struct psc_pointer psc_pointers_choose(struct psc_typed_function *function, cons
 }
 
 /* Tries the type that the pointer must really have, if it is declared as a base class or a header. */
-static void cast_down(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn, uint32_t width,
-                      struct option *option)
+static void cast_down(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn,
+                      uint32_t width, struct option *option)
 {
     if (!pointer.type || pointer.type->kind != PSC_TYPE_STRUCT || pointer.variable || pointer.offset < 0)
         return;
-    pointer.type = psc_find_derived(function, pointer.type, (struct psc_access_shape){pointer.offset, pointer.stride, width}, insn);
+    pointer.type = psc_find_derived(function, pointer.type,
+                                    (struct psc_access_shape){pointer.offset, pointer.stride, width}, insn);
     pointer.evidence = pointer.evidence == PSC_EVIDENCE_LIVE ? PSC_EVIDENCE_FLOW : pointer.evidence;
     const struct option derived = pointer.type ? fit_pointer(function, pointer, insn, width) : *option;
     if (derived.grade != GRADE_NONE)
         *option = derived;
 }
 
-struct psc_pointer psc_pointers_place(struct psc_typed_function *function, const struct psc_pointers *pointers,
-                                      uint32_t insn, uint32_t width)
+struct psc_pointer psc_pointers_place(struct psc_typed_function *function,
+                                      const struct psc_pointers *pointers, uint32_t insn, uint32_t width)
 {
     struct option options[PSC_MAX_POINTERS];
     if (pointers->count == 0)
@@ -253,7 +268,8 @@ struct psc_pointer psc_pointers_place(struct psc_typed_function *function, const
         options[i] = fit_pointer(function, pointers->items[i], insn, width);
     struct option best = best_option(function->graph, options, pointers->count);
     for (size_t i = 0; i < pointers->count; i++)
-        if (best.grade < GRADE_NEIGHBOUR ? options[i].grade == GRADE_NONE : options[i].pointer.type == best.pointer.type)
+        if (best.grade < GRADE_NEIGHBOUR ? options[i].grade == GRADE_NONE
+                                         : options[i].pointer.type == best.pointer.type)
             cast_down(function, pointers->items[i], insn, width, &options[i]);
     best = best_option(function->graph, options, pointers->count);
     if (best.grade > GRADE_REGION)

@@ -21,10 +21,12 @@ const char *psc_type_graph_text(struct psc_type_graph *graph, const char *format
     return kept ? kept : "";
 }
 
-static struct psc_data_type *add_type(struct psc_type_graph *graph, struct psc_type_node *node, const char *name)
+static struct psc_data_type *add_type(struct psc_type_graph *graph, struct psc_type_node *node,
+                                      const char *name)
 {
-    struct psc_published_type *added =
-        graph->has_failed || psc_array_reserve(&graph->published, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
+    struct psc_published_type *added = graph->has_failed || psc_array_reserve(&graph->published, 1) < 0
+                                           ? NULL
+                                           : psc_calloc(1, sizeof *added);
     graph->has_failed |= !added;
     if (!added)
         return NULL;
@@ -69,7 +71,8 @@ static bool starts_with(const char *text, const char *start)
 
 bool psc_is_system_header(const char *file)
 {
-    static const char *const directories[] = {"/usr/include/", "/usr/lib", "/usr/local/include/", "/usr/bin/../"};
+    static const char *const directories[] = {"/usr/include/", "/usr/lib", "/usr/local/include/",
+                                              "/usr/bin/../"};
     for (size_t i = 0; i < PSC_COUNT_OF(directories); i++)
         if (starts_with(file, directories[i]))
             return true;
@@ -86,7 +89,8 @@ const char *psc_data_type_member(const struct psc_data_type *type, uint64_t offs
 
 static bool is_system(const char *name, const char *file)
 {
-    static const char *const namespaces[] = {"std::", "__gnu_cxx::", "absl::", "boost::", "core::", "alloc::"};
+    static const char *const namespaces[] = {
+        "std::", "__gnu_cxx::", "absl::", "boost::", "core::", "alloc::"};
     for (size_t i = 0; i < PSC_COUNT_OF(namespaces); i++)
         if (starts_with(name, namespaces[i]))
             return true;
@@ -102,7 +106,10 @@ static const char *display_name(struct psc_type_graph *graph, const struct psc_t
         return psc_type_graph_text(graph, "(%s at %s:%u)", node->kind == PSC_TYPE_UNION ? "union" : "struct",
                                    strrchr(file, '/') ? strrchr(file, '/') + 1 : file, line);
     const bool prefers_alias = node->name[0] == '_' && !strpbrk(node->name, ":<") && node->alias;
-    psc_snprintf(name, sizeof name, "%s", prefers_alias ? node->alias : node->name[0] ? node->name : "(unnamed)");
+    psc_snprintf(name, sizeof name, "%s",
+                 prefers_alias   ? node->alias
+                 : node->name[0] ? node->name
+                                 : "(unnamed)");
     psc_type_name_shorten(name);
     return psc_type_graph_text(graph, "%s", name);
 }

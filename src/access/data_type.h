@@ -13,8 +13,8 @@ struct psc_data_type {
     const char *name; /* with its scopes, and without default template arguments */
     uint64_t size;    /* without a flexible array */
     bool is_scalar;
-    bool is_bytes;  /* a scalar of one byte, which programs use for memory of any type */
-    bool is_system; /* declared in a system header, so the user cannot change it */
+    bool is_bytes;    /* a scalar of one byte, which programs use for memory of any type */
+    bool is_system;   /* declared in a system header, so the user cannot change it */
     const char *file; /* or NULL */
     uint32_t line;
     /* Nested structs, bases and a container's storage are opened. A flexible array has the size of one
@@ -32,8 +32,9 @@ bool psc_is_system_header(const char *file);
 struct psc_declared_member {
     char *name;        /* "" if it has none */
     char *declaration; /* "uint32_t flags : 3" or "char (*rows)[8]", without the semicolon; a base's name */
-    uint64_t offset, size, alignment; /* of a bit field: the bytes that it touches, and its type's alignment */
-    uint32_t bit_offset, bit_size;    /* from `offset`; both 0 unless it is a bit field */
+    uint64_t offset, size,
+        alignment;                 /* of a bit field: the bytes that it touches, and its type's alignment */
+    uint32_t bit_offset, bit_size; /* from `offset`; both 0 unless it is a bit field */
     bool is_base, is_struct, is_vtable_pointer, is_flexible;
     bool has_explicit_alignment; /* which `declaration` includes */
 };
@@ -43,7 +44,7 @@ struct psc_declaration {
     const char *keyword; /* "struct", "class" or "union" */
     uint64_t alignment;
     bool is_cpp, is_packed, has_virtual_base;
-    bool is_typedef; /* the struct has no tag, and its name is a typedef's */
+    bool is_typedef;                               /* the struct has no tag, and its name is a typedef's */
     PSC_ARRAY(struct psc_declared_member) members; /* in the order of the source */
 };
 

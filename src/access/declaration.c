@@ -70,9 +70,11 @@ static void declare_member(struct printer printer, struct psc_die_member *member
     if (member->count || member->bit_size)
         append(text, more);
     /* Compilers repeat on a member the alignment of its type. */
-    if (member->entry.addr && !member->is_base && psc_die_number(&member->entry, DW_AT_alignment, &alignment) &&
+    if (member->entry.addr && !member->is_base &&
+        psc_die_number(&member->entry, DW_AT_alignment, &alignment) &&
         alignment > psc_die_alignment(&member->type)) {
-        psc_snprintf(more, sizeof more, "%s(%" PRIu64 ")", printer.is_cpp ? "alignas" : "_Alignas", alignment);
+        psc_snprintf(more, sizeof more, "%s(%" PRIu64 ")", printer.is_cpp ? "alignas" : "_Alignas",
+                     alignment);
         prepend_word(text, more);
     }
 }
@@ -94,7 +96,8 @@ static void write_body(struct printer printer, Dwarf_Die *type, char *text)
         uint64_t value;
         if (dwarf_tag(&child) != DW_TAG_enumerator || !psc_die_number(&child, DW_AT_const_value, &value))
             continue;
-        psc_snprintf(part, SIZE, "%s = %" PRId64 ", ", dwarf_diename(&child) ? dwarf_diename(&child) : "", (int64_t)value);
+        psc_snprintf(part, SIZE, "%s = %" PRId64 ", ", dwarf_diename(&child) ? dwarf_diename(&child) : "",
+                     (int64_t)value);
         append(text, part);
     }
     append(text, "}");
@@ -134,7 +137,8 @@ static void append_parameters(struct printer printer, Dwarf_Die *function, char 
     Dwarf_Die child, type;
     size_t count = 0;
     append(text, "(");
-    for (int end = dwarf_child(function, &child); !end && printer.for_source && printer.depth < MAX_DEPTH && strlen(text) < SIZE - 1;
+    for (int end = dwarf_child(function, &child);
+         !end && printer.for_source && printer.depth < MAX_DEPTH && strlen(text) < SIZE - 1;
          end = dwarf_siblingof(&child, &child)) {
         if (dwarf_hasattr(&child, DW_AT_artificial))
             continue;
@@ -215,7 +219,8 @@ static void declare(struct printer printer, Dwarf_Die *type, const char *name, c
         prepend_word(text, qualifiers);
 }
 
-void psc_type_declare(struct psc_debug_module *module, Dwarf_Die *type, const char *name, char text[PSC_MAX_TYPE_NAME_SIZE])
+void psc_type_declare(struct psc_debug_module *module, Dwarf_Die *type, const char *name,
+                      char text[PSC_MAX_TYPE_NAME_SIZE])
 {
     declare((struct printer){.module = module}, type, name, text);
 }
@@ -226,7 +231,8 @@ struct request {
     struct psc_declaration *declaration;
 };
 
-static int add_member(struct printer printer, struct psc_die_member *member, struct psc_declaration *declaration)
+static int add_member(struct printer printer, struct psc_die_member *member,
+                      struct psc_declaration *declaration)
 {
     char text[SIZE];
     Dwarf_Die peeled = member->type;
@@ -245,7 +251,8 @@ static int add_member(struct printer printer, struct psc_die_member *member, str
         .is_flexible = member->is_flexible,
         .has_explicit_alignment = alignment > natural,
     };
-    declaration->is_packed |= !member->bit_size && (member->offset % natural != 0 || natural > declaration->alignment);
+    declaration->is_packed |=
+        !member->bit_size && (member->offset % natural != 0 || natural > declaration->alignment);
     if (psc_array_push(&declaration->members, declared) < 0)
         return -ENOMEM;
     struct psc_declared_member *added = &declaration->members.items[declaration->members.count - 1];
@@ -282,7 +289,8 @@ static int read_declaration(void *context)
 int psc_data_type_declaration(const struct psc_data_type *type, struct psc_declaration *declaration)
 {
     const struct psc_published_type *published = (const struct psc_published_type *)type;
-    const int error = psc_with_dwarf(read_declaration, &(struct request){published->graph, published->node, declaration});
+    const int error =
+        psc_with_dwarf(read_declaration, &(struct request){published->graph, published->node, declaration});
     if (error < 0)
         psc_declaration_release(declaration);
     return error;

@@ -50,7 +50,8 @@ static struct parts find_parts(struct psc_type_graph *graph, struct psc_type_nod
             parts.outer = parts.leaf;
         const bool is_users = type->name[0] && !is_system(graph, type);
         const bool was_system = parts.shown.type && is_system(graph, parts.shown.type);
-        if (!parts.shown.type || (parts.is_in_array && (is_users || was_system)) || (is_users && was_system)) {
+        if (!parts.shown.type || (parts.is_in_array && (is_users || was_system)) ||
+            (is_users && was_system)) {
             parts.shown = parts.leaf;
             parts.is_in_array = false;
         }
@@ -58,7 +59,8 @@ static struct parts find_parts(struct psc_type_graph *graph, struct psc_type_nod
     return parts;
 }
 
-static const char *scalar_name(struct psc_type_graph *graph, const struct psc_pointer *placed, bool is_in_array)
+static const char *scalar_name(struct psc_type_graph *graph, const struct psc_pointer *placed,
+                               bool is_in_array)
 {
     if (placed->variable)
         return is_in_array ? psc_type_graph_text(graph, "%s[]", placed->variable) : placed->variable;
@@ -71,25 +73,29 @@ static enum psc_untyped cause_of(const struct psc_typed_function *function, cons
         return PSC_UNTYPED_SPILL;
     if (!function->has_debug_info)
         return PSC_UNTYPED_NO_DEBUG_INFO;
-    if (placed->region == PSC_IN_MODULE && !psc_debug_symbol(function->module, (uint64_t)placed->offset, false))
+    if (placed->region == PSC_IN_MODULE &&
+        !psc_debug_symbol(function->module, (uint64_t)placed->offset, false))
         return PSC_UNTYPED_CONSTANT;
     return placed->cause == PSC_TYPED ? PSC_UNTYPED_NO_VARIABLE : placed->cause;
 }
 
-struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function, const struct psc_pointer *placed)
+struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function,
+                                         const struct psc_pointer *placed)
 {
     static const uint8_t storages[] = {0, PSC_STORAGE_GLOBAL, PSC_STORAGE_STACK, PSC_STORAGE_THREAD};
     struct psc_type_graph *graph = function->graph;
     if (!placed->type)
         return (struct psc_data_ref){.cause = (uint8_t)cause_of(function, placed),
-                                     .storage = placed->region < PSC_IN_ARGUMENT ? storages[placed->region] : 0};
+                                     .storage =
+                                         placed->region < PSC_IN_ARGUMENT ? storages[placed->region] : 0};
     struct psc_data_ref data = {.variable = placed->variable,
                                 .storage = placed->storage,
                                 .is_declared = placed->evidence == PSC_EVIDENCE_LIVE || placed->variable};
     struct parts parts = find_parts(graph, placed->type, (uint64_t)placed->offset);
     const struct parts other = find_parts(graph, placed->type, (uint64_t)placed->other_offset);
     if (!parts.shown.type) {
-        data.type = data.outer = psc_type_publish_scalar(graph, parts.leaf.type, scalar_name(graph, placed, parts.is_in_array));
+        data.type = data.outer =
+            psc_type_publish_scalar(graph, parts.leaf.type, scalar_name(graph, placed, parts.is_in_array));
         return data;
     }
     const bool agree = other.shown.type == parts.shown.type;
@@ -115,15 +121,18 @@ void psc_pointer_name_after(struct psc_typed_function *function, struct psc_poin
     const struct parts parts = find_parts(graph, placed->type, (uint64_t)placed->offset);
     const struct psc_data_type *owner = parts.shown.type ? psc_type_publish(graph, parts.shown.type) : NULL;
     if (!owner) {
-        loaded->name = placed->variable || placed->name ? scalar_name(graph, placed, parts.is_in_array) : NULL;
-        loaded->name_rank = !placed->variable ? placed->name_rank
-                            : placed->storage == PSC_STORAGE_STACK ? PSC_NAME_VARIABLE : PSC_NAME_MEMBER;
+        loaded->name =
+            placed->variable || placed->name ? scalar_name(graph, placed, parts.is_in_array) : NULL;
+        loaded->name_rank = !placed->variable                      ? placed->name_rank
+                            : placed->storage == PSC_STORAGE_STACK ? PSC_NAME_VARIABLE
+                                                                   : PSC_NAME_MEMBER;
     } else if (owner->is_system && placed->variable) {
         loaded->name = placed->variable;
         loaded->name_rank = PSC_NAME_VARIABLE;
     } else {
         const char *member = member_name(owner, parts.shown.offset), *last = strrchr(member, '.');
-        loaded->name = psc_type_graph_text(graph, "%s.%s%s", owner->name, last && last[1] == '_' && owner->is_system ? last + 1 : member,
+        loaded->name = psc_type_graph_text(graph, "%s.%s%s", owner->name,
+                                           last && last[1] == '_' && owner->is_system ? last + 1 : member,
                                            parts.is_in_array ? "[]" : "");
         loaded->name_rank = owner->is_system ? PSC_NAME_CONTAINER : PSC_NAME_MEMBER;
     }

@@ -15,7 +15,8 @@ struct psc_access_finder *psc_access_finder_new(struct psc_resolver *resolver, b
     struct psc_access_finder *finder = psc_calloc(1, sizeof *finder);
     if (!finder)
         return NULL;
-    *finder = (struct psc_access_finder){.resolver = resolver, .arch = psc_arch_native(), .with_types = with_types};
+    *finder =
+        (struct psc_access_finder){.resolver = resolver, .arch = psc_arch_native(), .with_types = with_types};
     finder->decoder = finder->arch->open();
     if (finder->decoder)
         return finder;
@@ -70,12 +71,14 @@ static struct psc_debug_module *module_of(struct psc_access_finder *finder, stru
     PSC_EACH (module, &finder->modules)
         if ((*module)->binary == binary)
             return *module;
-    struct psc_debug_module *module = psc_array_reserve(&finder->modules, 1) < 0 ? NULL : psc_calloc(1, sizeof *module);
+    struct psc_debug_module *module =
+        psc_array_reserve(&finder->modules, 1) < 0 ? NULL : psc_calloc(1, sizeof *module);
     if (!module) {
         finder->graph.has_failed = true;
         return NULL;
     }
-    *module = (struct psc_debug_module){.binary = binary, .arch = finder->arch, .has_failed = &finder->graph.has_failed};
+    *module = (struct psc_debug_module){
+        .binary = binary, .arch = finder->arch, .has_failed = &finder->graph.has_failed};
     finder->modules.items[finder->modules.count++] = module;
     psc_debug_module_init(module);
     if (finder->with_types)
@@ -96,12 +99,14 @@ static bool is_function(const void *context, uint32_t index)
 }
 
 /* A function in several ranges starts with the first. */
-static bool find_entry(struct psc_access_finder *finder, struct psc_typed_function *function, uint64_t address)
+static bool find_entry(struct psc_access_finder *finder, struct psc_typed_function *function,
+                       uint64_t address)
 {
     Dwarf_Die unit, entry = {0};
     Dwarf_Addr base, start, end;
-    if (!function->module->dwarf || !check(finder, psc_binary_scope(function->module->binary, address, &unit, &entry)) ||
-        !entry.addr || dwarf_ranges(&entry, 0, &base, &start, &end) <= 0)
+    if (!function->module->dwarf ||
+        !check(finder, psc_binary_scope(function->module->binary, address, &unit, &entry)) || !entry.addr ||
+        dwarf_ranges(&entry, 0, &base, &start, &end) <= 0)
         return false;
     function->entry = entry;
     function->start = start;
@@ -109,7 +114,7 @@ static bool find_entry(struct psc_access_finder *finder, struct psc_typed_functi
 }
 
 struct psc_typed_function *psc_finder_function(struct psc_access_finder *finder, struct psc_binary *binary,
-                                         uint64_t address)
+                                               uint64_t address)
 {
     struct psc_typed_function wanted = {.graph = &finder->graph};
     struct psc_symbol symbol = {0};
@@ -122,9 +127,11 @@ struct psc_typed_function *psc_finder_function(struct psc_access_finder *finder,
         return NULL;
 
     const uint32_t hash = psc_hash_u64(wanted.start, 0);
-    uint32_t index = psc_map_find(&finder->function_index, hash, is_function, &(struct function_key){finder, &wanted});
+    uint32_t index =
+        psc_map_find(&finder->function_index, hash, is_function, &(struct function_key){finder, &wanted});
     if (index == PSC_MAP_NONE) {
-        struct psc_typed_function *added = psc_array_reserve(&finder->functions, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
+        struct psc_typed_function *added =
+            psc_array_reserve(&finder->functions, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
         if (!check(finder, added ? 1 : -ENOMEM))
             return NULL;
         *added = wanted;
@@ -136,11 +143,13 @@ struct psc_typed_function *psc_finder_function(struct psc_access_finder *finder,
     return finder->functions.items[index]->is_decoded ? finder->functions.items[index] : NULL;
 }
 
-struct psc_typed_function *psc_finder_callee(struct psc_access_finder *finder, struct psc_typed_function *function, uint32_t call)
+struct psc_typed_function *psc_finder_callee(struct psc_access_finder *finder,
+                                             struct psc_typed_function *function, uint32_t call)
 {
     const uint64_t target = function->cfg.insns.items[call].target;
     struct psc_symbol symbol;
-    if (!target || !check(finder, psc_binary_function(function->module->binary, target, &symbol)) || symbol.is_stub)
+    if (!target || !check(finder, psc_binary_function(function->module->binary, target, &symbol)) ||
+        symbol.is_stub)
         return NULL;
     struct psc_typed_function *callee = psc_finder_function(finder, function->module->binary, target);
     return callee && callee->start == target ? callee : NULL;
@@ -162,7 +171,8 @@ static int visit_function(const struct walk *walk, uint32_t index)
             continue;
         const struct psc_access access = psc_operand_access(operand);
         if (access.data.type)
-            result = walk->visit(walk->context, &access, index, psc_cfg_block_of(&function->cfg, i)->loop + 1);
+            result =
+                walk->visit(walk->context, &access, index, psc_cfg_block_of(&function->cfg, i)->loop + 1);
     }
     return result;
 }
@@ -187,7 +197,8 @@ int psc_finder_run(struct psc_access_finder *finder, int (*work)(void *context),
 }
 
 int psc_access_each(struct psc_access_finder *finder,
-                    int (*visit)(void *context, const struct psc_access *access, uint32_t function, uint32_t loop),
+                    int (*visit)(void *context, const struct psc_access *access, uint32_t function,
+                                 uint32_t loop),
                     void *context)
 {
     return psc_finder_run(finder, visit_all, &(struct walk){finder, visit, context});

@@ -69,15 +69,19 @@ const char *psc_function_callee_name(struct psc_typed_function *function, uint32
     const struct psc_insn *insn = &function->cfg.insns.items[call];
     struct psc_symbol symbol;
     if (insn->target)
-        return check(function, psc_binary_function(function->module->binary, insn->target, &symbol)) ? symbol.name : NULL;
+        return check(function, psc_binary_function(function->module->binary, insn->target, &symbol))
+                   ? symbol.name
+                   : NULL;
     /* -fno-plt calls through the global offset table. */
     const uint32_t op = function->ssa.ops ? psc_cfg_op(&function->cfg, call, PSC_OP_RESULT) : PSC_NO_INDEX;
     if (op == PSC_NO_INDEX)
         return NULL;
-    const struct psc_def *defs = function->ssa.defs.items, *target = &defs[defs[function->ssa.ops[op].result.def].a.def];
-    const struct psc_relocation *slot = target->kind == PSC_DEF_LOAD && target->a.def == PSC_DEF_MODULE
-                                            ? psc_debug_relocation(function->module, (uint64_t)target->a.offset)
-                                            : NULL;
+    const struct psc_def *defs = function->ssa.defs.items,
+                         *target = &defs[defs[function->ssa.ops[op].result.def].a.def];
+    const struct psc_relocation *slot =
+        target->kind == PSC_DEF_LOAD && target->a.def == PSC_DEF_MODULE
+            ? psc_debug_relocation(function->module, (uint64_t)target->a.offset)
+            : NULL;
     return slot ? slot->name : NULL;
 }
 
@@ -87,13 +91,14 @@ static int compare_call_sites(const void *left, const void *right)
     return (a->return_address > b->return_address) - (a->return_address < b->return_address);
 }
 
-static bool find_call_site(const struct psc_typed_function *function, const struct psc_insn *call, Dwarf_Die *callee)
+static bool find_call_site(const struct psc_typed_function *function, const struct psc_insn *call,
+                           Dwarf_Die *callee)
 {
     const struct psc_call_site key = {.return_address = call->address + call->length};
     const struct psc_call_site *site =
-        function->call_sites.count
-            ? bsearch(&key, function->call_sites.items, function->call_sites.count, sizeof key, compare_call_sites)
-            : NULL;
+        function->call_sites.count ? bsearch(&key, function->call_sites.items, function->call_sites.count,
+                                             sizeof key, compare_call_sites)
+                                   : NULL;
     if (site)
         *callee = site->callee;
     return site != NULL;
@@ -105,14 +110,18 @@ bool psc_function_callee(struct psc_typed_function *function, uint32_t call, Dwa
     Dwarf_Die unit;
     return find_call_site(function, insn, callee) ||
            (insn->target && function->entry.addr &&
-            check(function, psc_binary_scope(function->module->binary, insn->target, &unit, callee)) && callee->addr);
+            check(function, psc_binary_scope(function->module->binary, insn->target, &unit, callee)) &&
+            callee->addr);
 }
 
 static bool never_returns(struct psc_typed_function *function, uint32_t call)
 {
-    static const char *const names[] = {"abort",          "exit",           "_exit",           "__stack_chk_fail",
-                                        "__assert_fail",  "__cxa_throw",    "__cxa_rethrow",   "_Unwind_Resume",
-                                        "longjmp",        "_longjmp",       "siglongjmp",      "__longjmp_chk",
+    static const char *const names[] = {"abort",           "exit",
+                                        "_exit",           "__stack_chk_fail",
+                                        "__assert_fail",   "__cxa_throw",
+                                        "__cxa_rethrow",   "_Unwind_Resume",
+                                        "longjmp",         "_longjmp",
+                                        "siglongjmp",      "__longjmp_chk",
                                         "_ZSt9terminatev", "__clang_call_terminate"};
     Dwarf_Die callee;
     if (find_call_site(function, &function->cfg.insns.items[call], &callee) &&
@@ -140,7 +149,8 @@ static int add_call_sites(struct psc_typed_function *function, Dwarf_Die *scope,
 {
     Dwarf_Die child;
     Dwarf_Attribute attribute;
-    for (int end = dwarf_child(scope, &child); !end && depth < PSC_MAX_TYPE_DEPTH; end = dwarf_siblingof(&child, &child)) {
+    for (int end = dwarf_child(scope, &child); !end && depth < PSC_MAX_TYPE_DEPTH;
+         end = dwarf_siblingof(&child, &child)) {
         const int tag = dwarf_tag(&child);
         const bool is_gnu = tag == DW_TAG_GNU_call_site;
         struct psc_call_site site;
@@ -150,8 +160,8 @@ static int add_call_sites(struct psc_typed_function *function, Dwarf_Die *scope,
         if ((tag == DW_TAG_call_site || is_gnu) &&
             dwarf_formaddr(dwarf_attr(&child, is_gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute),
                            &site.return_address) == 0 &&
-            psc_die_follow(&child, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &site.callee) && dwarf_diename(&site.callee) &&
-            psc_array_push(&function->call_sites, site) < 0)
+            psc_die_follow(&child, is_gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &site.callee) &&
+            dwarf_diename(&site.callee) && psc_array_push(&function->call_sites, site) < 0)
             return -ENOMEM;
     }
     return 0;

@@ -11,7 +11,7 @@ struct psc_variable_location {
     Dwarf_Die variable;
     uint64_t piece, size;
     uint32_t first, end;
-    uint8_t reg;    /* the variable is this register plus `offset`, or for PSC_REG_NONE in the frame at it */
+    uint8_t reg; /* the variable is this register plus `offset`, or for PSC_REG_NONE in the frame at it */
     int32_t offset;
     bool is_fixed; /* it is in the frame for as long as it lives, so its address may have been passed on */
 

@@ -21,7 +21,8 @@ static bool add_offset(struct psc_type_graph *graph, struct psc_pointer *all, in
         all->stride = psc_gcd(all->stride, first % size == 0 ? first : second);
         return true;
     }
-    if (all->offset == all->other_offset && (all->stride == 0 || (!is_step && first % all->stride != 0) || (!is_step && !all->type))) {
+    if (all->offset == all->other_offset &&
+        (all->stride == 0 || (!is_step && first % all->stride != 0) || (!is_step && !all->type))) {
         all->other_offset = offset;
         return true;
     }
@@ -30,8 +31,8 @@ static bool add_offset(struct psc_type_graph *graph, struct psc_pointer *all, in
     return is_step || all->type; /* three places in a region are three variables */
 }
 
-static struct psc_pointer merge(struct psc_type_graph *graph, struct psc_pointer a, const struct psc_pointer *b,
-                                bool is_step)
+static struct psc_pointer merge(struct psc_type_graph *graph, struct psc_pointer a,
+                                const struct psc_pointer *b, bool is_step)
 {
     a.stride = psc_gcd(a.stride, b->stride);
     if (!add_offset(graph, &a, b->offset, is_step) || !add_offset(graph, &a, b->other_offset, is_step))
@@ -60,7 +61,8 @@ static bool descend(struct psc_type_graph *graph, struct psc_pointer *pointer)
     uint64_t offset = (uint64_t)pointer->offset;
     if (pointer->offset < 0 || pointer->offset != pointer->other_offset)
         return false;
-    if (pointer->type->kind != PSC_TYPE_ARRAY && pointer->type->size && pointer->stride % pointer->type->size == 0)
+    if (pointer->type->kind != PSC_TYPE_ARRAY && pointer->type->size &&
+        pointer->stride % pointer->type->size == 0)
         pointer->stride = 0;
     pointer->type = psc_type_descend(graph, pointer->type, &offset);
     pointer->offset = pointer->other_offset = (int64_t)offset;
@@ -69,8 +71,8 @@ static bool descend(struct psc_type_graph *graph, struct psc_pointer *pointer)
 }
 
 /* The largest part that both point into, such as a base class. */
-static struct psc_pointer find_common(struct psc_type_graph *graph, struct psc_pointer a, struct psc_pointer b,
-                                      bool is_step)
+static struct psc_pointer find_common(struct psc_type_graph *graph, struct psc_pointer a,
+                                      struct psc_pointer b, bool is_step)
 {
     if (a.offset == b.offset && psc_type_extends(graph, a.type, b.type))
         a.type = b.type;
@@ -91,14 +93,15 @@ static struct psc_pointer find_common(struct psc_type_graph *graph, struct psc_p
     return conflict;
 }
 
-struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a, struct psc_pointer b,
-                                    uint32_t insn, bool is_step)
+struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a,
+                                    struct psc_pointer b, uint32_t insn, bool is_step)
 {
     if (a.is_pending || b.is_pending)
         return a.is_pending ? b : a;
     if (!psc_pointer_is_known(&a) || !psc_pointer_is_known(&b))
         return psc_pointer_is_known(&a) ? b : a;
-    const bool is_pair = a.offset != a.other_offset && distance(a.offset, a.other_offset) > distance(a.offset, b.offset);
+    const bool is_pair =
+        a.offset != a.other_offset && distance(a.offset, a.other_offset) > distance(a.offset, b.offset);
     if (a.region != PSC_IN_TYPE && a.region == b.region && !(is_step && is_pair))
         return merge(function->graph, a, &b, is_step);
     if (!psc_pointer_find_variable(function, &a, insn) || !psc_pointer_find_variable(function, &b, insn))

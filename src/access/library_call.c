@@ -10,13 +10,13 @@ static const struct block_function {
     const char *name;
     uint8_t read, also_read, written, length;
 } block_functions[] = {
-    {"memcpy", 1, NONE, 0, 2},      {"memmove", 1, NONE, 0, 2},    {"mempcpy", 1, NONE, 0, 2},
-    {"memset", NONE, NONE, 0, 2},   {"bzero", NONE, NONE, 0, 1},   {"memcmp", 0, 1, NONE, 2},
-    {"bcmp", 0, 1, NONE, 2},        {"memcmpeq", 0, 1, NONE, 2},   {"memchr", 0, NONE, NONE, NONE},
-    {"memrchr", 0, NONE, NONE, NONE}, {"strlen", 0, NONE, NONE, NONE}, {"strnlen", 0, NONE, NONE, NONE},
-    {"strchr", 0, NONE, NONE, NONE}, {"strrchr", 0, NONE, NONE, NONE}, {"strcmp", 0, 1, NONE, NONE},
-    {"strncmp", 0, 1, NONE, NONE},  {"strcasecmp", 0, 1, NONE, NONE}, {"strncasecmp", 0, 1, NONE, NONE},
-    {"strcpy", 1, NONE, 0, NONE},   {"stpcpy", 1, NONE, 0, NONE},  {"strncpy", 1, NONE, 0, NONE},
+    {"memcpy", 1, NONE, 0, 2},        {"memmove", 1, NONE, 0, 2},       {"mempcpy", 1, NONE, 0, 2},
+    {"memset", NONE, NONE, 0, 2},     {"bzero", NONE, NONE, 0, 1},      {"memcmp", 0, 1, NONE, 2},
+    {"bcmp", 0, 1, NONE, 2},          {"memcmpeq", 0, 1, NONE, 2},      {"memchr", 0, NONE, NONE, NONE},
+    {"memrchr", 0, NONE, NONE, NONE}, {"strlen", 0, NONE, NONE, NONE},  {"strnlen", 0, NONE, NONE, NONE},
+    {"strchr", 0, NONE, NONE, NONE},  {"strrchr", 0, NONE, NONE, NONE}, {"strcmp", 0, 1, NONE, NONE},
+    {"strncmp", 0, 1, NONE, NONE},    {"strcasecmp", 0, 1, NONE, NONE}, {"strncasecmp", 0, 1, NONE, NONE},
+    {"strcpy", 1, NONE, 0, NONE},     {"stpcpy", 1, NONE, 0, NONE},     {"strncpy", 1, NONE, 0, NONE},
 };
 
 /* It also finds __memcpy_chk. */
@@ -70,10 +70,12 @@ static void keep_typed(struct call *call, struct psc_site_candidate candidate, s
     keep(call, candidate);
 }
 
-static void keep_block(struct call *call, const struct block_function *function, struct psc_site_candidate candidate)
+static void keep_block(struct call *call, const struct block_function *function,
+                       struct psc_site_candidate candidate)
 {
     struct psc_access *access = &candidate.candidate.access;
-    const struct psc_ssa_value length = function->length == NONE ? (struct psc_ssa_value){0} : argument(call, function->length);
+    const struct psc_ssa_value length =
+        function->length == NONE ? (struct psc_ssa_value){0} : argument(call, function->length);
     const uint8_t first = access->writes ? function->written : function->read;
     const uint8_t second = access->writes ? NONE : function->also_read;
     const struct psc_pointer origin = psc_operand_place(candidate.operand);
@@ -119,7 +121,8 @@ static void keep_link(struct call *call, unsigned node, struct psc_site_candidat
 static bool calls_directly(const struct call *call, const char *name)
 {
     const struct psc_typed_function *callee = call->site->function;
-    if (callee->module == call->caller->module && call->caller->cfg.insns.items[call->insn].target == callee->start)
+    if (callee->module == call->caller->module &&
+        call->caller->cfg.insns.items[call->insn].target == callee->start)
         return true;
     return name && callee->name && strcmp(name, callee->name) == 0;
 }

@@ -12,7 +12,8 @@ void psc_debug_module_init(struct psc_debug_module *module)
     module->start = UINT64_MAX;
     for (int i = 0; i < PN_XNUM && gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type == PT_TLS)
-            module->tls_start = module->arch->tls_start(segment.p_memsz, segment.p_align ? segment.p_align : 1);
+            module->tls_start =
+                module->arch->tls_start(segment.p_memsz, segment.p_align ? segment.p_align : 1);
         if (segment.p_type != PT_LOAD)
             continue;
         if (segment.p_vaddr < module->start)
@@ -57,23 +58,27 @@ static bool add_symbols(struct psc_debug_module *module, const struct psc_image 
         if ((type != STT_OBJECT && type != STT_TLS) || symbol.st_shndx == SHN_UNDEF || symbol.st_size == 0 ||
             is_compiler_data(name))
             continue;
-        *module->has_failed |= psc_array_push(&module->symbols, (struct psc_data_symbol){symbol.st_value, symbol.st_size,
-                                                                                        type == STT_TLS, GELF_ST_BIND(symbol.st_info) == STB_LOCAL, name}) < 0;
+        *module->has_failed |=
+            psc_array_push(&module->symbols,
+                           (struct psc_data_symbol){symbol.st_value, symbol.st_size, type == STT_TLS,
+                                                    GELF_ST_BIND(symbol.st_info) == STB_LOCAL, name}) < 0;
     }
     return data != NULL;
 }
 
 const struct psc_data_symbol *psc_debug_symbol(struct psc_debug_module *module, uint64_t address,
-                                                bool is_thread_local)
+                                               bool is_thread_local)
 {
     if (!module->has_read_symbols) {
         module->has_read_symbols = true;
         if (!add_symbols(module, &module->binary->debug))
             add_symbols(module, &module->binary->image);
         if (module->symbols.count)
-            qsort(module->symbols.items, module->symbols.count, sizeof *module->symbols.items, compare_symbols);
+            qsort(module->symbols.items, module->symbols.count, sizeof *module->symbols.items,
+                  compare_symbols);
     }
-    const struct psc_data_symbol key = {.address = address, .size = UINT64_MAX, .is_thread_local = is_thread_local};
+    const struct psc_data_symbol key = {
+        .address = address, .size = UINT64_MAX, .is_thread_local = is_thread_local};
     size_t low = 0, high = module->symbols.count;
     while (low < high) {
         const size_t middle = low + (high - low) / 2;
@@ -83,8 +88,9 @@ const struct psc_data_symbol *psc_debug_symbol(struct psc_debug_module *module, 
             high = middle;
     }
     const struct psc_data_symbol *found = low ? &module->symbols.items[low - 1] : NULL;
-    return found && found->is_thread_local == is_thread_local && address - found->address < found->size ? found
-                                                                                                        : NULL;
+    return found && found->is_thread_local == is_thread_local && address - found->address < found->size
+               ? found
+               : NULL;
 }
 
 static int compare_relocations(const void *left, const void *right)
@@ -96,8 +102,9 @@ static int compare_relocations(const void *left, const void *right)
 static struct psc_relocation read_relocation(const struct psc_debug_module *module, const GElf_Rela *entry,
                                              Elf_Data *symbols, size_t names)
 {
-    struct psc_relocation relocation = {entry->r_offset, (uint64_t)entry->r_addend, NULL,
-                                        (uint8_t)module->arch->relocation_kind((uint32_t)GELF_R_TYPE(entry->r_info))};
+    struct psc_relocation relocation = {
+        entry->r_offset, (uint64_t)entry->r_addend, NULL,
+        (uint8_t)module->arch->relocation_kind((uint32_t)GELF_R_TYPE(entry->r_info))};
     GElf_Sym symbol;
     if (GELF_R_SYM(entry->r_info) && gelf_getsym(symbols, (int)GELF_R_SYM(entry->r_info), &symbol)) {
         relocation.name = elf_strptr(module->binary->image.elf, names, symbol.st_name);
@@ -125,8 +132,9 @@ static void read_relocations(struct psc_debug_module *module)
     Elf_Data *data = elf_getdata(section, NULL), *symbol_data = elf_getdata(symbols, NULL);
     for (int i = 0; data && gelf_getrela(data, i, &entry); i++)
         if (entry.r_offset - table.sh_addr < table.sh_size)
-            *module->has_failed |= psc_array_push(&module->relocations,
-                                                  read_relocation(module, &entry, symbol_data, symbols_header.sh_link)) < 0;
+            *module->has_failed |=
+                psc_array_push(&module->relocations,
+                               read_relocation(module, &entry, symbol_data, symbols_header.sh_link)) < 0;
     if (module->relocations.count)
         qsort(module->relocations.items, module->relocations.count, sizeof *module->relocations.items,
               compare_relocations);

@@ -56,7 +56,7 @@ struct psc_relocation {
 struct psc_debug_module {
     struct psc_binary *binary;
     const struct psc_arch *arch;
-    Dwarf *dwarf; /* or NULL */
+    Dwarf *dwarf;     /* or NULL */
     bool *has_failed; /* set for lack of memory, after which lookups find nothing */
     bool is_position_dependent;
     uint64_t start, end; /* of its segments */
@@ -83,7 +83,7 @@ void psc_debug_module_release(struct psc_debug_module *module);
 
 /* The data object around an address, or NULL. */
 const struct psc_data_symbol *psc_debug_symbol(struct psc_debug_module *module, uint64_t address,
-                                                bool is_thread_local);
+                                               bool is_thread_local);
 
 /* What the loader puts into a slot of the global offset table, or NULL. */
 const struct psc_relocation *psc_debug_relocation(struct psc_debug_module *module, uint64_t address);
@@ -96,7 +96,7 @@ enum { PSC_MAX_TYPE_NAME_SIZE = 4096 };
 
 /* An entry's name with its namespaces and classes; "" if it has none. */
 void psc_debug_qualified_name(struct psc_debug_module *module, Dwarf_Die *entry,
-                               char name[PSC_MAX_TYPE_NAME_SIZE]);
+                              char name[PSC_MAX_TYPE_NAME_SIZE]);
 
 /* The first typedef of a struct that has no name, or one that starts with an underscore. */
 bool psc_debug_alias(struct psc_debug_module *module, Dwarf_Die *type, Dwarf_Die *alias);
@@ -109,6 +109,6 @@ bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable);
 
 /* The variable of a symbol, looking first in the unit of `near`, which may be NULL. */
 bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
-                       Dwarf_Die *variable);
+                      Dwarf_Die *variable);
 
 #endif

@@ -24,18 +24,25 @@ static uint32_t first_byte_used(struct psc_operand operand)
 {
     const struct psc_cfg *cfg = &operand.function->cfg;
     const struct psc_block *block = psc_cfg_block_of(cfg, operand.insn);
-    const uint32_t last = operand.insn + 2 < block->first + block->count ? operand.insn + 2 : block->first + block->count - 1;
+    const uint32_t last =
+        operand.insn + 2 < block->first + block->count ? operand.insn + 2 : block->first + block->count - 1;
     uint64_t registers = 0, bit = 0;
-    for (uint32_t i = operand.op; i < cfg->insns.items[last].first_op + cfg->insns.items[last].op_count; i++) {
+    for (uint32_t i = operand.op; i < cfg->insns.items[last].first_op + cfg->insns.items[last].op_count;
+         i++) {
         const struct psc_op *op = &cfg->ops.items[i];
         const bool uses = op->a != PSC_REG_NONE && registers >> op->a & 1;
-        const bool has_constant = op->b == PSC_REG_NONE || (i > 0 && op[-1].code == PSC_OP_CONSTANT && op[-1].result == op->b);
-        const uint64_t number = (uint64_t)(op->b != PSC_REG_NONE && has_constant ? op[-1].number : op->number);
+        const bool has_constant =
+            op->b == PSC_REG_NONE || (i > 0 && op[-1].code == PSC_OP_CONSTANT && op[-1].result == op->b);
+        const uint64_t number =
+            (uint64_t)(op->b != PSC_REG_NONE && has_constant ? op[-1].number : op->number);
         if (uses && has_constant && op->code == PSC_OP_SHIFT_RIGHT)
             return (uint32_t)((number > bit ? number : bit) / 8);
         if (uses && has_constant && op->code == PSC_OP_AND && number)
             bit = (uint64_t)__builtin_ctzll(number);
-        const bool holds = op->code == PSC_OP_LOAD ? registers == 0 : uses && (op->code == PSC_OP_COPY || op->code == PSC_OP_ZERO_EXTEND || op->code == PSC_OP_AND);
+        const bool holds = op->code == PSC_OP_LOAD
+                               ? registers == 0
+                               : uses && (op->code == PSC_OP_COPY || op->code == PSC_OP_ZERO_EXTEND ||
+                                          op->code == PSC_OP_AND);
         if (op->result != PSC_REG_NONE)
             registers = (registers & ~(UINT64_C(1) << op->result)) | (uint64_t)holds << op->result;
     }
@@ -56,7 +63,8 @@ struct psc_pointer psc_operand_place(struct psc_operand operand)
 {
     struct psc_pointers pointers;
     psc_function_pointers(operand.function, address_of(operand), 0, operand.insn, &pointers);
-    struct psc_pointer placed = psc_pointers_place(operand.function, &pointers, operand.insn, width_to_match(op_of(operand)));
+    struct psc_pointer placed =
+        psc_pointers_place(operand.function, &pointers, operand.insn, width_to_match(op_of(operand)));
     if (placed.type)
         move_to_bit_field(operand, &placed);
     if (placed.type || !(op_of(operand)->c & PSC_ACCESS_FLAG_REPEATED))
@@ -64,7 +72,8 @@ struct psc_pointer psc_operand_place(struct psc_operand operand)
     /* Before a block move, compilers align the destination and move the source along with it. */
     for (size_t i = 0; i < pointers.count; i++)
         if (pointers.items[i].type)
-            pointers.items[i].offset = pointers.items[i].other_offset = (int64_t)(pointers.items[i].stride = 0);
+            pointers.items[i].offset = pointers.items[i].other_offset =
+                (int64_t)(pointers.items[i].stride = 0);
     return psc_pointers_place(operand.function, &pointers, operand.insn, 0);
 }
 
@@ -100,7 +109,8 @@ struct psc_access psc_operand_access(struct psc_operand operand)
         .displacement = (int32_t)op->number,
     };
     if (access.is_block)
-        access.width = count.def == PSC_DEF_ZERO && count.offset > 0 ? access.width * (uint32_t)count.offset : 0;
+        access.width =
+            count.def == PSC_DEF_ZERO && count.offset > 0 ? access.width * (uint32_t)count.offset : 0;
     return access;
 }
 
@@ -119,7 +129,8 @@ bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_typed_fun
         pointers.items[i].offset += origin.offset;
         pointers.items[i].other_offset += origin.other_offset;
     }
-    const struct psc_pointer placed = psc_pointers_place(caller, &pointers, call, width_to_match(op_of(operand)));
+    const struct psc_pointer placed =
+        psc_pointers_place(caller, &pointers, call, width_to_match(op_of(operand)));
     if (placed.type)
         access->data = psc_pointer_describe(caller, &placed);
     return placed.type != NULL;
@@ -164,8 +175,8 @@ static bool add_value(const struct psc_typed_function *function, const struct ps
            add_value(function, state, def->b, def->kind == PSC_DEF_ADD ? factor : -factor, depth + 1, sum);
 }
 
-struct psc_register_sum psc_register_sum_of(const struct psc_typed_function *function, const struct psc_ssa_state *state,
-                                            struct psc_ssa_value value)
+struct psc_register_sum psc_register_sum_of(const struct psc_typed_function *function,
+                                            const struct psc_ssa_state *state, struct psc_ssa_value value)
 {
     struct psc_register_sum sum = {0};
     sum.is_known = add_value(function, state, value, 1, 0, &sum);

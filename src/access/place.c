@@ -36,7 +36,8 @@ bool psc_type_is_open_ended(struct psc_type_graph *graph, struct psc_type_node *
 }
 
 /* A later member may lie in the padding at the end of a base class. */
-static struct psc_type_edge *member_at(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t offset)
+static struct psc_type_edge *member_at(struct psc_type_graph *graph, struct psc_type_node *type,
+                                       uint64_t offset)
 {
     struct psc_type_edge *found = NULL;
     PSC_EACH (member, &type->members)
@@ -47,7 +48,8 @@ static struct psc_type_edge *member_at(struct psc_type_graph *graph, struct psc_
     return !found && last && offset >= last->offset && psc_type_is_open_ended(graph, type) ? last : found;
 }
 
-struct psc_type_node *psc_type_descend(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t *offset)
+struct psc_type_node *psc_type_descend(struct psc_type_graph *graph, struct psc_type_node *type,
+                                       uint64_t *offset)
 {
     if (type->kind == PSC_TYPE_ARRAY) {
         struct psc_type_node *element = psc_type_target(graph, type);
@@ -79,13 +81,15 @@ static bool repeats_members(const struct psc_type_node *larger, const struct psc
         return false;
     for (size_t i = 0; i < smaller->members.count; i++) {
         const struct psc_type_edge *a = &larger->members.items[i], *b = &smaller->members.items[i];
-        if (a->offset != b->offset || a->size != b->size || !a->name || !b->name || strcmp(a->name, b->name) != 0)
+        if (a->offset != b->offset || a->size != b->size || !a->name || !b->name ||
+            strcmp(a->name, b->name) != 0)
             return false;
     }
     return true;
 }
 
-bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger, struct psc_type_node *smaller)
+bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger,
+                      struct psc_type_node *smaller)
 {
     return larger != smaller && larger->size >= smaller->size &&
            (repeats_members(larger, smaller) || psc_type_contains(graph, larger, 0, smaller));
@@ -106,19 +110,21 @@ bool psc_type_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, 
 
 /* Sets `*pointee`, and returns false if the members of a union disagree. Functions count only by themselves,
  * as nothing is loaded through a pointer to one. */
-static bool find_pointee(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t offset, int unions,
-                         struct psc_type_node **pointee)
+static bool find_pointee(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t offset,
+                         int unions, struct psc_type_node **pointee)
 {
     for (int depth = 0; type && (type->kind == PSC_TYPE_STRUCT || type->kind == PSC_TYPE_ARRAY); depth++)
         type = depth < MAX_DEPTH ? psc_type_descend(graph, type, &offset) : NULL;
     if (type && type->kind == PSC_TYPE_UNION) {
         PSC_EACH (member, &type->members)
-            if (offset < member->size && (unions == MAX_UNION_DEPTH ||
-                !find_pointee(graph, psc_member_type(graph, type, member), offset, unions + 1, pointee)))
+            if (offset < member->size &&
+                (unions == MAX_UNION_DEPTH ||
+                 !find_pointee(graph, psc_member_type(graph, type, member), offset, unions + 1, pointee)))
                 return false;
         return true;
     }
-    struct psc_type_node *found = type && type->kind == PSC_TYPE_POINTER && offset == 0 ? psc_type_target(graph, type) : NULL;
+    struct psc_type_node *found =
+        type && type->kind == PSC_TYPE_POINTER && offset == 0 ? psc_type_target(graph, type) : NULL;
     if (!found || (found->kind == PSC_TYPE_FUNCTION && unions > 0))
         return true;
     if (*pointee && !psc_type_equivalent(graph, *pointee, found))
@@ -127,7 +133,8 @@ static bool find_pointee(struct psc_type_graph *graph, struct psc_type_node *typ
     return true;
 }
 
-struct psc_type_node *psc_type_pointee_at(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t offset)
+struct psc_type_node *psc_type_pointee_at(struct psc_type_graph *graph, struct psc_type_node *type,
+                                          uint64_t offset)
 {
     struct psc_type_node *pointee = NULL;
     return find_pointee(graph, type, offset, 0, &pointee) ? pointee : NULL;
@@ -138,8 +145,8 @@ static struct psc_fit refuse(enum psc_untyped cause)
     return (struct psc_fit){.cause = (uint8_t)cause};
 }
 
-static struct psc_fit fit(struct psc_type_graph *graph, struct psc_type_node *type, struct psc_access_shape shape,
-                          int depth);
+static struct psc_fit fit(struct psc_type_graph *graph, struct psc_type_node *type,
+                          struct psc_access_shape shape, int depth);
 
 /* Compilers read part of a scalar, and copy several at once, but never start within one and end outside. */
 static struct psc_fit fit_scalar(const struct psc_type_node *type, struct psc_access_shape shape)
@@ -162,8 +169,9 @@ static struct psc_fit fit_array(struct psc_type_graph *graph, struct psc_type_no
     const uint64_t start = (uint64_t)shape.offset / element->size * element->size;
     shape.offset -= (int64_t)start;
     /* An offset in bytes, whose alignment is not known, still picks whole scalars. */
-    if (shape.stride % element->size == 0 || (!psc_type_has_members(element) && element->kind != PSC_TYPE_ARRAY &&
-                                              shape.width % element->size == 0 && shape.offset == 0))
+    if (shape.stride % element->size == 0 ||
+        (!psc_type_has_members(element) && element->kind != PSC_TYPE_ARRAY &&
+         shape.width % element->size == 0 && shape.offset == 0))
         shape.stride = 0;
     struct psc_fit found = fit(graph, element, shape, depth + 1);
     found.offset += is_indexed || is_past_end ? 0 : start;
@@ -176,7 +184,9 @@ static struct psc_fit fit_member(struct psc_type_graph *graph, struct psc_type_n
 {
     struct psc_type_node *inner = psc_member_type(graph, type, member);
     if (member->is_bit_field || !inner || inner->kind == PSC_TYPE_INCOMPLETE)
-        return shape.stride ? refuse(PSC_UNTYPED_VARIABLE_OFFSET) : (struct psc_fit){.offset = (uint64_t)shape.offset, .is_bit_field = member->is_bit_field};
+        return shape.stride
+                   ? refuse(PSC_UNTYPED_VARIABLE_OFFSET)
+                   : (struct psc_fit){.offset = (uint64_t)shape.offset, .is_bit_field = member->is_bit_field};
     shape.offset -= (int64_t)member->offset;
     struct psc_fit found = fit(graph, inner, shape, depth + 1);
     found.offset += member->offset;
@@ -197,8 +207,8 @@ static struct psc_fit fit_union(struct psc_type_graph *graph, struct psc_type_no
     return best;
 }
 
-static struct psc_fit fit(struct psc_type_graph *graph, struct psc_type_node *type, struct psc_access_shape shape,
-                          int depth)
+static struct psc_fit fit(struct psc_type_graph *graph, struct psc_type_node *type,
+                          struct psc_access_shape shape, int depth)
 {
     if (shape.offset < 0 || depth > MAX_DEPTH || type->kind == PSC_TYPE_FUNCTION)
         return refuse(PSC_UNTYPED_CAST);
@@ -214,7 +224,8 @@ static struct psc_fit fit(struct psc_type_graph *graph, struct psc_type_node *ty
     return member ? fit_member(graph, type, member, shape, depth) : refuse(PSC_UNTYPED_CAST);
 }
 
-struct psc_fit psc_type_fit(struct psc_type_graph *graph, struct psc_type_node *type, struct psc_access_shape shape)
+struct psc_fit psc_type_fit(struct psc_type_graph *graph, struct psc_type_node *type,
+                            struct psc_access_shape shape)
 {
     const struct psc_fit found = fit(graph, type, shape, 0);
     if (found.cause == PSC_TYPED || shape.stride < 2)

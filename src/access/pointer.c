@@ -63,7 +63,8 @@ static void add(const struct query *query, struct psc_pointer pointer)
     }
     pointer.offset += query->offset;
     pointer.other_offset += query->offset;
-    if (pointer.offset == pointer.other_offset && pointer.type && psc_type_has_members(pointer.type) && query->gap < pointer.type->size)
+    if (pointer.offset == pointer.other_offset && pointer.type && psc_type_has_members(pointer.type) &&
+        query->gap < pointer.type->size)
         pointer.other_offset += (int64_t)query->gap;
     else
         pointer.stride = psc_gcd(pointer.stride, query->gap);
@@ -95,10 +96,12 @@ static struct psc_pointer in_region(unsigned region, int64_t offset)
 
 static struct psc_pointer to_type(struct psc_type_node *type)
 {
-    return (struct psc_pointer){.type = type, .evidence = PSC_EVIDENCE_FLOW, .cause = PSC_UNTYPED_NO_VARIABLE};
+    return (struct psc_pointer){
+        .type = type, .evidence = PSC_EVIDENCE_FLOW, .cause = PSC_UNTYPED_NO_VARIABLE};
 }
 
-static enum psc_evidence evidence_of(const struct psc_cfg *cfg, const struct psc_binding *binding, uint32_t insn)
+static enum psc_evidence evidence_of(const struct psc_cfg *cfg, const struct psc_binding *binding,
+                                     uint32_t insn)
 {
     if (insn >= binding->first && insn <= binding->last)
         return PSC_EVIDENCE_LIVE;
@@ -111,11 +114,13 @@ static enum psc_evidence evidence_of(const struct psc_cfg *cfg, const struct psc
 static void add_variables(const struct query *query, uint32_t def)
 {
     struct psc_typed_function *function = query->function;
-    for (uint32_t i = function->first_bindings[def]; i != PSC_NO_INDEX; i = function->bindings.items[i].next) {
+    for (uint32_t i = function->first_bindings[def]; i != PSC_NO_INDEX;
+         i = function->bindings.items[i].next) {
         const struct psc_binding *binding = &function->bindings.items[i];
         struct psc_variable_location *location = &function->locations.items[binding->location];
         if (!location->has_sought_pointee) {
-            struct psc_type_node *type = psc_type_of_owner(function->graph, function->module, &location->variable);
+            struct psc_type_node *type =
+                psc_type_of_owner(function->graph, function->module, &location->variable);
             location->pointee = psc_type_pointee_at(function->graph, type, location->piece);
             location->name = dwarf_diename(&location->variable);
             location->has_sought_pointee = true;
@@ -135,7 +140,8 @@ static void add_variables(const struct query *query, uint32_t def)
 static void gather(struct query query, struct psc_ssa_value value);
 
 /* Takes `pointer` for the pointer, and `number` for what is added to it. */
-static void gather_sum(struct query query, struct psc_ssa_value pointer, struct psc_ssa_value number, int sign)
+static void gather_sum(struct query query, struct psc_ssa_value pointer, struct psc_ssa_value number,
+                       int sign)
 {
     const struct psc_congruence index = psc_ssa_congruence(&query.function->ssa, number);
     query.offset += sign * index.base;
@@ -185,9 +191,11 @@ static void gather_definition(struct query query, uint32_t index)
     } else if (def->kind == PSC_DEF_SUBTRACT) {
         if (!is_pointer(query, def->b))
             gather_sum(query, def->a, def->b, -1);
-    } else if (def->kind == PSC_DEF_CLOBBERED || (def->kind == PSC_DEF_AND && def->number >= -8 && def->number < 0)) {
+    } else if (def->kind == PSC_DEF_CLOBBERED ||
+               (def->kind == PSC_DEF_AND && def->number >= -8 && def->number < 0)) {
         gather(query, def->a); /* the callee kept it, or its low bits were a tag */
-    } else if (def->kind == PSC_DEF_PHI || def->kind == PSC_DEF_RESULT || (def->kind == PSC_DEF_LOAD && def->number == 8)) {
+    } else if (def->kind == PSC_DEF_PHI || def->kind == PSC_DEF_RESULT ||
+               (def->kind == PSC_DEF_LOAD && def->number == 8)) {
         add(&query, source_of(query.function, index));
     } else if (def->kind == PSC_DEF_ENTRY) {
         for (unsigned i = 0; i < PSC_COUNT_OF(arch->arguments); i++)
@@ -209,8 +217,8 @@ static void gather(struct query query, struct psc_ssa_value value)
     gather_definition(query, value.def);
 }
 
-static void find(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride, uint32_t insn,
-                 struct psc_pointers *found)
+static void find(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride,
+                 uint32_t insn, struct psc_pointers *found)
 {
     const struct psc_debug_module *module = function->module;
     const struct psc_congruence number = psc_ssa_congruence(&function->ssa, value);
@@ -218,8 +226,8 @@ static void find(struct psc_typed_function *function, struct psc_ssa_value value
     found->cause = PSC_UNTYPED_NO_VARIABLE;
     found->is_pending = false;
     /* In a program that is not position-independent, the address of a global is a plain number. */
-    if (module->is_position_dependent && value.def != PSC_DEF_MODULE && (uint64_t)number.base >= module->start &&
-        (uint64_t)number.base < module->end)
+    if (module->is_position_dependent && value.def != PSC_DEF_MODULE &&
+        (uint64_t)number.base >= module->start && (uint64_t)number.base < module->end)
         add(&(struct query){function, found, insn, 0, 0, psc_gcd(stride, number.stride), 0},
             in_region(PSC_IN_MODULE, number.base));
     else if (value.def == PSC_DEF_ZERO)
@@ -227,7 +235,8 @@ static void find(struct psc_typed_function *function, struct psc_ssa_value value
     gather((struct query){function, found, insn, 0, 0, stride, 0}, value);
 }
 
-static struct psc_pointer best_of(struct psc_typed_function *function, struct psc_ssa_value value, uint32_t insn)
+static struct psc_pointer best_of(struct psc_typed_function *function, struct psc_ssa_value value,
+                                  uint32_t insn)
 {
     struct psc_pointers found;
     find(function, value, 0, insn, &found);
@@ -243,21 +252,23 @@ static struct psc_pointer evaluate_phi(struct psc_typed_function *function, cons
         const struct psc_phi_input *input = &function->ssa.inputs.items[phi->first_input + i];
         const struct psc_pointer one = best_of(function, input->value, input->insn);
         const bool is_step = phi->heads_loop && psc_cfg_block_of(&function->cfg, input->insn)->rank >= rank;
-        if (psc_pointer_is_known(&one) || function->ssa.defs.items[input->value.def].kind != PSC_DEF_CLOBBERED)
+        if (psc_pointer_is_known(&one) ||
+            function->ssa.defs.items[input->value.def].kind != PSC_DEF_CLOBBERED)
             all = psc_pointer_join(function, all, one, phi->insn, is_step);
     }
     all.evidence = all.evidence == PSC_EVIDENCE_ELSEWHERE ? all.evidence : PSC_EVIDENCE_FLOW;
     return all;
 }
 
-static bool read_relocation(struct psc_typed_function *function, struct psc_ssa_value slot, enum psc_relocation_kind kind,
-                            struct psc_pointer *pointer)
+static bool read_relocation(struct psc_typed_function *function, struct psc_ssa_value slot,
+                            enum psc_relocation_kind kind, struct psc_pointer *pointer)
 {
     const struct psc_relocation *relocation =
         slot.def == PSC_DEF_MODULE ? psc_debug_relocation(function->module, (uint64_t)slot.offset) : NULL;
     if (!relocation || relocation->kind != kind)
         return false;
-    *pointer = in_region(kind == PSC_RELOCATION_ADDRESS ? PSC_IN_MODULE : PSC_IN_THREAD, (int64_t)relocation->value);
+    *pointer =
+        in_region(kind == PSC_RELOCATION_ADDRESS ? PSC_IN_MODULE : PSC_IN_THREAD, (int64_t)relocation->value);
     return true;
 }
 
@@ -271,7 +282,8 @@ static struct psc_pointer evaluate_load(struct psc_typed_function *function, con
     find(function, load->a, 0, load->insn, &found);
     const struct psc_pointer from = psc_pointers_place(function, &found, load->insn, 8);
     if (!from.type)
-        return (struct psc_pointer){.is_pending = found.is_pending && found.count == 0, .cause = PSC_UNTYPED_NO_VARIABLE};
+        return (struct psc_pointer){.is_pending = found.is_pending && found.count == 0,
+                                    .cause = PSC_UNTYPED_NO_VARIABLE};
     loaded = to_type(psc_type_pointee_at(function->graph, from.type, (uint64_t)from.offset));
     if (from.other_offset != from.offset &&
         loaded.type != psc_type_pointee_at(function->graph, from.type, (uint64_t)from.other_offset))
@@ -294,7 +306,8 @@ static struct psc_pointer evaluate_result(struct psc_typed_function *function, c
         type = psc_type_of_owner(graph, function->module, &callee);
     } else if (call->a.def != PSC_DEF_ZERO) {
         pointer = best_of(function, call->a, call->insn);
-        type = pointer.type && pointer.type->kind == PSC_TYPE_FUNCTION ? psc_type_target(graph, pointer.type) : NULL;
+        type = pointer.type && pointer.type->kind == PSC_TYPE_FUNCTION ? psc_type_target(graph, pointer.type)
+                                                                       : NULL;
     }
     pointer = to_type(type && type->size <= 16 ? psc_type_pointee_at(graph, type, 0) : NULL);
     if (pointer.type && !psc_type_has_members(pointer.type) && callee.addr && dwarf_diename(&callee)) {

@@ -1,5 +1,5 @@
-/* What the values of a function point to. Variables give some values a type, and data flow takes it on: through
- * additions, joins, loads of pointer members and the results of calls. */
+/* What the values of a function point to. Variables give some values a type, and data flow takes it on:
+ * through additions, joins, loads of pointer members and the results of calls. */
 #ifndef PSC_ACCESS_POINTER_H
 #define PSC_ACCESS_POINTER_H
 
@@ -24,10 +24,16 @@ enum psc_evidence {
 };
 
 /* How much a name tells a reader. */
-enum psc_name_rank { PSC_NAME_NONE, PSC_NAME_RESERVED, PSC_NAME_CONTAINER, PSC_NAME_VARIABLE, PSC_NAME_MEMBER };
+enum psc_name_rank {
+    PSC_NAME_NONE,
+    PSC_NAME_RESERVED,
+    PSC_NAME_CONTAINER,
+    PSC_NAME_VARIABLE,
+    PSC_NAME_MEMBER
+};
 
-/* The places `offset` or `other_offset`, plus a multiple of `stride`. With neither a type nor a region it is not
- * known to be a pointer, and `cause` says why. */
+/* The places `offset` or `other_offset`, plus a multiple of `stride`. With neither a type nor a region it is
+ * not known to be a pointer, and `cause` says why. */
 struct psc_pointer {
     struct psc_type_node *type;
     int64_t offset, other_offset;
@@ -62,20 +68,21 @@ void psc_function_pointers(struct psc_typed_function *function, struct psc_ssa_v
 /* Choosing among them: choose.c. */
 
 /* Turns a place in the module, the frame or thread-local storage into one in a variable's type. */
-bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_pointer *pointer, uint32_t insn);
+bool psc_pointer_find_variable(struct psc_typed_function *function, struct psc_pointer *pointer,
+                               uint32_t insn);
 
 /* The best of them to pass on. */
-struct psc_pointer psc_pointers_choose(struct psc_typed_function *function, const struct psc_pointers *pointers,
-                                       uint32_t insn);
+struct psc_pointer psc_pointers_choose(struct psc_typed_function *function,
+                                       const struct psc_pointers *pointers, uint32_t insn);
 
-/* Where an access of `width` bytes through them falls: the offsets are within the type, and a stride only says
- * that there was one. Without a type, it may still have a region. */
-struct psc_pointer psc_pointers_place(struct psc_typed_function *function, const struct psc_pointers *pointers,
-                                      uint32_t insn, uint32_t width);
+/* Where an access of `width` bytes through them falls: the offsets are within the type, and a stride only
+ * says that there was one. Without a type, it may still have a region. */
+struct psc_pointer psc_pointers_place(struct psc_typed_function *function,
+                                      const struct psc_pointers *pointers, uint32_t insn, uint32_t width);
 
 /* What two paths have in common. `is_step` says that `b` comes round a loop. */
-struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a, struct psc_pointer b,
-                                    uint32_t insn, bool is_step);
+struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a,
+                                    struct psc_pointer b, uint32_t insn, bool is_step);
 
 /* Casts, which DWARF does not record: cast.c. */
 
@@ -87,7 +94,8 @@ struct psc_type_node *psc_find_derived(struct psc_typed_function *function, stru
                                        struct psc_access_shape shape, uint32_t insn);
 
 /* What users see of a place: describe.c. */
-struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function, const struct psc_pointer *placed);
+struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function,
+                                         const struct psc_pointer *placed);
 
 /* Gives `loaded` the name of the place that it was loaded from. */
 void psc_pointer_name_after(struct psc_typed_function *function, struct psc_pointer *loaded,

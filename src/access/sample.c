@@ -28,17 +28,21 @@ static bool is_site(const void *context, uint32_t index)
 }
 
 /* Sets `*is_new` if it had to be added. NULL for lack of memory. */
-static struct psc_sampled_site *intern_site(struct psc_access_finder *finder, struct site_key key, bool *is_new)
+static struct psc_sampled_site *intern_site(struct psc_access_finder *finder, struct site_key key,
+                                            bool *is_new)
 {
     const uint32_t hash = psc_hash_u64((uint64_t)key.code << 32 | key.caller, key.kind);
     const uint32_t found = psc_map_find(&finder->site_index, hash, is_site, &key);
     *is_new = found == PSC_MAP_NONE;
     if (!*is_new)
         return finder->sites.items[found];
-    struct psc_sampled_site *site = psc_array_reserve(&finder->sites, 1) < 0 ? NULL : psc_calloc(1, sizeof *site);
+    struct psc_sampled_site *site =
+        psc_array_reserve(&finder->sites, 1) < 0 ? NULL : psc_calloc(1, sizeof *site);
     if (site) {
-        *site = (struct psc_sampled_site){
-            .id = (uint32_t)finder->sites.count, .code = key.code, .caller = key.caller, .kind = (uint8_t)key.kind};
+        *site = (struct psc_sampled_site){.id = (uint32_t)finder->sites.count,
+                                          .code = key.code,
+                                          .caller = key.caller,
+                                          .kind = (uint8_t)key.kind};
         finder->sites.items[finder->sites.count++] = site;
     }
     finder->graph.has_failed |= !site || psc_map_add(&finder->site_index, hash, site->id) < 0;
@@ -74,7 +78,9 @@ static struct psc_sampled_site *site_at(const struct request *request, uint64_t 
     bool is_new;
     finder->graph.has_failed |= code < 0;
     struct psc_sampled_site *site =
-        code < 0 ? NULL : intern_site(finder, (struct site_key){finder, (uint32_t)code, PSC_NO_INDEX, kind}, &is_new);
+        code < 0
+            ? NULL
+            : intern_site(finder, (struct site_key){finder, (uint32_t)code, PSC_NO_INDEX, kind}, &is_new);
     if (site && is_new)
         locate(request, site, ip);
     return site;
@@ -86,15 +92,16 @@ static uint64_t bias_of(const struct psc_sampled_site *site, uint64_t ip)
 }
 
 /* The site that the sampled function returns to, or NULL. */
-static struct psc_sampled_site *find_caller(const struct request *request, const struct psc_sampled_site *site,
-                                           uint64_t *address)
+static struct psc_sampled_site *find_caller(const struct request *request,
+                                            const struct psc_sampled_site *site, uint64_t *address)
 {
     enum { ADDRESS_BITS = 48 }; /* arm64 may sign a return address in the bits above */
     const psc_bytes *stack = request->sample->user_stack;
     const uint8_t link = request->finder->arch->link_register;
     if (site->returns_by_register && request->machine.known >> link & 1)
         *address = request->machine.values[link];
-    else if (stack && site->return_offset >= 0 && (size_t)site->return_offset + sizeof *address <= stack->size)
+    else if (stack && site->return_offset >= 0 &&
+             (size_t)site->return_offset + sizeof *address <= stack->size)
         memcpy(address, stack->data + site->return_offset, sizeof *address);
     else
         return NULL;
@@ -104,15 +111,17 @@ static struct psc_sampled_site *find_caller(const struct request *request, const
     return caller && caller->function ? caller : NULL;
 }
 
-static const struct psc_sampled_site *with_caller(const struct request *request, const struct psc_sampled_site *plain,
-                                                 uint64_t *caller_bias)
+static const struct psc_sampled_site *with_caller(const struct request *request,
+                                                  const struct psc_sampled_site *plain, uint64_t *caller_bias)
 {
     uint64_t address;
     bool is_new;
     const struct psc_sampled_site *caller = find_caller(request, plain, &address);
     struct psc_sampled_site *site =
-        caller ? intern_site(request->finder, (struct site_key){request->finder, plain->code, caller->code, plain->kind}, &is_new)
-               : NULL;
+        caller
+            ? intern_site(request->finder,
+                          (struct site_key){request->finder, plain->code, caller->code, plain->kind}, &is_new)
+            : NULL;
     if (!site)
         return plain;
     if (is_new) {
@@ -133,10 +142,12 @@ static void type_by_address(struct psc_typed_function *function, struct psc_acce
         address < module->start || address >= module->end)
         return;
     struct psc_pointers pointers;
-    pointers.items[0] = (struct psc_pointer){.region = PSC_IN_MODULE, .offset = (int64_t)address, .other_offset = (int64_t)address};
+    pointers.items[0] = (struct psc_pointer){
+        .region = PSC_IN_MODULE, .offset = (int64_t)address, .other_offset = (int64_t)address};
     pointers.count = 1;
     pointers.cause = PSC_UNTYPED_NO_VARIABLE;
-    const struct psc_pointer placed = psc_pointers_place(function, &pointers, 0, access->is_block ? 0 : access->width);
+    const struct psc_pointer placed =
+        psc_pointers_place(function, &pointers, 0, access->is_block ? 0 : access->width);
     access->data.storage = PSC_STORAGE_GLOBAL;
     access->data.variable = placed.variable;
     if (placed.type && (!access->data.type || (access->data.type->is_scalar && !access->is_block))) {
@@ -159,7 +170,8 @@ static void choose_member(struct psc_data_ref *data, int64_t displacement)
 }
 
 /* False if the registers rule it out. */
-static bool solve(const struct request *request, const struct psc_site_candidate *known, struct psc_candidate *candidate)
+static bool solve(const struct request *request, const struct psc_site_candidate *known,
+                  struct psc_candidate *candidate)
 {
     struct psc_access *access = &candidate->access;
     if (known->path.equations) {
@@ -175,7 +187,8 @@ static bool solve(const struct request *request, const struct psc_site_candidate
         if (solution.has_displacement)
             choose_member(&access->data, solution.displacement);
     }
-    if (!access->has_address && psc_register_sum_value(&known->address, &request->machine, &access->address)) {
+    if (!access->has_address &&
+        psc_register_sum_value(&known->address, &request->machine, &access->address)) {
         access->has_address = true;
         access->stride = 0;
     }
@@ -186,14 +199,18 @@ static bool solve(const struct request *request, const struct psc_site_candidate
 static void take_sampled_address(const psc_sample *sample, struct psc_candidates *candidates)
 {
     const psc_access_type type = sample->data_access ? sample->data_access->type : PSC_ACCESS_UNKNOWN;
-    const bool has_address = psc_sample_has(sample, PSC_LOGICAL_MEMORY_ADDRESS) && sample->logical_memory_address;
+    const bool has_address =
+        psc_sample_has(sample, PSC_LOGICAL_MEMORY_ADDRESS) && sample->logical_memory_address;
     const struct psc_access *a = &candidates->items[0].access, *b = &candidates->items[1].access;
-    if (candidates->count == 2 && a->writes != b->writes && (type == PSC_ACCESS_LOAD || type == PSC_ACCESS_STORE)) {
+    if (candidates->count == 2 && a->writes != b->writes &&
+        (type == PSC_ACCESS_LOAD || type == PSC_ACCESS_STORE)) {
         candidates->items[0] = candidates->items[b->writes == (type == PSC_ACCESS_STORE)];
         candidates->count = 1;
-    } else if (candidates->count == 2 && has_address && a->has_address && b->has_address && a->address != b->address) {
-        candidates->items[0] = candidates->items[psc_magnitude((int64_t)(b->address - sample->logical_memory_address)) <
-                                                 psc_magnitude((int64_t)(a->address - sample->logical_memory_address))];
+    } else if (candidates->count == 2 && has_address && a->has_address && b->has_address &&
+               a->address != b->address) {
+        candidates->items[0] =
+            candidates->items[psc_magnitude((int64_t)(b->address - sample->logical_memory_address)) <
+                              psc_magnitude((int64_t)(a->address - sample->logical_memory_address))];
         candidates->count = 1;
     }
     for (size_t i = 0; i < candidates->count && has_address; i++) {
@@ -247,7 +264,8 @@ static bool begin(struct request *request)
     if (has_ip && request->kind == PSC_SITE_AFTER)
         request->ip = registers->values[arch->perf_ip];
     /* Precise sampling names an instruction that the registers have moved on from. */
-    const bool are_current = has_ip ? registers->values[arch->perf_ip] == request->ip : request->kind == PSC_SITE_AFTER;
+    const bool are_current =
+        has_ip ? registers->values[arch->perf_ip] == request->ip : request->kind == PSC_SITE_AFTER;
     psc_machine_state_init(&request->machine, arch, are_current ? registers : NULL, 0);
     return true;
 }
@@ -260,14 +278,18 @@ static int find(struct request *request)
     return begin(request) ? psc_finder_run(request->finder, find_candidates, request) : 0;
 }
 
-int psc_access_before(struct psc_access_finder *finder, const psc_sample *sample, struct psc_candidates *candidates)
+int psc_access_before(struct psc_access_finder *finder, const psc_sample *sample,
+                      struct psc_candidates *candidates)
 {
-    return find(&(struct request){.finder = finder, .sample = sample, .candidates = candidates, .kind = PSC_SITE_AFTER});
+    return find(&(struct request){
+        .finder = finder, .sample = sample, .candidates = candidates, .kind = PSC_SITE_AFTER});
 }
 
-int psc_access_at(struct psc_access_finder *finder, const psc_sample *sample, struct psc_candidates *candidates)
+int psc_access_at(struct psc_access_finder *finder, const psc_sample *sample,
+                  struct psc_candidates *candidates)
 {
-    return find(&(struct request){.finder = finder, .sample = sample, .candidates = candidates, .kind = PSC_SITE_EXACT});
+    return find(&(struct request){
+        .finder = finder, .sample = sample, .candidates = candidates, .kind = PSC_SITE_EXACT});
 }
 
 /* `distance` is added to that of each neighbour that ran before. */
@@ -316,7 +338,8 @@ static int find_neighbours(void *context)
 int psc_access_neighbours(struct psc_access_finder *finder, const psc_sample *sample,
                           struct psc_neighbours *neighbours)
 {
-    struct request request = {.finder = finder, .sample = sample, .neighbours = neighbours, .kind = PSC_SITE_AFTER};
+    struct request request = {
+        .finder = finder, .sample = sample, .neighbours = neighbours, .kind = PSC_SITE_AFTER};
     neighbours->count = 0;
     return begin(&request) ? psc_finder_run(finder, find_neighbours, &request) : 0;
 }

@@ -1,7 +1,7 @@
 /* The accesses that a sample at one instruction can be about.
  *
- * A timer's interrupt is taken once the instruction that was stalling has finished, so the access to look for is
- * the one just before the sampled instruction. A jump target has several instructions before it. */
+ * A timer's interrupt is taken once the instruction that was stalling has finished, so the access to look for
+ * is the one just before the sampled instruction. A jump target has several instructions before it. */
 #include "access/site.h"
 
 enum { MAX_FOUND = 4 * PSC_MAX_CANDIDATES };
@@ -41,8 +41,8 @@ static void add_unknown(struct search *search, bool enters_loop)
 }
 
 /* One for each of an instruction's accesses, or one without. */
-static void add_accesses(struct search *search, struct psc_typed_function *function, uint32_t index, uint32_t last,
-                         bool enters_loop)
+static void add_accesses(struct search *search, struct psc_typed_function *function, uint32_t index,
+                         uint32_t last, bool enters_loop)
 {
     const struct psc_insn *insn = &function->cfg.insns.items[index];
     const size_t before = search->count;
@@ -60,13 +60,15 @@ static void add_returns(struct search *search, uint32_t call, bool enters_loop)
     bool has_other_exit = !callee;
     for (uint32_t i = 0; callee && i < callee->cfg.insns.count; i++) {
         const struct psc_insn *insns = callee->cfg.insns.items;
-        has_other_exit |= insns[i].control == PSC_CONTROL_JUMP && psc_cfg_find(&callee->cfg, insns[i].target) == PSC_NO_INDEX;
+        has_other_exit |= insns[i].control == PSC_CONTROL_JUMP &&
+                          psc_cfg_find(&callee->cfg, insns[i].target) == PSC_NO_INDEX;
         if (insns[i].control != PSC_CONTROL_RETURN)
             continue;
         uint32_t at = i;
         while (at > psc_cfg_block_of(&callee->cfg, i)->first && (at == i || insns[at].is_epilogue))
             at--;
-        add_accesses(search, callee, insns[at].control == PSC_CONTROL_NEXT && !insns[at].is_epilogue ? at : i, i, enters_loop);
+        add_accesses(search, callee, insns[at].control == PSC_CONTROL_NEXT && !insns[at].is_epilogue ? at : i,
+                     i, enters_loop);
     }
     if (has_other_exit)
         add_unknown(search, enters_loop);
@@ -76,8 +78,8 @@ static void add_predecessor(struct search *search, uint32_t last, bool enters_lo
 {
     struct psc_typed_function *function = search->site->function;
     const struct psc_insn *insn = &function->cfg.insns.items[last];
-    const bool is_fused = insn->control == PSC_CONTROL_BRANCH && last > psc_cfg_block_of(&function->cfg, last)->first &&
-                          insn[-1].can_fuse;
+    const bool is_fused = insn->control == PSC_CONTROL_BRANCH &&
+                          last > psc_cfg_block_of(&function->cfg, last)->first && insn[-1].can_fuse;
     if (insn->control == PSC_CONTROL_CALL)
         add_returns(search, last, enters_loop);
     else
@@ -111,8 +113,12 @@ static struct psc_register_sum find_address(const struct search *search, struct 
     const struct psc_sampled_site *site = search->site;
     const struct psc_op *op = &operand.function->cfg.ops.items[operand.op];
     if (op->c & PSC_ACCESS_FLAG_REPEATED)
-        return (struct psc_register_sum){.constant = operand.insn == site->insn && operand.function == site->function ? 0 : -op->size,
-                                         .factors = {1}, .registers = {op->a}, .count = 1, .is_known = true};
+        return (struct psc_register_sum){
+            .constant = operand.insn == site->insn && operand.function == site->function ? 0 : -op->size,
+            .factors = {1},
+            .registers = {op->a},
+            .count = 1,
+            .is_known = true};
     /* Round a loop, the same definitions have moved on. */
     const struct psc_cfg *cfg = &site->function->cfg;
     if (operand.function != site->function || !psc_cfg_dominates(cfg, operand.insn, site->insn))
@@ -124,9 +130,12 @@ static void keep(struct search *search, const struct predecessor *predecessor)
 {
     struct psc_sampled_site *site = search->site;
     const struct psc_operand operand = predecessor->operand;
-    struct psc_site_candidate kept = {
-        .candidate = {(uint8_t)site->candidates.count, operand.op != PSC_NO_INDEX, predecessor->enters_loop, 1, {0}},
-        .operand = operand};
+    struct psc_site_candidate kept = {.candidate = {(uint8_t)site->candidates.count,
+                                                    operand.op != PSC_NO_INDEX,
+                                                    predecessor->enters_loop,
+                                                    1,
+                                                    {0}},
+                                      .operand = operand};
     if (kept.candidate.has_access) {
         struct psc_access *access = &kept.candidate.access;
         *access = psc_operand_access(operand);
@@ -139,7 +148,7 @@ static void keep(struct search *search, const struct predecessor *predecessor)
     const bool has_path = predecessor->last != PSC_NO_INDEX && !kept.candidate.access.is_block;
     if (psc_array_reserve(&site->candidates, 1) < 0 ||
         (has_path && psc_code_path_init(&kept.path, &operand.function->cfg, predecessor->last,
-                                   site->function->cfg.insns.items[site->insn].address, operand.op) < 0))
+                                        site->function->cfg.insns.items[site->insn].address, operand.op) < 0))
         search->finder->graph.has_failed = true;
     else
         site->candidates.items[site->candidates.count++] = kept;
@@ -167,7 +176,8 @@ static void find_return_address(struct psc_sampled_site *site, const struct psc_
     const struct psc_ssa *ssa = &site->function->ssa;
     const struct psc_arch *arch = ssa->cfg->arch;
     const struct psc_ssa_value stack = state->values[arch->stack_pointer];
-    site->return_offset = arch->link_register == PSC_REG_NONE && stack.def == PSC_DEF_FRAME ? -8 - stack.offset : -1;
+    site->return_offset =
+        arch->link_register == PSC_REG_NONE && stack.def == PSC_DEF_FRAME ? -8 - stack.offset : -1;
     for (uint32_t i = 0; i < ssa->location_count; i++) {
         const struct psc_def *def = &ssa->defs.items[state->values[i].def];
         if (def->kind != PSC_DEF_ENTRY || state->values[i].offset != 0)

@@ -20,9 +20,10 @@ struct psc_register_sum {
 };
 
 struct psc_site_candidate {
-    struct psc_candidate candidate; /* without what a sample adds; its instruction is an address in the module */
+    struct psc_candidate
+        candidate; /* without what a sample adds; its instruction is an address in the module */
     struct psc_operand operand;
-    struct psc_code_path path;            /* with no equations where it cannot be checked */
+    struct psc_code_path path;       /* with no equations where it cannot be checked */
     struct psc_register_sum address; /* for when the path does not give it */
 };
 
@@ -41,9 +42,9 @@ struct psc_sampled_site {
     uint32_t insn;
 
     PSC_ARRAY(struct psc_site_candidate) candidates; /* with a caller, they borrow their paths */
-    bool is_undecided; /* too many accesses lead here */
+    bool is_undecided;                               /* too many accesses lead here */
     bool wants_caller;                               /* its arguments may give an access a type */
-    int32_t return_offset;   /* of the return address from the stack pointer, or -1 */
+    int32_t return_offset;                           /* of the return address from the stack pointer, or -1 */
     bool returns_by_register;
     uint32_t kept_registers; /* those that still hold what the caller had in them */
 
@@ -69,10 +70,11 @@ int psc_finder_run(struct psc_access_finder *finder, int (*work)(void *context),
 
 /* The decoded function around a module's address, or NULL. */
 struct psc_typed_function *psc_finder_function(struct psc_access_finder *finder, struct psc_binary *binary,
-                                         uint64_t address);
+                                               uint64_t address);
 
 /* The function that a direct call goes to, if it is in the same module; or NULL. */
-struct psc_typed_function *psc_finder_callee(struct psc_access_finder *finder, struct psc_typed_function *function, uint32_t call);
+struct psc_typed_function *psc_finder_callee(struct psc_access_finder *finder,
+                                             struct psc_typed_function *function, uint32_t call);
 
 /* operand.c */
 
@@ -87,8 +89,8 @@ bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_typed_fun
                                 struct psc_access *access);
 
 /* A value, in terms of the registers in `state`. */
-struct psc_register_sum psc_register_sum_of(const struct psc_typed_function *function, const struct psc_ssa_state *state,
-                                            struct psc_ssa_value value);
+struct psc_register_sum psc_register_sum_of(const struct psc_typed_function *function,
+                                            const struct psc_ssa_state *state, struct psc_ssa_value value);
 bool psc_register_sum_value(const struct psc_register_sum *sum, const struct psc_machine_state *machine,
                             uint64_t *value);
 

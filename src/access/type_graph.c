@@ -38,7 +38,8 @@ void psc_type_graph_release(struct psc_type_graph *graph)
 
 static struct psc_type_node *add_node(struct psc_type_graph *graph, struct psc_type_node node)
 {
-    struct psc_type_node *added = psc_array_reserve(&graph->nodes, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
+    struct psc_type_node *added =
+        psc_array_reserve(&graph->nodes, 1) < 0 ? NULL : psc_calloc(1, sizeof *added);
     graph->has_failed |= !added;
     if (added) {
         *added = node;
@@ -78,8 +79,9 @@ static void read_members(struct psc_type_graph *graph, struct psc_type_node *nod
                                            .is_flexible = member.is_flexible};
         graph->has_failed |= psc_array_push(&node->members, edge) < 0;
         const bool has_own_name = edge.name && strncmp(edge.name, "_vptr", strlen("_vptr")) != 0;
-        node->hash = psc_hash_u64(edge.offset ^ edge.size << 32,
-                                  node->hash + (has_own_name ? psc_hash_bytes(edge.name, strlen(edge.name)) : 0));
+        node->hash =
+            psc_hash_u64(edge.offset ^ edge.size << 32,
+                         node->hash + (has_own_name ? psc_hash_bytes(edge.name, strlen(edge.name)) : 0));
     }
 }
 
@@ -107,7 +109,8 @@ static struct psc_type_node *intern_struct(struct psc_type_graph *graph, struct 
     if (graph->has_failed)
         return NULL;
 
-    const uint32_t found = psc_map_find(&graph->struct_index, node->hash, is_same_struct, &(struct key){graph, node});
+    const uint32_t found =
+        psc_map_find(&graph->struct_index, node->hash, is_same_struct, &(struct key){graph, node});
     if (found == PSC_MAP_NONE) {
         graph->has_failed |= psc_map_add(&graph->struct_index, node->hash, graph->nodes.count - 1) < 0;
         return node;
@@ -160,17 +163,18 @@ static bool is_entry(const void *context, uint32_t index)
 
 static struct psc_type_node *find_entry(const struct psc_type_graph *graph, const Dwarf_Die *entry)
 {
-    const uint32_t found = psc_map_find(&graph->entry_index, psc_hash_u64((uintptr_t)entry->addr, 0), is_entry,
-                                        &(struct key){graph, entry->addr});
+    const uint32_t found = psc_map_find(&graph->entry_index, psc_hash_u64((uintptr_t)entry->addr, 0),
+                                        is_entry, &(struct key){graph, entry->addr});
     return found == PSC_MAP_NONE ? NULL : graph->entries.items[found].node;
 }
 
 static void add_entry(struct psc_type_graph *graph, const Dwarf_Die *entry, struct psc_type_node *node)
 {
     if (node && !find_entry(graph, entry))
-        graph->has_failed |= psc_array_push(&graph->entries, (struct psc_node_by_entry){entry->addr, node}) < 0 ||
-                             psc_map_add(&graph->entry_index, psc_hash_u64((uintptr_t)entry->addr, 0),
-                                         graph->entries.count - 1) < 0;
+        graph->has_failed |=
+            psc_array_push(&graph->entries, (struct psc_node_by_entry){entry->addr, node}) < 0 ||
+            psc_map_add(&graph->entry_index, psc_hash_u64((uintptr_t)entry->addr, 0),
+                        graph->entries.count - 1) < 0;
 }
 
 struct psc_type_node *psc_type_of_entry(struct psc_type_graph *graph, struct psc_debug_module *module,
@@ -184,8 +188,10 @@ struct psc_type_node *psc_type_of_entry(struct psc_type_graph *graph, struct psc
     const bool has_members = psc_die_has_members(&entry);
     node = has_members ? find_entry(graph, &entry) : NULL;
     if (!node)
-        node = read_node(graph, (struct psc_type_node){
-                                    .kind = (uint8_t)kind_of(&entry), .module = module, .entry = entry, .declared = *type});
+        node = read_node(graph, (struct psc_type_node){.kind = (uint8_t)kind_of(&entry),
+                                                       .module = module,
+                                                       .entry = entry,
+                                                       .declared = *type});
     if (has_members)
         add_entry(graph, &entry, node);
     if (node && has_members && !node->alias && find_alias(*type, &alias))

@@ -105,7 +105,8 @@ bool psc_type_contains(struct psc_type_graph *graph, struct psc_type_node *outer
                        struct psc_type_node *inner);
 
 /* Whether `larger` starts with `smaller`: as a base, as its first member, or by repeating its members. */
-bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger, struct psc_type_node *smaller);
+bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger,
+                      struct psc_type_node *smaller);
 
 /* Whether they are the same struct, or scalars that differ at most in their names. */
 bool psc_type_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, struct psc_type_node *b);

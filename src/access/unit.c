@@ -87,12 +87,14 @@ static int add_alias(struct psc_debug_module *module, Dwarf_Die *alias)
         return 0;
     if (psc_array_push(&module->aliases, (struct psc_struct_alias){type.addr, *alias}) < 0)
         return -ENOMEM;
-    return psc_map_add(&module->alias_index, psc_hash_u64((uintptr_t)type.addr, 0), module->aliases.count - 1);
+    return psc_map_add(&module->alias_index, psc_hash_u64((uintptr_t)type.addr, 0),
+                       module->aliases.count - 1);
 }
 
 bool psc_debug_alias(struct psc_debug_module *module, Dwarf_Die *type, Dwarf_Die *alias)
 {
-    const uint32_t index = needs_alias(type) && psc_debug_unit(module, type) ? find_alias(module, type) : PSC_MAP_NONE;
+    const uint32_t index =
+        needs_alias(type) && psc_debug_unit(module, type) ? find_alias(module, type) : PSC_MAP_NONE;
     if (index != PSC_MAP_NONE)
         *alias = module->aliases.items[index].alias;
     return index != PSC_MAP_NONE;
@@ -133,16 +135,17 @@ bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
         count == 0 || count > 2 || !read_address(&location, ops, &global.address))
         return false;
     if (count == 2) {
-        global.is_thread_local = ops[1].atom == DW_OP_form_tls_address || ops[1].atom == DW_OP_GNU_push_tls_address;
+        global.is_thread_local =
+            ops[1].atom == DW_OP_form_tls_address || ops[1].atom == DW_OP_GNU_push_tls_address;
         if (ops[1].atom == DW_OP_plus_uconst)
             global.address += ops[1].number;
         else if (!global.is_thread_local)
             return false;
     }
     if (find_global(module, global.address, global.is_thread_local) == PSC_MAP_NONE)
-        *module->has_failed |=
-            psc_array_push(&module->globals, global) < 0 ||
-            psc_map_add(&module->global_index, psc_hash_u64(global.address, 0), module->globals.count - 1) < 0;
+        *module->has_failed |= psc_array_push(&module->globals, global) < 0 ||
+                               psc_map_add(&module->global_index, psc_hash_u64(global.address, 0),
+                                           module->globals.count - 1) < 0;
     return !global.is_thread_local;
 }
 
@@ -157,7 +160,8 @@ static bool is_declaration(const void *context, uint32_t index)
 {
     const struct key *key = context;
     Dwarf_Die *variable = &key->module->declarations.items[index];
-    return strcmp(linker_name(variable), key->pointer) == 0 && dwarf_hasattr_integrate(variable, DW_AT_external) == key->is_external;
+    return strcmp(linker_name(variable), key->pointer) == 0 &&
+           dwarf_hasattr_integrate(variable, DW_AT_external) == key->is_external;
 }
 
 static uint32_t find_declaration(const struct psc_debug_module *module, const char *name, bool is_external)
@@ -176,14 +180,15 @@ static int add_declaration(struct psc_debug_module *module, Dwarf_Die *variable)
         return 0;
     if (psc_array_push(&module->declarations, *variable) < 0)
         return -ENOMEM;
-    return psc_map_add(&module->declaration_index, psc_hash_bytes(name, strlen(name)), module->declarations.count - 1);
+    return psc_map_add(&module->declaration_index, psc_hash_bytes(name, strlen(name)),
+                       module->declarations.count - 1);
 }
 
 static int read_children(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *parent,
                          uint32_t scope, int depth);
 
-static int read_scope(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *entry, uint32_t parent,
-                      int depth)
+static int read_scope(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *entry,
+                      uint32_t parent, int depth)
 {
     if (dwarf_haschildren(entry) <= 0 || depth > MAX_SCOPE_DEPTH)
         return 0;
@@ -197,11 +202,12 @@ static bool is_cpp(Dwarf_Die *entry)
 {
     Dwarf_Die root;
     const int language = dwarf_diecu(entry, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
-    return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 && language != DW_LANG_C11;
+    return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
+           language != DW_LANG_C11;
 }
 
-static int read_entry(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *entry, uint32_t scope,
-                      int depth)
+static int read_entry(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *entry,
+                      uint32_t scope, int depth)
 {
     Dwarf_Die imported;
     switch (dwarf_tag(entry)) {
@@ -253,8 +259,8 @@ struct psc_unit *psc_debug_unit(struct psc_debug_module *module, Dwarf_Die *entr
     if (*module->has_failed || !dwarf_diecu(entry, &root, NULL, NULL))
         return NULL;
     const uint32_t hash = psc_hash_u64((uintptr_t)root.addr, 0);
-    const uint32_t found =
-        psc_map_find(&module->unit_index, hash, is_unit, &(struct key){.module = module, .pointer = root.addr});
+    const uint32_t found = psc_map_find(&module->unit_index, hash, is_unit,
+                                        &(struct key){.module = module, .pointer = root.addr});
     if (found != PSC_MAP_NONE)
         return module->units.items[found];
 
@@ -287,8 +293,9 @@ static bool read_another_unit(struct psc_debug_module *module)
 {
     Dwarf_Die root, split;
     uint8_t type;
-    module->has_read_all |= *module->has_failed || dwarf_get_units(module->dwarf, module->last_read, &module->last_read,
-                                                                   NULL, &type, &root, &split) != 0;
+    module->has_read_all |=
+        *module->has_failed || dwarf_get_units(module->dwarf, module->last_read, &module->last_read, NULL,
+                                               &type, &root, &split) != 0;
     if (module->has_read_all)
         return false;
     Dwarf_Die *top = type == DW_UT_skeleton ? &split : &root;
@@ -332,7 +339,7 @@ static void append_scopes(const struct psc_unit *unit, uint32_t index, char *nam
 }
 
 void psc_debug_qualified_name(struct psc_debug_module *module, Dwarf_Die *entry,
-                               char name[PSC_MAX_TYPE_NAME_SIZE])
+                              char name[PSC_MAX_TYPE_NAME_SIZE])
 {
     const char *own = dwarf_diename(entry);
     Dwarf_Die declaration = *entry;
@@ -390,7 +397,7 @@ bool psc_debug_define(struct psc_debug_module *module, Dwarf_Die *type)
 }
 
 bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
-                       Dwarf_Die *variable)
+                      Dwarf_Die *variable)
 {
     Dwarf_Die root;
     if (near && dwarf_diecu(near, &root, NULL, NULL))
@@ -401,7 +408,8 @@ bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_sym
                                 ? PSC_MAP_NONE
                                 : find_declaration(module, symbol->name, !symbol->is_local);
         if (defined != PSC_MAP_NONE || declared != PSC_MAP_NONE) {
-            *variable = defined != PSC_MAP_NONE ? module->globals.items[defined].entry : module->declarations.items[declared];
+            *variable = defined != PSC_MAP_NONE ? module->globals.items[defined].entry
+                                                : module->declarations.items[declared];
             return true;
         }
     } while (read_another_unit(module));

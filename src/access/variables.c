@@ -68,8 +68,9 @@ static int32_t read_frame_base(const struct reader *reader)
         return NO_OFFSET;
     if (ops->atom == DW_OP_call_frame_cfa)
         return 0;
-    return ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31 ? register_offset(reader, ops->atom - DW_OP_reg0)
-                                                               : NO_OFFSET;
+    return ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31
+               ? register_offset(reader, ops->atom - DW_OP_reg0)
+               : NO_OFFSET;
 }
 
 /* The offset in the frame that DW_OP_fbreg or DW_OP_bregN gives. */
@@ -103,7 +104,8 @@ static void add_piece(const struct reader *reader, const struct variable *variab
         location.offset = (int32_t)ops->number;
     } else if (count == 1 && (is_based || ops->atom == DW_OP_fbreg)) {
         location.offset = frame_offset(reader, variable, ops);
-        location.is_fixed = variable->has_one_location || (!variable->is_scalar && location.size == variable->size);
+        location.is_fixed =
+            variable->has_one_location || (!variable->is_scalar && location.size == variable->size);
     } else {
         return;
     }
@@ -116,8 +118,8 @@ static void add_piece(const struct reader *reader, const struct variable *variab
 }
 
 /* An empty range still says what the variable was between two instructions. */
-static void add_range(const struct reader *reader, struct variable *variable, Dwarf_Addr start, Dwarf_Addr end,
-                      const Dwarf_Op *ops, size_t count)
+static void add_range(const struct reader *reader, struct variable *variable, Dwarf_Addr start,
+                      Dwarf_Addr end, const Dwarf_Op *ops, size_t count)
 {
     const struct psc_cfg *cfg = &reader->function->cfg;
     variable->first = psc_cfg_lower_bound(cfg, start);
@@ -147,7 +149,8 @@ static bool read_type(struct psc_typed_function *function, struct variable *vari
     if (!psc_die_follow(&variable->entry, DW_AT_type, &type) || !psc_die_peel(&type))
         return false;
     const int tag = dwarf_tag(&type);
-    const bool is_pointer = tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
+    const bool is_pointer =
+        tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
     function->has_debug_info = true;
     variable->is_scalar = !psc_die_has_members(&type) && tag != DW_TAG_array_type;
     variable->may_hold_pointer = is_pointer || !variable->is_scalar;
@@ -170,7 +173,8 @@ static void read_variable(const struct reader *reader, Dwarf_Die *entry, Dwarf_D
     const unsigned form = dwarf_whatform(&attribute);
     variable.has_one_location = form == DW_FORM_exprloc || form == DW_FORM_block1 || form == DW_FORM_block2;
     if (!variable.has_one_location) {
-        for (ptrdiff_t at = 0; (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;)
+        for (ptrdiff_t at = 0;
+             (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;)
             add_range(reader, &variable, start, end, ops, count);
     } else if (!psc_debug_add_global(reader->function->module, entry) &&
                dwarf_getlocation(&attribute, &ops, &count) == 0) {
@@ -182,12 +186,14 @@ static void read_variable(const struct reader *reader, Dwarf_Die *entry, Dwarf_D
 static void read_scope(const struct reader *reader, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
 {
     Dwarf_Die child;
-    for (int end = dwarf_child(parent, &child); !end && depth < PSC_MAX_TYPE_DEPTH; end = dwarf_siblingof(&child, &child)) {
+    for (int end = dwarf_child(parent, &child); !end && depth < PSC_MAX_TYPE_DEPTH;
+         end = dwarf_siblingof(&child, &child)) {
         const int tag = dwarf_tag(&child);
         const bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
             read_variable(reader, &child, scope);
-        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_GNU_formal_parameter_pack)
+        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+                 tag == DW_TAG_GNU_formal_parameter_pack)
             read_scope(reader, &child, has_code ? &child : scope, depth + 1);
     }
 }
@@ -206,7 +212,8 @@ static bool covers(const struct psc_variable_location *location, int64_t offset)
     return (uint64_t)(offset - location->offset) < location->size;
 }
 
-/* Optimized code touches a variable outside its scope too. That leaves no doubt if it has the place to itself. */
+/* Optimized code touches a variable outside its scope too. That leaves no doubt if it has the place to
+ * itself. */
 const struct psc_variable_location *psc_function_stack_variable(const struct psc_typed_function *function,
                                                                 int64_t offset, uint32_t insn)
 {
@@ -237,8 +244,8 @@ static bool is_address_taken(const struct psc_typed_function *function, int32_t 
     const struct psc_arch *arch = function->cfg.arch;
     for (size_t i = 0; i < function->cfg.ops.count; i++) {
         const struct psc_op *op = &function->cfg.ops.items[i];
-        if (op->code != PSC_OP_LOAD && op->result < arch->register_count && op->result != arch->stack_pointer &&
-            op->result != arch->frame_pointer &&
+        if (op->code != PSC_OP_LOAD && op->result < arch->register_count &&
+            op->result != arch->stack_pointer && op->result != arch->frame_pointer &&
             psc_ssa_equal(function->ssa.ops[i].result, (struct psc_ssa_value){PSC_DEF_FRAME, offset}))
             return true;
     }
@@ -250,7 +257,9 @@ void psc_function_choose_slots(struct psc_typed_function *function)
 {
     struct psc_ssa *ssa = &function->ssa;
     const size_t affordable = MAX_SLOT_CELLS / function->cfg.blocks.count;
-    for (size_t i = 0; i < function->cfg.ops.count && ssa->slot_count < PSC_MAX_SLOTS && ssa->slot_count < affordable; i++) {
+    for (size_t i = 0;
+         i < function->cfg.ops.count && ssa->slot_count < PSC_MAX_SLOTS && ssa->slot_count < affordable;
+         i++) {
         const struct psc_op *op = &function->cfg.ops.items[i];
         const struct psc_ssa_value address = ssa->ops[i].result;
         if (op->code != PSC_OP_LOAD || op->size != 8 || address.def != PSC_DEF_FRAME ||
@@ -282,7 +291,8 @@ static void bind(struct psc_typed_function *function, uint32_t index, uint32_t w
         }
         const int32_t offset = value.offset + (location->reg == PSC_REG_NONE ? 0 : location->offset);
         if (psc_array_push(&function->bindings,
-                           (struct psc_binding){index, i, i, offset, function->first_bindings[value.def]}) < 0) {
+                           (struct psc_binding){index, i, i, offset, function->first_bindings[value.def]}) <
+            0) {
             function->graph->has_failed = true;
             return;
         }
@@ -298,9 +308,10 @@ void psc_function_bind_variables(struct psc_typed_function *function)
         function->first_bindings[i] = PSC_NO_INDEX;
     for (uint32_t i = 0; i < function->locations.count && !function->graph->has_failed; i++) {
         const struct psc_variable_location *location = &function->locations.items[i];
-        const uint32_t where = location->reg != PSC_REG_NONE
-                                   ? location->reg
-                                   : psc_ssa_slot(&function->ssa, (struct psc_ssa_value){PSC_DEF_FRAME, location->offset});
+        const uint32_t where =
+            location->reg != PSC_REG_NONE
+                ? location->reg
+                : psc_ssa_slot(&function->ssa, (struct psc_ssa_value){PSC_DEF_FRAME, location->offset});
         if (where != PSC_NO_INDEX && location->size == 8)
             bind(function, i, where);
     }

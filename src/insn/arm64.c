@@ -1,4 +1,5 @@
-/* arm64, decoded by Capstone. The atomic instructions are read from their encoding, which Capstone 4 lacks. */
+/* arm64, decoded by Capstone. The atomic instructions are read from their encoding, which Capstone 4 lacks.
+ */
 #include "insn/insn.h"
 
 #include "base/number.h"
@@ -65,9 +66,11 @@ static uint8_t shift(struct psc_decoded *out, uint8_t value, arm64_shifter kind,
     if (kind == ARM64_SFT_LSL)
         return psc_emit_number(out, PSC_OP_SHIFT_LEFT, value, by);
     if (kind == ARM64_SFT_LSR)
-        return psc_emit_number(out, PSC_OP_SHIFT_RIGHT, psc_emit_extend(out, PSC_OP_ZERO_EXTEND, value, size), by);
+        return psc_emit_number(out, PSC_OP_SHIFT_RIGHT, psc_emit_extend(out, PSC_OP_ZERO_EXTEND, value, size),
+                               by);
     if (kind == ARM64_SFT_ASR)
-        return psc_emit_number(out, PSC_OP_SHIFT_SIGNED, psc_emit_extend(out, PSC_OP_SIGN_EXTEND, value, size), by);
+        return psc_emit_number(out, PSC_OP_SHIFT_SIGNED,
+                               psc_emit_extend(out, PSC_OP_SIGN_EXTEND, value, size), by);
     return psc_emit_unknown(out);
 }
 
@@ -107,13 +110,20 @@ static void write_register(struct psc_decoded *out, unsigned name, uint8_t value
 static uint8_t condition(const struct lifter *lifter)
 {
     static const uint8_t codes[] = {
-        [ARM64_CC_EQ] = PSC_IF_EQUAL,              [ARM64_CC_NE] = PSC_IF_EQUAL + 1,
-        [ARM64_CC_HS] = PSC_IF_BELOW + 1,          [ARM64_CC_LO] = PSC_IF_BELOW,
-        [ARM64_CC_MI] = PSC_IF_NEGATIVE,           [ARM64_CC_PL] = PSC_IF_NEGATIVE + 1,
-        [ARM64_CC_VS] = PSC_IF_OVERFLOW,           [ARM64_CC_VC] = PSC_IF_OVERFLOW + 1,
-        [ARM64_CC_HI] = PSC_IF_BELOW_OR_EQUAL + 1, [ARM64_CC_LS] = PSC_IF_BELOW_OR_EQUAL,
-        [ARM64_CC_GE] = PSC_IF_LESS + 1,           [ARM64_CC_LT] = PSC_IF_LESS,
-        [ARM64_CC_GT] = PSC_IF_LESS_OR_EQUAL + 1,  [ARM64_CC_LE] = PSC_IF_LESS_OR_EQUAL,
+        [ARM64_CC_EQ] = PSC_IF_EQUAL,
+        [ARM64_CC_NE] = PSC_IF_EQUAL + 1,
+        [ARM64_CC_HS] = PSC_IF_BELOW + 1,
+        [ARM64_CC_LO] = PSC_IF_BELOW,
+        [ARM64_CC_MI] = PSC_IF_NEGATIVE,
+        [ARM64_CC_PL] = PSC_IF_NEGATIVE + 1,
+        [ARM64_CC_VS] = PSC_IF_OVERFLOW,
+        [ARM64_CC_VC] = PSC_IF_OVERFLOW + 1,
+        [ARM64_CC_HI] = PSC_IF_BELOW_OR_EQUAL + 1,
+        [ARM64_CC_LS] = PSC_IF_BELOW_OR_EQUAL,
+        [ARM64_CC_GE] = PSC_IF_LESS + 1,
+        [ARM64_CC_LT] = PSC_IF_LESS,
+        [ARM64_CC_GT] = PSC_IF_LESS_OR_EQUAL + 1,
+        [ARM64_CC_LE] = PSC_IF_LESS_OR_EQUAL,
     };
     const arm64_cc code = lifter->detail->cc;
     if (code == ARM64_CC_INVALID || code >= ARM64_CC_AL)
@@ -137,9 +147,9 @@ static uint8_t compute_arithmetic(const struct lifter *lifter)
     static const struct {
         const char *mnemonic;
         enum psc_opcode code;
-    } kinds[] = {{"add", PSC_OP_ADD},      {"adds", PSC_OP_ADD},       {"sub", PSC_OP_SUBTRACT},
-                 {"subs", PSC_OP_SUBTRACT}, {"mul", PSC_OP_MULTIPLY},   {"and", PSC_OP_AND},
-                 {"ands", PSC_OP_AND},     {"orr", PSC_OP_OR},         {"eor", PSC_OP_XOR}};
+    } kinds[] = {{"add", PSC_OP_ADD},       {"adds", PSC_OP_ADD},     {"sub", PSC_OP_SUBTRACT},
+                 {"subs", PSC_OP_SUBTRACT}, {"mul", PSC_OP_MULTIPLY}, {"and", PSC_OP_AND},
+                 {"ands", PSC_OP_AND},      {"orr", PSC_OP_OR},       {"eor", PSC_OP_XOR}};
     for (size_t i = 0; i < PSC_COUNT_OF(kinds); i++) {
         if (is(lifter, kinds[i].mnemonic)) {
             const uint8_t a = read_operand(lifter, 1), b = read_operand(lifter, 2);
@@ -170,20 +180,24 @@ static uint8_t compute_product(const struct lifter *lifter)
 static uint8_t compute_bit_field(const struct lifter *lifter)
 {
     struct psc_decoded *out = lifter->out;
-    const unsigned bits = lifter->word >> 31 ? 64 : 32, rotation = lifter->word >> 16 & 63, top = lifter->word >> 10 & 63;
+    const unsigned bits = lifter->word >> 31 ? 64 : 32, rotation = lifter->word >> 16 & 63,
+                   top = lifter->word >> 10 & 63;
     const bool is_signed = !(lifter->word >> 30 & 1);
     uint8_t value = read_register(out, lifter->operands[1].reg);
     if (top < rotation && top + 1 == rotation)
         return psc_emit_number(out, PSC_OP_SHIFT_LEFT, value, bits - rotation);
     if (top == 7 || top == 15 || top == 31 || top == 63)
-        value = psc_emit_extend(out, is_signed ? PSC_OP_SIGN_EXTEND : PSC_OP_ZERO_EXTEND, value, (top + 1) / 8);
+        value =
+            psc_emit_extend(out, is_signed ? PSC_OP_SIGN_EXTEND : PSC_OP_ZERO_EXTEND, value, (top + 1) / 8);
     else if (is_signed)
         return PSC_REG_NONE;
     else
         value = psc_emit_number(out, PSC_OP_AND, value, (int64_t)((UINT64_C(2) << top) - 1));
     if (top < rotation)
         return psc_emit_number(out, PSC_OP_SHIFT_LEFT, value, bits - rotation);
-    return rotation ? psc_emit_number(out, is_signed ? PSC_OP_SHIFT_SIGNED : PSC_OP_SHIFT_RIGHT, value, rotation) : value;
+    return rotation
+               ? psc_emit_number(out, is_signed ? PSC_OP_SHIFT_SIGNED : PSC_OP_SHIFT_RIGHT, value, rotation)
+               : value;
 }
 
 /* MOVN, MOVZ and MOVK. */
@@ -193,7 +207,8 @@ static uint8_t compute_wide_move(const struct lifter *lifter)
     const uint64_t bits = (uint64_t)(lifter->word >> 5 & 0xffff) << by;
     if (kind != 3)
         return constant(lifter->out, (int64_t)(kind == 0 ? ~bits : bits));
-    const uint8_t rest = psc_emit_number(lifter->out, PSC_OP_AND, read_operand(lifter, 0), (int64_t)~(UINT64_C(0xffff) << by));
+    const uint8_t rest = psc_emit_number(lifter->out, PSC_OP_AND, read_operand(lifter, 0),
+                                         (int64_t) ~(UINT64_C(0xffff) << by));
     return psc_emit_number(lifter->out, PSC_OP_ADD, rest, (int64_t)bits);
 }
 
@@ -221,7 +236,8 @@ static uint8_t compute_result(const struct lifter *lifter)
         return psc_emit(out, (struct psc_op){0, PSC_OP_SELECT, PSC_REG_NONE, a, b, c, 8});
     }
     if (is(lifter, "madd") || is(lifter, "msub") || is(lifter, "smull") || is(lifter, "umull") ||
-        starts(lifter, "smaddl") || starts(lifter, "umaddl") || starts(lifter, "smsubl") || starts(lifter, "umsubl"))
+        starts(lifter, "smaddl") || starts(lifter, "umaddl") || starts(lifter, "smsubl") ||
+        starts(lifter, "umsubl"))
         return compute_product(lifter);
     return compute_arithmetic(lifter);
 }
@@ -230,8 +246,9 @@ static void lift_data_processing(const struct lifter *lifter)
 {
     struct psc_decoded *out = lifter->out;
     const cs_arm64_op *first = lifter->operands;
-    const bool is_comparison = is(lifter, "cmp") || is(lifter, "cmn") || is(lifter, "tst") || starts(lifter, "ccm") ||
-                               starts(lifter, "fcmp") || starts(lifter, "fccmp") || is(lifter, "msr");
+    const bool is_comparison = is(lifter, "cmp") || is(lifter, "cmn") || is(lifter, "tst") ||
+                               starts(lifter, "ccm") || starts(lifter, "fcmp") || starts(lifter, "fccmp") ||
+                               is(lifter, "msr");
     if (is(lifter, "cmp") || is(lifter, "subs")) {
         const uint8_t a = read_operand(lifter, !is_comparison), b = read_operand(lifter, 1 + !is_comparison);
         psc_emit_into(out, PSC_REG_FLAGS, PSC_OP_COMPARE, a, b, register_size(first->reg));
@@ -262,7 +279,8 @@ static struct psc_operand_address compute_address(const struct lifter *lifter, c
 {
     struct psc_decoded *out = lifter->out;
     if (memory->type != ARM64_OP_MEM) /* a literal */
-        return (struct psc_operand_address){psc_emit_number(out, PSC_OP_MODULE_ADDRESS, PSC_REG_NONE, memory->imm), 0};
+        return (struct psc_operand_address){
+            psc_emit_number(out, PSC_OP_MODULE_ADDRESS, PSC_REG_NONE, memory->imm), 0};
     uint8_t base = psc_emit_number(out, PSC_OP_COPY, read_register(out, memory->mem.base), 0);
     if (memory->mem.index != ARM64_REG_INVALID)
         base = psc_emit_binary(out, PSC_OP_ADD, base, read_shifted(out, memory->mem.index, memory));
@@ -279,7 +297,8 @@ static void transfer(const struct lifter *lifter, const cs_arm64_op *operand, st
     } else if (register_number(operand->reg) != PSC_REG_NONE) {
         const uint8_t value = psc_emit_memory(out, PSC_OP_LOAD, at, PSC_REG_NONE, 0, size);
         const bool is_signed = mnemonic[strlen(mnemonic) - 2] == 's';
-        write_register(out, operand->reg, is_signed ? psc_emit_extend(out, PSC_OP_SIGN_EXTEND, value, size) : value);
+        write_register(out, operand->reg,
+                       is_signed ? psc_emit_extend(out, PSC_OP_SIGN_EXTEND, value, size) : value);
     }
 }
 
@@ -288,7 +307,8 @@ static bool saves_registers(const struct lifter *lifter, const cs_arm64_op *memo
 {
     const uint8_t first = register_number(lifter->operands[0].reg);
     return memory->type == ARM64_OP_MEM && memory->mem.base == ARM64_REG_SP && first >= 19 && first <= LR &&
-           (lifter->detail->writeback || first >= FP || (first % 2 == 1 && register_number(lifter->operands[1].reg) == first + 1));
+           (lifter->detail->writeback || first >= FP ||
+            (first % 2 == 1 && register_number(lifter->operands[1].reg) == first + 1));
 }
 
 static void lift_load_or_store(const struct lifter *lifter)
@@ -303,9 +323,12 @@ static void lift_load_or_store(const struct lifter *lifter)
     struct psc_operand_address at = compute_address(lifter, memory);
     const bool is_prefetch = starts(lifter, "prf");
     const unsigned size = is_prefetch ? 1 : transfer_size(lifter, &lifter->operands[first]);
-    unsigned flags = is_prefetch ? PSC_ACCESS_FLAG_PREFETCH : is_store ? PSC_ACCESS_FLAG_WRITE : PSC_ACCESS_FLAG_READ;
+    unsigned flags = is_prefetch ? PSC_ACCESS_FLAG_PREFETCH
+                     : is_store  ? PSC_ACCESS_FLAG_WRITE
+                                 : PSC_ACCESS_FLAG_READ;
     flags |= is_exclusive ? PSC_ACCESS_FLAG_ATOMIC | PSC_ACCESS_FLAG_READ | PSC_ACCESS_FLAG_WRITE : 0;
-    flags |= memory->type == ARM64_OP_MEM && memory->mem.index != ARM64_REG_INVALID ? PSC_ACCESS_FLAG_INDEXED : 0;
+    flags |=
+        memory->type == ARM64_OP_MEM && memory->mem.index != ARM64_REG_INVALID ? PSC_ACCESS_FLAG_INDEXED : 0;
     out->insn.is_epilogue = !is_prefetch && saves_registers(lifter, memory);
     if (!out->insn.is_epilogue)
         psc_emit_memory(out, PSC_OP_ACCESS, at, PSC_REG_NONE, flags, size * (unsigned)(end - first));
@@ -316,24 +339,29 @@ static void lift_load_or_store(const struct lifter *lifter)
     if (first)
         write_register(out, lifter->operands[0].reg, PSC_REG_NONE);
     if (end + 1 < count)
-        write_register(out, memory->mem.base, psc_emit_binary(out, PSC_OP_ADD, start.base, read_operand(lifter, end + 1)));
+        write_register(out, memory->mem.base,
+                       psc_emit_binary(out, PSC_OP_ADD, start.base, read_operand(lifter, end + 1)));
     else if (lifter->detail->writeback && memory->type == ARM64_OP_MEM)
-        write_register(out, memory->mem.base, psc_emit_number(out, PSC_OP_ADD, start.base, start.displacement));
+        write_register(out, memory->mem.base,
+                       psc_emit_number(out, PSC_OP_ADD, start.base, start.displacement));
 }
 
 /* LDADD and its kin, SWP, LDAPR, CAS and CASP. */
 static bool lift_atomic(struct psc_decoded *out, uint32_t word)
 {
     const bool is_operation = (word & 0x3f200c00) == 0x38200000, is_swap = (word & 0x3fa07c00) == 0x08a07c00;
-    const bool is_pair = (word & 0xbfa07c00) == 0x08207c00, is_load = is_operation && (word & 0xf000) == 0xc000;
+    const bool is_pair = (word & 0xbfa07c00) == 0x08207c00,
+               is_load = is_operation && (word & 0xf000) == 0xc000;
     if (!is_operation && !is_swap && !is_pair)
         return false;
     const struct psc_operand_address at = {word >> 5 & 31, 0};
     const unsigned size = is_pair ? 8U << (word >> 30) : 1U << (word >> 30);
     const uint8_t result = is_operation ? word & 31 : word >> 16 & 31;
     psc_emit_memory(out, PSC_OP_ACCESS, at, PSC_REG_NONE,
-                    PSC_ACCESS_FLAG_READ | (is_load ? 0 : PSC_ACCESS_FLAG_WRITE | PSC_ACCESS_FLAG_ATOMIC), size);
-    const uint8_t value = is_pair ? psc_emit_unknown(out) : psc_emit_memory(out, PSC_OP_LOAD, at, PSC_REG_NONE, 0, size);
+                    PSC_ACCESS_FLAG_READ | (is_load ? 0 : PSC_ACCESS_FLAG_WRITE | PSC_ACCESS_FLAG_ATOMIC),
+                    size);
+    const uint8_t value =
+        is_pair ? psc_emit_unknown(out) : psc_emit_memory(out, PSC_OP_LOAD, at, PSC_REG_NONE, 0, size);
     if (!is_load)
         psc_emit_memory(out, PSC_OP_STORE, at, PSC_REG_NONE, 0, size);
     if (result < SP)
@@ -365,16 +393,20 @@ static uint8_t test_register(const struct lifter *lifter)
     struct psc_decoded *out = lifter->out;
     uint8_t value = read_operand(lifter, 0);
     if (starts(lifter, "tb"))
-        value = psc_emit_number(out, PSC_OP_AND, value, (int64_t)(UINT64_C(1) << lifter->operands[1].imm % 64));
-    const uint8_t flags = psc_emit(out, (struct psc_op){0, PSC_OP_COMPARE, PSC_REG_NONE, value, PSC_REG_NONE, PSC_REG_NONE,
-                                                        (uint8_t)register_size(lifter->operands[0].reg)});
-    return psc_emit_number(out, PSC_OP_CONDITION, flags, PSC_IF_EQUAL + (strchr(lifter->insn->mnemonic, 'n') != NULL));
+        value =
+            psc_emit_number(out, PSC_OP_AND, value, (int64_t)(UINT64_C(1) << lifter->operands[1].imm % 64));
+    const uint8_t flags =
+        psc_emit(out, (struct psc_op){0, PSC_OP_COMPARE, PSC_REG_NONE, value, PSC_REG_NONE, PSC_REG_NONE,
+                                      (uint8_t)register_size(lifter->operands[0].reg)});
+    return psc_emit_number(out, PSC_OP_CONDITION, flags,
+                           PSC_IF_EQUAL + (strchr(lifter->insn->mnemonic, 'n') != NULL));
 }
 
 static bool lift_branch(const struct lifter *lifter)
 {
     struct psc_decoded *out = lifter->out;
-    const bool tests_register = is(lifter, "cbz") || is(lifter, "cbnz") || is(lifter, "tbz") || is(lifter, "tbnz");
+    const bool tests_register =
+        is(lifter, "cbz") || is(lifter, "cbnz") || is(lifter, "tbz") || is(lifter, "tbnz");
     if (tests_register || starts(lifter, "b.")) {
         out->insn.control = PSC_CONTROL_BRANCH;
         psc_emit_number(out, PSC_OP_BRANCH, tests_register ? test_register(lifter) : condition(lifter), 0);
@@ -424,7 +456,8 @@ static bool decode(void *context, const uint8_t *code, size_t size, struct psc_d
     return true;
 }
 
-static uint32_t format(void *context, const uint8_t *code, size_t size, uint64_t address, char *text, size_t room)
+static uint32_t format(void *context, const uint8_t *code, size_t size, uint64_t address, char *text,
+                       size_t room)
 {
     const struct decoder *decoder = context;
     uint32_t word;
@@ -454,7 +487,8 @@ static void *open_decoder(void)
     if (!decoder)
         return NULL;
     if (cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &decoder->handle) == CS_ERR_OK &&
-        cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK && (decoder->insn = cs_malloc(decoder->handle)))
+        cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK &&
+        (decoder->insn = cs_malloc(decoder->handle)))
         return decoder;
     close_decoder(decoder);
     psc_fail_memory();

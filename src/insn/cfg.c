@@ -5,7 +5,7 @@
 struct linker {
     struct psc_cfg *cfg;
     PSC_ARRAY(struct psc_edge) edges;
-    bool *is_target; /* for each instruction */
+    bool *is_target;        /* for each instruction */
     uint32_t unknown_jumps; /* the block for indirect jumps without a table */
 };
 
@@ -16,7 +16,8 @@ int psc_cfg_decode(struct psc_cfg *cfg, void *decoder, uint64_t address, const u
         decoded.insn = (struct psc_insn){.address = address + at, .first_op = (uint32_t)cfg->ops.count};
         if (!cfg->arch->decode(decoder, code + at, size - at, &decoded))
             return 0;
-        if (psc_array_reserve(&cfg->ops, PSC_MAX_INSN_OPS) < 0 || psc_array_push(&cfg->insns, decoded.insn) < 0)
+        if (psc_array_reserve(&cfg->ops, PSC_MAX_INSN_OPS) < 0 ||
+            psc_array_push(&cfg->insns, decoded.insn) < 0)
             return -ENOMEM;
         memcpy(cfg->ops.items + cfg->ops.count, decoded.ops, decoded.insn.op_count * sizeof *decoded.ops);
         cfg->ops.count += decoded.insn.op_count;
@@ -203,8 +204,8 @@ int psc_cfg_link(struct psc_cfg *cfg)
     release_blocks(cfg);
     struct linker linker = {.cfg = cfg, .unknown_jumps = PSC_NO_INDEX};
     linker.is_target = psc_calloc(cfg->insns.count, sizeof *linker.is_target);
-    const bool is_linked =
-        linker.is_target && make_blocks(&linker) == 0 && make_edges(&linker) == 0 && index_edges(&linker) == 0;
+    const bool is_linked = linker.is_target && make_blocks(&linker) == 0 && make_edges(&linker) == 0 &&
+                           index_edges(&linker) == 0;
     free(linker.is_target);
     psc_array_release(&linker.edges);
     return is_linked ? psc_cfg_find_loops(cfg) : -ENOMEM;

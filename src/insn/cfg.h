@@ -10,7 +10,7 @@ enum { PSC_MAX_FUNCTION_SIZE = 1 << 20 };
 
 /* A block without instructions stands between the jumps through one table and its targets. */
 struct psc_block {
-    uint32_t first, count; /* its instructions */
+    uint32_t first, count;                                                           /* its instructions */
     uint32_t first_predecessor, predecessor_count, first_successor, successor_count; /* in `neighbours` */
     uint32_t rank;                                                                   /* in `order` */
     uint32_t dominator;            /* the immediate one; none for the entry and for a landing pad */

@@ -1,4 +1,5 @@
-/* The step by which each value varies, which tells an index into an array of structs from an offset in one. */
+/* The step by which each value varies, which tells an index into an array of structs from an offset in one.
+ */
 #include "insn/ssa.h"
 
 #define NOT_YET UINT64_MAX /* a stride: the value comes round a loop that has not been run */
@@ -34,7 +35,8 @@ static struct psc_congruence of_phi(const struct psc_ssa *ssa, const struct psc_
 {
     struct psc_congruence all = {.stride = NOT_YET};
     for (uint32_t i = 0; i < phi->input_count; i++) {
-        const struct psc_congruence one = psc_ssa_congruence(ssa, ssa->inputs.items[phi->first_input + i].value);
+        const struct psc_congruence one =
+            psc_ssa_congruence(ssa, ssa->inputs.items[phi->first_input + i].value);
         if (all.stride == NOT_YET)
             all = one;
         else if (one.stride != NOT_YET)
@@ -48,7 +50,7 @@ static struct psc_congruence of_mask(struct psc_congruence a, int64_t mask)
     const uint64_t lowest_bit = (uint64_t)mask & (0 - (uint64_t)mask), bits = a.stride | (uint64_t)a.base;
     const uint64_t alignment = bits & (0 - bits);
     return (struct psc_congruence){0, lowest_bit > alignment ? lowest_bit : alignment,
- lowest_bit == (uint64_t)mask && lowest_bit >= alignment};
+                                   lowest_bit == (uint64_t)mask && lowest_bit >= alignment};
 }
 
 static struct psc_congruence of_def(const struct psc_ssa *ssa, const struct psc_def *def)
@@ -69,7 +71,8 @@ static struct psc_congruence of_def(const struct psc_ssa *ssa, const struct psc_
         return (struct psc_congruence){a.base - b.base, psc_gcd(a.stride, b.stride), false};
     case PSC_DEF_MULTIPLY:
         if (a.is_pair)
-            return (struct psc_congruence){(a.base + (def->number < 0 ? (int64_t)a.stride : 0)) * def->number, a.stride * psc_magnitude(def->number), true};
+            return (struct psc_congruence){(a.base + (def->number < 0 ? (int64_t)a.stride : 0)) * def->number,
+                                           a.stride * psc_magnitude(def->number), true};
         /* Where an index starts says nothing of the member, and may be far outside the array. */
         return (struct psc_congruence){a.stride == 1 ? 0 : a.base * def->number,
                                        a.stride * psc_magnitude(def->number), false};

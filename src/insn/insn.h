@@ -123,7 +123,8 @@ struct psc_arch {
     /* Fills a zeroed `out` whose address is set. False if the bytes are no instruction. */
     bool (*decode)(void *decoder, const uint8_t *code, size_t size, struct psc_decoded *out);
     /* Writes an instruction as the GNU tools do. Returns its length, or 0 if the bytes are none. */
-    uint32_t (*format)(void *decoder, const uint8_t *code, size_t size, uint64_t address, char *text, size_t room);
+    uint32_t (*format)(void *decoder, const uint8_t *code, size_t size, uint64_t address, char *text,
+                       size_t room);
 
     enum psc_relocation_kind (*relocation_kind)(uint32_t type);
     /* Where a program's thread-local block starts, from the thread pointer. */
@@ -149,13 +150,14 @@ static inline uint8_t psc_emit(struct psc_decoded *out, struct psc_op op)
 
 static inline uint8_t psc_emit_binary(struct psc_decoded *out, enum psc_opcode code, uint8_t a, uint8_t b)
 {
-    return psc_emit(out, (struct psc_op){0, code, PSC_REG_NONE, a, b, PSC_REG_NONE, 8});
+    return psc_emit(out, (struct psc_op){0, (uint8_t)code, PSC_REG_NONE, a, b, PSC_REG_NONE, 8});
 }
 
 static inline uint8_t psc_emit_number(struct psc_decoded *out, enum psc_opcode code, uint8_t a,
                                       int64_t number)
 {
-    return psc_emit(out, (struct psc_op){number, code, PSC_REG_NONE, a, PSC_REG_NONE, PSC_REG_NONE, 8});
+    return psc_emit(out,
+                    (struct psc_op){number, (uint8_t)code, PSC_REG_NONE, a, PSC_REG_NONE, PSC_REG_NONE, 8});
 }
 
 static inline uint8_t psc_emit_unknown(struct psc_decoded *out)
@@ -166,7 +168,7 @@ static inline uint8_t psc_emit_unknown(struct psc_decoded *out)
 static inline void psc_emit_into(struct psc_decoded *out, uint8_t result, enum psc_opcode code, uint8_t a,
                                  uint8_t b, unsigned size)
 {
-    psc_emit(out, (struct psc_op){0, code, result, a, b, PSC_REG_NONE, (uint8_t)size});
+    psc_emit(out, (struct psc_op){0, (uint8_t)code, result, a, b, PSC_REG_NONE, (uint8_t)size});
 }
 
 static inline void psc_emit_forget(struct psc_decoded *out, uint8_t result)
@@ -178,7 +180,8 @@ static inline uint8_t psc_emit_extend(struct psc_decoded *out, enum psc_opcode c
 {
     if (size >= 8)
         return a;
-    return psc_emit(out, (struct psc_op){0, code, PSC_REG_NONE, a, PSC_REG_NONE, PSC_REG_NONE, (uint8_t)size});
+    return psc_emit(
+        out, (struct psc_op){0, (uint8_t)code, PSC_REG_NONE, a, PSC_REG_NONE, PSC_REG_NONE, (uint8_t)size});
 }
 
 /* A place in memory, for decoders. */
@@ -190,8 +193,8 @@ struct psc_operand_address {
 static inline uint8_t psc_emit_memory(struct psc_decoded *out, enum psc_opcode code,
                                       struct psc_operand_address at, uint8_t b, unsigned flags, unsigned size)
 {
-    return psc_emit(out, (struct psc_op){at.displacement, code, PSC_REG_NONE, at.base, b, (uint8_t)flags,
-                                         (uint8_t)(size < 128 ? size : 128)});
+    return psc_emit(out, (struct psc_op){at.displacement, (uint8_t)code, PSC_REG_NONE, at.base, b,
+                                         (uint8_t)flags, (uint8_t)(size < 128 ? size : 128)});
 }
 
 #endif

@@ -38,7 +38,8 @@ static bool match(const struct psc_ssa *ssa, struct psc_ssa_value target, struct
     table->factor = def->kind == PSC_DEF_MULTIPLY ? def->number : 1;
     if (def->kind == PSC_DEF_MULTIPLY)
         def = &ssa->defs.items[def->a.def];
-    for (; def->kind == PSC_DEF_SIGN_EXTEND || def->kind == PSC_DEF_ZERO_EXTEND; def = &ssa->defs.items[def->a.def])
+    for (; def->kind == PSC_DEF_SIGN_EXTEND || def->kind == PSC_DEF_ZERO_EXTEND;
+         def = &ssa->defs.items[def->a.def])
         table->is_signed |= def->kind == PSC_DEF_SIGN_EXTEND;
     if (def->kind != PSC_DEF_LOAD || is_constant(def->a))
         return false;
@@ -60,8 +61,10 @@ static uint32_t find_limit(const struct psc_cfg *cfg, uint32_t jump)
         if (op == PSC_NO_INDEX)
             continue;
         const struct psc_op *compare = &cfg->ops.items[op];
-        const bool is_constant = op > 0 && compare[-1].code == PSC_OP_CONSTANT && compare[-1].result == compare->b;
-        return is_constant && (uint64_t)compare[-1].number < MAX_TARGETS ? (uint32_t)compare[-1].number + 1 : 0;
+        const bool is_constant =
+            op > 0 && compare[-1].code == PSC_OP_CONSTANT && compare[-1].result == compare->b;
+        return is_constant && (uint64_t)compare[-1].number < MAX_TARGETS ? (uint32_t)compare[-1].number + 1
+                                                                         : 0;
     }
     return 0;
 }
@@ -109,8 +112,8 @@ static int read_tables(struct psc_cfg *cfg, const struct table *tables, size_t c
             return -ENOMEM;
         const uint32_t targets = (uint32_t)cfg->table_targets.count - first;
         for (size_t j = i; j < next && targets > 0; j++)
-            if (psc_array_push(&cfg->tables,
-                               (struct psc_jump_table){tables[j].address, tables[j].jump, first, targets}) < 0)
+            if (psc_array_push(&cfg->tables, (struct psc_jump_table){tables[j].address, tables[j].jump, first,
+                                                                     targets}) < 0)
                 return -ENOMEM;
     }
     return (int)cfg->tables.count;

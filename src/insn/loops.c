@@ -3,7 +3,8 @@
 
 enum { UNVISITED = PSC_NO_INDEX };
 
-/* Appends what `root` newly reaches to the order, and returns the new length. `stack` has two words a block. */
+/* Appends what `root` newly reaches to the order, and returns the new length. `stack` has two words a block.
+ */
 static uint32_t order_from(struct psc_cfg *cfg, uint32_t root, uint32_t start, uint32_t *stack)
 {
     struct psc_block *blocks = cfg->blocks.items;

@@ -74,7 +74,8 @@ static uint8_t translate(struct writer *out, const struct psc_op *op)
         return zero_extend(out, a, op->size);
     const bool has_immediate = op->code >= PSC_OP_ADD && op->code <= PSC_OP_COMPARE && op->b == PSC_REG_NONE;
     const uint8_t b = has_immediate ? constant(out, op->number) : value_in(out, op->b);
-    return add(out, (struct psc_equation){(uint64_t)op->number, op->code, a, b, value_in(out, op->c), op->size});
+    return add(out,
+               (struct psc_equation){(uint64_t)op->number, op->code, a, b, value_in(out, op->c), op->size});
 }
 
 static void translate_insn(struct writer *out, const struct psc_cfg *cfg, const struct psc_insn *insn,
@@ -86,8 +87,8 @@ static void translate_insn(struct writer *out, const struct psc_cfg *cfg, const 
         const struct psc_op *op = &cfg->ops.items[i];
         if (i == access) {
             const uint8_t base = value_in(out, op->a);
-            out->address =
-                add(out, (struct psc_equation){.code = PSC_OP_ADD, .a = base, .b = constant(out, op->number)});
+            out->address = add(
+                out, (struct psc_equation){.code = PSC_OP_ADD, .a = base, .b = constant(out, op->number)});
             is_loading = true;
         } else if (op->code == PSC_OP_BRANCH && insn->target != end) {
             add(out, (struct psc_equation){
@@ -113,8 +114,8 @@ uint32_t psc_only_predecessor(const struct psc_cfg *cfg, uint32_t insn)
     return from->count ? from->first + from->count - 1 : PSC_NO_INDEX;
 }
 
-int psc_code_path_init(struct psc_code_path *path, const struct psc_cfg *cfg, uint32_t last, uint64_t next_address,
-                  uint32_t access)
+int psc_code_path_init(struct psc_code_path *path, const struct psc_cfg *cfg, uint32_t last,
+                       uint64_t next_address, uint32_t access)
 {
     const struct psc_insn *insns[PSC_MAX_PATH_LENGTH];
     size_t count = 0;

@@ -32,11 +32,11 @@ struct psc_machine_state {
 void psc_machine_state_init(struct psc_machine_state *state, const struct psc_arch *arch,
                             const psc_registers *registers, uint64_t bias);
 
-/* Makes the path that ends with instruction `last`, after which `next_address` runs, and goes back for as long
- * as only one instruction can have come before. `access` is the op to solve for, or PSC_NO_INDEX. Returns 0 or
- * -ENOMEM. The caller frees `path->equations`. */
-int psc_code_path_init(struct psc_code_path *path, const struct psc_cfg *cfg, uint32_t last, uint64_t next_address,
-                  uint32_t access);
+/* Makes the path that ends with instruction `last`, after which `next_address` runs, and goes back for as
+ * long as only one instruction can have come before. `access` is the op to solve for, or PSC_NO_INDEX.
+ * Returns 0 or -ENOMEM. The caller frees `path->equations`. */
+int psc_code_path_init(struct psc_code_path *path, const struct psc_cfg *cfg, uint32_t last,
+                       uint64_t next_address, uint32_t access);
 
 /* The instruction that must have run just before `insn`, or PSC_NO_INDEX. */
 uint32_t psc_only_predecessor(const struct psc_cfg *cfg, uint32_t insn);
@@ -51,6 +51,7 @@ struct psc_solution {
     int64_t displacement; /* what was added to the pointer, where that depends on a condition */
 };
 
-struct psc_solution psc_code_path_solve(const struct psc_code_path *path, const struct psc_machine_state *state);
+struct psc_solution psc_code_path_solve(const struct psc_code_path *path,
+                                        const struct psc_machine_state *state);
 
 #endif

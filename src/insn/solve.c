@@ -130,11 +130,13 @@ static void solve_backwards(struct solver *solver, size_t index)
     const struct psc_equation *source = &solver->path->equations[equation->a];
     const uint8_t known = solver->is_known[equation->a] ? equation->a : equation->b;
     const uint8_t other = known == equation->a ? equation->b : equation->a;
-    const uint64_t result = solver->values[index], value = solver->is_known[known] ? solver->values[known] : 0;
+    const uint64_t result = solver->values[index],
+                   value = solver->is_known[known] ? solver->values[known] : 0;
 
     if (equation->code == PSC_OP_SELECT)
         learn(solver, selected(solver, equation), result);
-    else if (equation->code == PSC_OP_SIGN_EXTEND && source->code == PSC_OP_LOAD && source->size <= equation->size)
+    else if (equation->code == PSC_OP_SIGN_EXTEND && source->code == PSC_OP_LOAD &&
+             source->size <= equation->size)
         learn(solver, equation->a, low_bytes(result, source->size));
     else if (equation->code == PSC_OP_ZERO_EXTEND || equation->code == PSC_OP_LOAD)
         solver->is_contradictory |= low_bytes(result, equation->size) != result;
@@ -216,7 +218,8 @@ static void find_displacement(const struct solver *solver, struct psc_solution *
         } else if (equation->code == PSC_OP_ADD && equations[equation->b].code == PSC_OP_CONSTANT) {
             sum += equations[equation->b].number;
             at = equation->a;
-        } else if (equation->code == PSC_OP_ADD && solver->is_known[equation->b] && solver->values[equation->b] <= UINT16_MAX) {
+        } else if (equation->code == PSC_OP_ADD && solver->is_known[equation->b] &&
+                   solver->values[equation->b] <= UINT16_MAX) {
             sum += solver->values[equation->b];
             at = equation->a;
             solution->has_displacement = true;
@@ -237,7 +240,8 @@ static uint8_t find_likelihood(const struct solver *solver, const struct psc_mac
     return flags->code == PSC_OP_COMPARE ? 4 : 2;
 }
 
-struct psc_solution psc_code_path_solve(const struct psc_code_path *path, const struct psc_machine_state *state)
+struct psc_solution psc_code_path_solve(const struct psc_code_path *path,
+                                        const struct psc_machine_state *state)
 {
     struct solver solver;
     solver.path = path;
@@ -247,7 +251,8 @@ struct psc_solution psc_code_path_solve(const struct psc_code_path *path, const 
     memset(solver.values, 0, path->count * sizeof *solver.values);
     for (uint64_t left = state->known; left; left &= left - 1) {
         const int reg = __builtin_ctzll(left);
-        learn(&solver, path->registers[reg], state->values[reg] & (reg == PSC_REG_FLAGS ? COMPARE_FLAGS : UINT64_MAX));
+        learn(&solver, path->registers[reg],
+              state->values[reg] & (reg == PSC_REG_FLAGS ? COMPARE_FLAGS : UINT64_MAX));
     }
     propagate(&solver);
 

@@ -68,7 +68,8 @@ static struct psc_ssa_value from_term(struct builder *builder, struct term term,
     if (!is_small(term.factor))
         return unknown(builder);
     if (term.factor != 1 && value.def != PSC_DEF_ZERO)
-        value = define(builder, (struct psc_def){.kind = PSC_DEF_MULTIPLY, .a = value, .number = term.factor});
+        value =
+            define(builder, (struct psc_def){.kind = PSC_DEF_MULTIPLY, .a = value, .number = term.factor});
     return displace(builder, value, offset);
 }
 
@@ -90,7 +91,8 @@ static struct psc_ssa_value add(struct builder *builder, struct psc_ssa_value a,
     if (of_a.def == of_b.def)
         return from_term(builder, (struct term){of_a.def, of_a.factor + sign * of_b.factor},
                          a.offset + sign * b.offset);
-    return define(builder, (struct psc_def){.kind = sign > 0 ? PSC_DEF_ADD : PSC_DEF_SUBTRACT, .a = a, .b = b});
+    return define(builder,
+                  (struct psc_def){.kind = sign > 0 ? PSC_DEF_ADD : PSC_DEF_SUBTRACT, .a = a, .b = b});
 }
 
 static struct psc_ssa_value mask(struct builder *builder, struct psc_ssa_value value, int64_t bits)
@@ -102,14 +104,16 @@ static struct psc_ssa_value mask(struct builder *builder, struct psc_ssa_value v
     return define(builder, (struct psc_def){.kind = PSC_DEF_AND, .a = value, .number = bits});
 }
 
-static struct psc_ssa_value extend(struct builder *builder, const struct psc_op *op, struct psc_ssa_value value)
+static struct psc_ssa_value extend(struct builder *builder, const struct psc_op *op,
+                                   struct psc_ssa_value value)
 {
     const uint8_t kind = op->code == PSC_OP_ZERO_EXTEND ? PSC_DEF_ZERO_EXTEND : PSC_DEF_SIGN_EXTEND;
     const struct psc_def *def = &builder->ssa->defs.items[value.def];
     if (def->kind == PSC_DEF_INSERT && value.offset == 0 && def->number >= op->size)
         return extend(builder, op, def->a);
     const bool is_narrow = value.offset == 0 && def->number <= op->size &&
-                           (def->kind == kind || def->kind == PSC_DEF_BIT || (def->kind == PSC_DEF_LOAD && kind == PSC_DEF_ZERO_EXTEND));
+                           (def->kind == kind || def->kind == PSC_DEF_BIT ||
+                            (def->kind == PSC_DEF_LOAD && kind == PSC_DEF_ZERO_EXTEND));
     if (is_narrow || (value.def == PSC_DEF_ZERO && value.offset >= 0 && op->size == 4))
         return value;
     return define(builder, (struct psc_def){.kind = kind, .a = value, .number = op->size});
@@ -124,7 +128,8 @@ static struct psc_ssa_value make_phi(struct builder *builder, uint32_t count, bo
         return zero;
     }
     ssa->inputs.count += count;
-    return define(builder, (struct psc_def){.kind = PSC_DEF_PHI, .first_input = first, .heads_loop = heads_loop});
+    return define(builder,
+                  (struct psc_def){.kind = PSC_DEF_PHI, .first_input = first, .heads_loop = heads_loop});
 }
 
 static void add_input(struct builder *builder, struct psc_ssa_value phi, struct psc_phi_input input)
@@ -134,7 +139,8 @@ static void add_input(struct builder *builder, struct psc_ssa_value phi, struct 
         builder->ssa->inputs.items[def->first_input + def->input_count++] = input;
 }
 
-static struct psc_ssa_value select_one(struct builder *builder, struct psc_ssa_value a, struct psc_ssa_value b)
+static struct psc_ssa_value select_one(struct builder *builder, struct psc_ssa_value a,
+                                       struct psc_ssa_value b)
 {
     const struct psc_ssa_value phi = make_phi(builder, 2, false);
     add_input(builder, phi, (struct psc_phi_input){a, builder->insn});
@@ -155,7 +161,8 @@ static struct psc_ssa_value operand(struct builder *builder, uint8_t reg)
 static struct psc_ssa_value compute_binary(struct builder *builder, const struct psc_op *op)
 {
     struct psc_ssa_value a = operand(builder, op->a);
-    struct psc_ssa_value b = op->b == PSC_REG_NONE ? displace(builder, zero, op->number) : operand(builder, op->b);
+    struct psc_ssa_value b =
+        op->b == PSC_REG_NONE ? displace(builder, zero, op->number) : operand(builder, op->b);
     if (op->code == PSC_OP_ADD || op->code == PSC_OP_SUBTRACT)
         return add(builder, a, b, op->code == PSC_OP_ADD ? 1 : -1);
     if (a.def == PSC_DEF_ZERO && op->code != PSC_OP_SHIFT_LEFT) {
@@ -172,7 +179,8 @@ static struct psc_ssa_value compute_binary(struct builder *builder, const struct
     return b.offset >= 0 && b.offset < 30 ? multiply(builder, a, 1 << b.offset) : unknown(builder);
 }
 
-static struct psc_ssa_value load(struct builder *builder, const struct psc_op *op, struct psc_ssa_value address)
+static struct psc_ssa_value load(struct builder *builder, const struct psc_op *op,
+                                 struct psc_ssa_value address)
 {
     const uint32_t slot = op->size == 8 ? psc_ssa_slot(builder->ssa, address) : PSC_NO_INDEX;
     if (slot != PSC_NO_INDEX && builder->state.values[slot].def != PSC_DEF_OVERWRITTEN)
@@ -205,8 +213,10 @@ static struct psc_ssa_value compute(struct builder *builder, const struct psc_op
         return define(builder, (struct psc_def){.kind = PSC_DEF_BIT});
     case PSC_OP_INSERT:
         if (psc_ssa_equal(a, zero))
-            return extend(builder, &(struct psc_op){.code = PSC_OP_ZERO_EXTEND, .size = op->size}, operand(builder, op->b));
-        return define(builder, (struct psc_def){.kind = PSC_DEF_INSERT, .a = operand(builder, op->b), .number = op->size});
+            return extend(builder, &(struct psc_op){.code = PSC_OP_ZERO_EXTEND, .size = op->size},
+                          operand(builder, op->b));
+        return define(builder, (struct psc_def){
+                                   .kind = PSC_DEF_INSERT, .a = operand(builder, op->b), .number = op->size});
     case PSC_OP_SELECT:
         return select_one(builder, a, operand(builder, op->b));
     case PSC_OP_RESULT:
@@ -253,8 +263,10 @@ static void apply(const struct psc_ssa *ssa, const struct psc_op *op, const stru
     if (op->code != PSC_OP_STORE || values->result.def != PSC_DEF_FRAME)
         return;
     const int64_t start = values->result.offset;
-    for (uint32_t i = first_slot_after(ssa, start - 8); i < ssa->slot_count && ssa->slots[i] < start + op->size; i++)
-        state->values[arch->register_count + i] = ssa->slots[i] == start ? values->other : (struct psc_ssa_value){PSC_DEF_OVERWRITTEN, 0};
+    for (uint32_t i = first_slot_after(ssa, start - 8);
+         i < ssa->slot_count && ssa->slots[i] < start + op->size; i++)
+        state->values[arch->register_count + i] =
+            ssa->slots[i] == start ? values->other : (struct psc_ssa_value){PSC_DEF_OVERWRITTEN, 0};
 }
 
 static void run_op(struct builder *builder, const struct psc_op *op, struct psc_op_values *values)
@@ -276,8 +288,8 @@ static void run_op(struct builder *builder, const struct psc_op *op, struct psc_
     }
     if (op->code == PSC_OP_RESULT)
         for (uint32_t left = builder->cfg->arch->call_clobbered; left; left &= left - 1)
-            define(builder,
-                   (struct psc_def){.kind = PSC_DEF_CLOBBERED, .a = builder->state.values[__builtin_ctz(left)]});
+            define(builder, (struct psc_def){.kind = PSC_DEF_CLOBBERED,
+                                             .a = builder->state.values[__builtin_ctz(left)]});
     if (builder->has_failed)
         return;
     if (op->result >= PSC_REG_TEMPORARY && op->result != PSC_REG_NONE)
@@ -303,7 +315,8 @@ static uint32_t last_insn(const struct psc_cfg *cfg, const struct psc_block *blo
     return block->count ? block->first + block->count - 1 : cfg->entry;
 }
 
-static struct psc_ssa_value entry_value(struct builder *builder, const struct psc_block *block, uint32_t location)
+static struct psc_ssa_value entry_value(struct builder *builder, const struct psc_block *block,
+                                        uint32_t location)
 {
     const struct psc_arch *arch = builder->cfg->arch;
     if (block->rank > 0 || location >= arch->register_count)

@@ -22,8 +22,8 @@ enum psc_def_kind {
     PSC_DEF_PHI,       /* one of its inputs: at a join, or by a conditional move */
     PSC_DEF_LOAD,      /* the `number` bytes at a */
     PSC_DEF_RESULT,    /* of a call, to a if it is indirect; b is its first argument */
-    PSC_DEF_BIT, /* 0 or 1 */
-    PSC_DEF_INSERT, /* something whose low `number` bytes are those of a */
+    PSC_DEF_BIT,       /* 0 or 1 */
+    PSC_DEF_INSERT,    /* something whose low `number` bytes are those of a */
     PSC_DEF_ADD,
     PSC_DEF_SUBTRACT,
     PSC_DEF_MULTIPLY,    /* a * number */

@@ -30,7 +30,8 @@ static bool is_high_byte(ZydisRegister name)
 
 static bool is_general(const ZydisDecodedOperand *operand)
 {
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && register_number(operand->reg.value) != PSC_REG_NONE;
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           register_number(operand->reg.value) != PSC_REG_NONE;
 }
 
 /* Above the register's own width, the bits are those of the whole register. */
@@ -188,11 +189,11 @@ static uint8_t compute_arithmetic(struct lifter *lifter, const struct arithmetic
     if (kind->code >= PSC_OP_SHIFT_LEFT && size < 8)
         b = psc_emit_number(out, PSC_OP_AND, b, 31);
     if (kind->code == PSC_OP_SHIFT_RIGHT || kind->code == PSC_OP_SHIFT_SIGNED)
-        a = psc_emit_extend(out, kind->code == PSC_OP_SHIFT_RIGHT ? PSC_OP_ZERO_EXTEND : PSC_OP_SIGN_EXTEND, a,
-                            size);
+        a = psc_emit_extend(out, kind->code == PSC_OP_SHIFT_RIGHT ? PSC_OP_ZERO_EXTEND : PSC_OP_SIGN_EXTEND,
+                            a, size);
     const bool is_zero = a == b && (kind->code == PSC_OP_XOR || kind->code == PSC_OP_SUBTRACT);
-    uint8_t result =
-        is_zero ? psc_emit_number(out, PSC_OP_CONSTANT, PSC_REG_NONE, 0) : psc_emit_binary(out, kind->code, a, b);
+    uint8_t result = is_zero ? psc_emit_number(out, PSC_OP_CONSTANT, PSC_REG_NONE, 0)
+                             : psc_emit_binary(out, kind->code, a, b);
     result = psc_emit_extend(out, PSC_OP_ZERO_EXTEND, result, size);
     if (kind->tests_result)
         set_flags(lifter, PSC_OP_TEST, result, PSC_REG_NONE);
@@ -286,7 +287,8 @@ static bool lift_special(struct lifter *lifter)
     struct psc_decoded *out = lifter->out;
     switch (lifter->info.mnemonic) {
     case ZYDIS_MNEMONIC_PUSH:
-        psc_emit_memory(out, PSC_OP_STORE, (struct psc_operand_address){RSP, -8}, read_operand(lifter, 0), 0, 8);
+        psc_emit_memory(out, PSC_OP_STORE, (struct psc_operand_address){RSP, -8}, read_operand(lifter, 0), 0,
+                        8);
         move_stack_pointer(out, RSP, -lifter->info.operand_width / 8);
         return true;
     case ZYDIS_MNEMONIC_POP:
@@ -392,7 +394,8 @@ static bool decode(void *decoder, const uint8_t *code, size_t size, struct psc_d
     return true;
 }
 
-static uint32_t format(void *decoder, const uint8_t *code, size_t size, uint64_t address, char *text, size_t room)
+static uint32_t format(void *decoder, const uint8_t *code, size_t size, uint64_t address, char *text,
+                       size_t room)
 {
     static const ZydisFormatterProperty unpadded[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
                                                       ZYDIS_FORMATTER_PROP_DISP_PADDING,
@@ -405,8 +408,8 @@ static uint32_t format(void *decoder, const uint8_t *code, size_t size, uint64_t
     for (size_t i = 0; i < PSC_COUNT_OF(unpadded); i++)
         ZydisFormatterSetProperty(&formatter, unpadded[i], ZYDIS_PADDING_DISABLED);
     if (ZYAN_FAILED(ZydisDecoderDecodeFull(decoder, code, size, &info, operands)) ||
-        ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &info, operands, info.operand_count_visible, text,
-                                                    room, address, NULL)))
+        ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &info, operands, info.operand_count_visible,
+                                                    text, room, address, NULL)))
         return 0;
     return info.length;
 }

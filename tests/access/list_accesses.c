@@ -23,15 +23,18 @@ static void print_access(const struct psc_access *access)
     printf("%s%s%s\t%u\t%s\t%#" PRIx64 "\t%s", access->reads ? "r" : "", access->writes ? "w" : "",
            access->is_atomic ? "a" : "", access->width, storages[data->storage],
            access->has_address ? access->address : 0, psc_untyped_text(data->cause));
-    const uint64_t last_word = access->width > 8 && !access->is_block && data->type && !data->type->is_scalar ? access->width - 8 : 0;
+    const uint64_t last_word = access->width > 8 && !access->is_block && data->type && !data->type->is_scalar
+                                   ? access->width - 8
+                                   : 0;
     if (data->type)
-        printf("\t%s\t%s\t%s\t%" PRIu64 "\t%s\t%" PRIu64, data->type->name, member_at(data->type, data->offset),
-               member_at(data->type, data->other_offset + last_word), data->offset, data->outer->name, data->outer_offset);
+        printf("\t%s\t%s\t%s\t%" PRIu64 "\t%s\t%" PRIu64, data->type->name,
+               member_at(data->type, data->offset), member_at(data->type, data->other_offset + last_word),
+               data->offset, data->outer->name, data->outer_offset);
     putchar('\n');
 }
 
-static int print_line(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number, size_t candidates,
-                      const struct psc_access *access)
+static int print_line(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number,
+                      size_t candidates, const struct psc_access *access)
 {
     struct psc_code code;
     uint64_t address = 0;
@@ -47,7 +50,8 @@ static int print_line(struct psc_access_finder *finder, const psc_sample *sample
 
 static bool with_neighbours;
 
-static int print_sample(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number, bool is_exact)
+static int print_sample(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number,
+                        bool is_exact)
 {
     struct psc_candidates candidates;
     struct psc_neighbours neighbours = {0};
@@ -75,7 +79,8 @@ static int list_samples(const char *path)
     for (const psc_sample *sample; error == 0 && (sample = psc_pass_next(pass));)
         if (sample->mode == PSC_MODE_USER)
             error = print_sample(finder, sample, number++,
-                                 psc_recording_event(recording, sample->event_index)->mechanism != PSC_MECHANISM_TIMER);
+                                 psc_recording_event(recording, sample->event_index)->mechanism !=
+                                     PSC_MECHANISM_TIMER);
     psc_access_finder_free(finder);
     psc_pass_free(pass);
     psc_recording_free(recording);
@@ -92,7 +97,8 @@ static int list_functions(void *context)
 {
     const struct listing *listing = context;
     for (char **address = listing->addresses; *address; address++) {
-        struct psc_typed_function *function = psc_finder_function(listing->finder, listing->binary, strtoull(*address, NULL, 16));
+        struct psc_typed_function *function =
+            psc_finder_function(listing->finder, listing->binary, strtoull(*address, NULL, 16));
         for (uint32_t i = 0; function && i < function->cfg.insns.count; i++) {
             const struct psc_insn *insn = &function->cfg.insns.items[i];
             for (uint32_t op = insn->first_op; op < insn->first_op + insn->op_count; op++) {
@@ -110,7 +116,8 @@ static int list_functions(void *context)
 static int list_binary(const char *path, char **addresses)
 {
     struct listing listing = {psc_access_finder_new(NULL, true), psc_binary_open(path, NULL), addresses};
-    const int error = listing.finder && listing.binary ? psc_finder_run(listing.finder, list_functions, &listing) : -1;
+    const int error =
+        listing.finder && listing.binary ? psc_finder_run(listing.finder, list_functions, &listing) : -1;
     psc_access_finder_free(listing.finder);
     psc_binary_free(listing.binary);
     return error;
@@ -121,7 +128,8 @@ int main(int count, char **arguments)
     with_neighbours = count > 1 && strcmp(arguments[1], "--neighbours") == 0;
     count -= with_neighbours;
     arguments += with_neighbours;
-    if (count < 2 || (count == 2 ? list_samples(arguments[1]) : list_binary(arguments[1], arguments + 2)) < 0) {
+    if (count < 2 ||
+        (count == 2 ? list_samples(arguments[1]) : list_binary(arguments[1], arguments + 2)) < 0) {
         fprintf(stderr, "list_accesses: %s\n", psc_last_error());
         return 1;
     }

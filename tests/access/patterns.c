@@ -200,7 +200,9 @@ SAMPLED long after_spills(const struct node *node)
 {
     const struct node *left = node->left;
 #ifdef __x86_64__
-    __asm__ volatile("" ::: "rbx", "r12", "r13", "r14", "r15", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "memory");
+    __asm__ volatile("" ::
+                         : "rbx", "r12", "r13", "r14", "r15", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9",
+                           "r10", "r11", "memory");
 #endif
     opaque(NULL);
     return left->right->key + node->right->key;

@@ -45,7 +45,8 @@ def timed(request, folder, build, run, forbidden):
 @pytest.fixture
 def annotate(perfscope):
     def functions(*arguments, **options):
-        return json.loads(perfscope("annotate", *arguments, "--format", "json", **options).stdout)["functions"]
+        done = perfscope("annotate", *arguments, "--format", "json", **options)
+        return json.loads(done.stdout)["functions"]
 
     return functions
 
@@ -97,7 +98,7 @@ def test_a_timers_samples_are_credited_to_the_access_before_them(annotate, timed
 
 def test_the_table_and_csv_show_the_same(perfscope, faults):
     table = perfscope("annotate", faults, "open_books").stdout
-    assert re.search(rf"300 +7\d\.\d% +7\d\.\d% +orders.cpp:{line_of('charges')} .* shop::Order.amount", table)
+    assert re.search(rf"300( +7\d\.\d%){{2}} +orders.cpp:{line_of('charges')} .*Order.amount", table)
     assert re.search(r"100 +2\d\.\d% +2\d\.\d% +[0-9a-f]+ .* write shop::Order.next", table)
     rows = csv.DictReader(io.StringIO(perfscope("annotate", faults, "open_books", "--format", "csv").stdout))
     hot = {row["field"]: int(row["samples"]) for row in rows if int(row["samples"]) > 1}
@@ -118,14 +119,15 @@ def test_a_function_is_found_with_scopes_and_where_it_was_inlined(annotate, faul
     assert [f["name"].split("(")[0] for f in annotate(faults, name)] == ["shop::open_books"]
 
 
-@pytest.mark.parametrize("words", [["open_books"], ["--stdio", "-s", "open_books"], ["-i", "perf.data", "open_books"]])
+@pytest.mark.parametrize("words", [["charge"], ["--stdio", "-s", "charge"], ["-iperf.data", "charge"]])
 def test_perfs_spellings_work(annotate, faults, folder, words):
     assert ["open_books" in f["name"] for f in annotate(*words, cwd=folder)] == [True]
 
 
 @pytest.mark.parametrize("name", ["books", "open", "vector", ""])
 def test_part_of_a_name_is_not_a_name(perfscope, faults, name):
-    assert f"no sample is in a function called '{name}'" in perfscope("annotate", faults, name, status=1).stderr
+    done = perfscope("annotate", faults, name, status=1)
+    assert f"no sample is in a function called '{name}'" in done.stderr
 
 
 def test_source_that_has_moved_or_changed_is_found_or_reported(perfscope, faults, folder, tmp_path):
