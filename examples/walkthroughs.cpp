@@ -1,4 +1,4 @@
-// Counting, sampling to CSV and analyzing memory accesses, from C++.
+// Counting, sampling to CSV and analyzing memory accesses, from C++. It runs with and without a PMU.
 #include <perfscope/perfscope.hpp>
 
 #include <algorithm>
@@ -22,45 +22,69 @@ static void walk(const std::vector<Node> &nodes)
 
 static void count(const std::vector<Node> &nodes)
 {
-    psc_config config{};
-    config.keep_going = true; // for machines without a PMU
-    perfscope::counter counter(config);
+    auto counter = perfscope::counter{perfscope::keep_going()};
     counter.add({"instructions", "cycles", "cycles-per-instruction", "task-clock"});
+    counter.open();
 
     counter.start();
     walk(nodes);
     counter.stop();
 
-    for (const psc_value &value : counter.result(2.0 * nodes.size()))
-        std::cout << value.name << " per step: " << value.value << " (" << psc_status_name(value.status)
-                  << ")\n";
+    const auto result = counter.result(2.0 * nodes.size());
+    if (const auto cycles = result.value("cycles"))
+        std::cout << "A step took " << *cycles << " cycles\n";
+    for (auto [name, value] : result)
+        std::cout << name << " per step: " << value << '\n';
+    std::cout << result.to_string() << '\n';
+    result.write("results.csv");
+    result.write("results.json");
+    counter.close();
 }
 
 static void sample(const std::vector<Node> &nodes)
 {
-    perfscope::sampler sampler;
-    sampler.trigger("cpu-clock", perfscope::period(250'000));
-    sampler.values(PSC_TIMESTAMP | PSC_LOGICAL_INSTRUCTION_POINTER | PSC_CPU_ID);
+    auto sampler = perfscope::sampler{};
+    const bool has_cycles = perfscope::catalog{}.can_count("cycles");
+    sampler.trigger(has_cycles ? "cycles" : "cpu-clock", perfscope::period(250'000));
+    sampler.values(PSC_TIMESTAMP | PSC_LOGICAL_INSTRUCTION_POINTER);
+    sampler.add_values(PSC_CPU_ID);
 
     sampler.start();
     walk(nodes);
     sampler.stop();
 
-    sampler.result().write("samples.csv", perfscope::csv(';', '|'));
+    const auto samples = sampler.result();
+    samples.write("samples.csv", perfscope::csv(';', '|'));
+    for (const auto &warning : samples.warnings())
+        std::cerr << "warning: " << warning << '\n';
+    sampler.close();
 }
 
 static void analyze(const std::vector<Node> &nodes)
 {
-    perfscope::analyzer analyzer;
-    analyzer.annotate(analyzer.load_type("Node"), nodes.data(), nodes.size());
+    auto analyzer = perfscope::analyzer{};
 
-    perfscope::sampler sampler;
+    // Without these three lines, annotate() takes the layout from the debug information.
+    auto layout = analyzer.add_type("Node", sizeof(Node));
+    layout.add("next", sizeof(Node *));
+    layout.add("payload", sizeof(Node::payload));
+
+    analyzer.annotate("Node", nodes.data(), nodes.size());
+
+    // The trigger "memory" is Intel's PEBS, AMD's IBS or a timer, and asks for the values that it needs.
+    auto sampler = perfscope::sampler{};
     sampler.trigger("memory");
+    if (perfscope::this_host().has_ibs_op)
+        sampler.add_values(PSC_DATA_TLB_LATENCY | PSC_MHB_ALLOCATIONS);
+
     sampler.start();
     walk(nodes);
     sampler.stop();
 
-    std::cout << analyzer.map(sampler.result()).to_string();
+    const auto report = analyzer.map(sampler.result());
+    std::cout << report.to_string();
+    report.write("node.csv", perfscope::only("Node"));
+    report.write("memory.json");
 }
 
 int main()

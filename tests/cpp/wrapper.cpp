@@ -1,8 +1,14 @@
 #include <perfscope/perfscope.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
+#include <map>
+#include <thread>
 #include <vector>
+
+#include <sys/stat.h>
+#include <unistd.h>
 
 extern "C" {
 #include "support/testing.h"
@@ -27,11 +33,11 @@ template <class Call> perfscope::error thrown_by(Call call)
     return {0, "nothing was thrown"};
 }
 
-perfscope::recording sample_faults(char *memory)
+perfscope::recording sample_faults(char *memory, uint64_t values = 0)
 {
     perfscope::sampler sampler;
     sampler.trigger("page-faults", perfscope::period(1));
-    sampler.values(PSC_LOGICAL_MEMORY_ADDRESS);
+    sampler.values(PSC_LOGICAL_MEMORY_ADDRESS | values);
     sampler.start();
     touch_pages(memory, pages);
     sampler.stop();
@@ -58,8 +64,12 @@ TEST(a_result_is_a_range_with_lookup)
 
     const perfscope::result result = counter.result(pages);
     std::vector<std::string> names;
-    for (const psc_value &value : result)
-        names.emplace_back(value.name);
+    for (auto [name, value] : result) {
+        names.emplace_back(name);
+        assert_true(name != "twice" || value == result["twice"].value);
+    }
+    for (const auto &value : result)
+        assert_int_equal(perfscope::is_known(value), !std::isnan(value.value));
     assert_true((names == std::vector<std::string>{"page-faults", "twice", "instructions"}));
     assert_near(*result.value("page-faults"), 1, 0.02);
     assert_near(result["twice"].value, 2 * pages, 0.04 * pages);
@@ -97,8 +107,10 @@ TEST(a_report_is_a_range_of_types_and_fields)
 {
     char *memory = map_fresh_pages(pages);
     perfscope::analyzer analyzer;
-    auto layout = analyzer.add_type("page", sizeof(page)).add(PSC_MEMBER(page, first_byte)).add("rest", 4095);
-    analyzer.annotate(layout, memory, pages);
+    analyzer.add_type("page", sizeof(page)).add(PSC_MEMBER(page, first_byte)).add("rest", 4095);
+    analyzer.annotate("page", memory, pages);
+    assert_int_equal(analyzer.find_type("page").members()[1].offset, 1);
+    assert_contains(thrown_by([&] { analyzer.annotate("no_such_type", memory); }).what(), "no_such_type");
 
     std::vector<uint64_t> samples;
     for (const psc_type_usage &type : analyzer.map(sample_faults(memory))) {
@@ -140,9 +152,163 @@ TEST(a_region_ends_with_its_scope_however_that_is_left)
             perfscope::counter().stop();
         });
     }
-    psc_region_report *report = perfscope::check(psc_region_report_new());
-    assert_int_equal(psc_region_report_find(report, "scoped")->calls, 3);
-    psc_region_report_free(report);
+    {
+        const perfscope::region region(std::string("a name that was ") + "put together");
+    }
+    const perfscope::region_report report;
+    assert_int_equal(report["scoped"].calls, 3);
+    assert_int_equal(report["a name that was put together"].calls, 1);
+    assert_int_equal(perfscope::threads(report["scoped"])[0].calls, 3);
+    assert_string_equal(perfscope::values(report["scoped"])[0].total->name, "seconds");
+
+    report.write("mine.json");
+    const auto stored = perfscope::region_report::read({"mine.json"});
+    assert_true(perfscope::find(stored["scoped"], "seconds").total->value ==
+                perfscope::find(report["scoped"], "seconds").total->value);
+}
+
+TEST(parts_means_and_warnings_outlive_what_they_came_from)
+{
+    psc_config config{};
+    config.thread_slots = 2;
+    perfscope::counter counter(config);
+    counter.add("page-faults");
+    for (size_t slot = 0; slot < 2; slot++) {
+        std::thread([&] {
+            char *memory = map_fresh_pages(pages);
+            counter.start(slot);
+            touch_pages(memory, slot ? pages : 0);
+            counter.stop(slot);
+        }).join();
+    }
+    const std::vector<perfscope::result> parts = counter.result().parts();
+    assert_int_equal(parts.at(1).scope().slot, 1);
+    assert_near(parts[1]["page-faults"].value, pages, 0.05 * pages);
+
+    perfscope::result mean = perfscope::mean(parts);
+    assert_near(mean["page-faults"].value, pages / 2.0, 0.05 * pages);
+    mean.add_warning("the fan was off");
+    assert_string_equal(mean.warnings().back().c_str(), "the fan was off");
+    assert_contains(mean.begin()->note, "the fan was off");
+}
+
+TEST(a_catalog_lists_names_and_computes_metrics_by_a_function)
+{
+    perfscope::counter counter = [] {
+        perfscope::catalog catalog;
+        catalog.define("plus-one", "page-faults", [](const double *inputs) { return inputs[0] + 1; });
+        catalog.define("refused", "page-faults", [](const double *) -> double { throw std::exception(); });
+        assert_true(catalog.knows("plus-one") && !catalog.knows("plus-two") &&
+                    catalog.can_count("page-faults"));
+        assert_int_equal(catalog.encode("page-faults").begin()->encodings[0]->config, 2);
+        psc_config config{};
+        config.catalog = catalog.get();
+        return perfscope::counter(config);
+    }();
+    counter.add("page-faults,plus-one,refused");
+    counter.start();
+    const perfscope::result lap = counter.lap();
+    assert_true(lap["plus-one"].value == lap["page-faults"].value + 1 && !lap.value("refused"));
+    assert_int_equal(perfscope::this_host().page_size, sysconf(_SC_PAGESIZE));
+}
+
+TEST(values_add_up_over_several_calls)
+{
+    const auto recorded = [](void (*choose)(perfscope::sampler &)) {
+        perfscope::sampler sampler;
+        sampler.trigger("page-faults");
+        choose(sampler);
+        sampler.start();
+        sampler.stop();
+        assert_string_equal(sampler.sources()[0].trigger, "page-faults");
+        return sampler.result().facts().values;
+    };
+    const uint64_t by_default = recorded([](perfscope::sampler &) {});
+    assert_int_equal(recorded([](auto &sampler) { sampler.add_values(PSC_CPU_ID); }),
+                     by_default | PSC_CPU_ID);
+    assert_int_equal(recorded([](auto &sampler) {
+                         sampler.values(PSC_TIMESTAMP);
+                         sampler.add_values(PSC_CPU_ID);
+                     }),
+                     perfscope::parse_values("timestamp,cpu_id"));
+}
+
+TEST(labels_nest_and_a_long_one_is_cut_between_characters)
+{
+    char *memory = map_fresh_pages(6);
+    const std::string fitting(PSC_LABEL_MAX - 1, 'x');
+    std::map<std::string, int> faults;
+    perfscope::sampler sampler;
+    sampler.trigger("page-faults", perfscope::period(1));
+    sampler.values(PSC_LABEL | PSC_LOGICAL_MEMORY_ADDRESS);
+    sampler.configure({}, [&](const psc_sample &sample) {
+        if (sample.logical_memory_address - reinterpret_cast<uintptr_t>(memory) < 6 * sizeof(page))
+            faults[sample.label ? sample.label : ""]++;
+    });
+    sampler.start();
+    {
+        const perfscope::label outer("outer");
+        {
+            const perfscope::label inner(fitting + "é");
+            touch_pages(memory, 1);
+        }
+        touch_pages(memory, 3);
+    }
+    touch_pages(memory, 6);
+    sampler.stop();
+    assert_true((faults == std::map<std::string, int>{{fitting, 1}, {"outer", 2}, {"", 3}}));
+}
+
+TEST(what_a_consumer_throws_comes_out_of_stop)
+{
+    perfscope::sampler sampler;
+    sampler.trigger("page-faults", perfscope::period(1));
+    sampler.configure({}, [](const psc_sample &) { throw perfscope::error(EDOM, "from the consumer"); });
+    sampler.start();
+    touch_pages(map_fresh_pages(3), 3);
+    assert_string_equal(thrown_by([&] { sampler.stop(); }).what(), "from the consumer");
+}
+
+TEST(a_profile_and_symbols_name_the_function)
+{
+    const perfscope::recording recording =
+        sample_faults(map_fresh_pages(pages), PSC_LOGICAL_INSTRUCTION_POINTER);
+    const auto functions = perfscope::profile(recording).functions();
+    assert_string_equal(functions[0].name, "touch_pages");
+    assert_int_equal(functions[0].self_samples, pages);
+    assert_true(thrown_by([&] { functions[functions.size()]; }).code() == std::errc::result_out_of_range);
+    perfscope::symbols symbols(recording);
+    assert_string_equal(perfscope::frames(symbols.stack(*recording.begin()))[0].function, "touch_pages");
+}
+
+TEST(an_export_with_registers_is_private)
+{
+    using std::filesystem::perms;
+    umask(022);
+    sample_faults(map_fresh_pages(pages), PSC_USER_REGISTERS).write("registers.txt");
+    assert_true(std::filesystem::status("registers.txt").permissions() ==
+                (perms::owner_read | perms::owner_write));
+}
+
+TEST(two_functions_can_be_compared)
+{
+    const auto touching = [](size_t count) {
+        return [count] {
+            perfscope::counter counter;
+            counter.add("page-faults");
+            char *memory = map_fresh_pages(count);
+            counter.start();
+            touch_pages(memory, count);
+            counter.stop();
+            unmap_pages(memory, count);
+            return counter.result();
+        };
+    };
+    const psc_change change = perfscope::compare_runs(touching(100), touching(200)).rows()[0];
+    assert_int_equal(change.verdict, PSC_CHANGE_WORSE);
+    assert_near(change.change, 1, 0.1);
+    const auto refuse = []() -> perfscope::result { throw perfscope::error(EDOM, "from the run"); };
+    assert_string_equal(thrown_by([&] { perfscope::compare_runs(refuse, refuse); }).what(), "from the run");
 }
 
 } // namespace
@@ -157,6 +323,14 @@ int main()
         cmocka_unit_test(the_extension_of_a_file_picks_its_format),
         cmocka_unit_test(a_region_ends_with_its_scope_however_that_is_left),
         cmocka_unit_test(a_region_that_cannot_begin_does_not_throw),
+        cmocka_unit_test(parts_means_and_warnings_outlive_what_they_came_from),
+        cmocka_unit_test(a_catalog_lists_names_and_computes_metrics_by_a_function),
+        cmocka_unit_test(values_add_up_over_several_calls),
+        cmocka_unit_test(labels_nest_and_a_long_one_is_cut_between_characters),
+        cmocka_unit_test(what_a_consumer_throws_comes_out_of_stop),
+        cmocka_unit_test(a_profile_and_symbols_name_the_function),
+        cmocka_unit_test(an_export_with_registers_is_private),
+        cmocka_unit_test(two_functions_can_be_compared),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -1,5 +1,5 @@
 // A C++ worker loop with a region, which is cancelled.
-#include <perfscope/perfscope.hpp>
+#include <perfscope/region.hpp>
 
 #include <atomic>
 #include <pthread.h>
