@@ -41,7 +41,8 @@ static void print_mappings(const psc_recording *recording)
     psc_cursor *cursor = psc_cursor_new(recording);
     check(cursor != NULL);
     psc_cursor_select(cursor, PSC_RECORD_MAPPING);
-    for (const psc_sample *record; (record = psc_cursor_next(cursor)) != NULL;)
+    const psc_sample *record;
+    psc_cursor_for_each (record, cursor)
         fprintf(stderr, "mapped: %s\n", record->mapping->path);
     check(psc_cursor_error(cursor) == 0);
     psc_cursor_free(cursor);

@@ -42,7 +42,8 @@ int main(void)
     psc_symbols *symbols = psc_symbols_new(recording, PSC_OPTS(psc_symbols_options, .inlined_frames = true));
     psc_cursor *cursor = psc_cursor_new(recording);
     check(symbols && cursor);
-    for (const psc_sample *sample; (sample = psc_cursor_next(cursor));) {
+    const psc_sample *sample;
+    psc_cursor_for_each (sample, cursor) {
         const psc_stack *stack = psc_symbols_stack(symbols, sample);
         check(stack != NULL);
         print_stack(stack);

@@ -68,6 +68,7 @@ size_t psc_type_size(const psc_type *type);
 
 /** The members by offset, and NULL past the end. Valid until another is added. */
 const psc_member *psc_type_member(const psc_type *type, size_t index);
+size_t psc_type_member_count(const psc_type *type);
 
 /**
  * Register `count` adjacent instances at `address` in this process. An array costs the same whatever

@@ -41,6 +41,7 @@ psc_checkup *psc_checkup_new(const psc_checkup_options *options);
 
 /** NULL past the end. */
 const psc_finding *psc_checkup_at(const psc_checkup *checkup, size_t index);
+size_t psc_checkup_count(const psc_checkup *checkup);
 
 /** Write a table (the default), CSV or JSON, with the fields of psc_finding. */
 int psc_checkup_write(const psc_checkup *checkup, FILE *out, const psc_output *options);

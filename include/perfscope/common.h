@@ -11,6 +11,7 @@
 #ifndef PERFSCOPE_COMMON_H
 #define PERFSCOPE_COMMON_H
 
+#include <perfscope/for_each.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -77,9 +77,11 @@ psc_comparison *psc_compare_files(const char *before, const char *after, const p
 
 /** NULL past the end. It belongs to `comparison`. */
 const psc_change *psc_comparison_row(const psc_comparison *comparison, size_t index);
+size_t psc_comparison_row_count(const psc_comparison *comparison);
 
 /** What may make the comparison misleading, such as different machines. NULL past the end. */
 const char *psc_comparison_warning(const psc_comparison *comparison, size_t index);
+size_t psc_comparison_warning_count(const psc_comparison *comparison);
 
 /** "unsure", "same", "better" or "worse". */
 const char *psc_change_verdict_name(psc_change_verdict verdict);

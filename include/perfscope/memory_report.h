@@ -184,39 +184,49 @@ const psc_memory_facts *psc_memory_report_describe(const psc_memory_report *repo
 
 /** What went wrong without being fatal, here or in the recording. */
 const char *psc_memory_report_warning(const psc_memory_report *report, size_t index);
+size_t psc_memory_report_warning_count(const psc_memory_report *report);
 
 /** Each type and tag that has instances or samples. Those that waited longest for memory come first. */
 const psc_type_usage *psc_memory_report_type(const psc_memory_report *report, size_t index);
+size_t psc_memory_report_type_count(const psc_memory_report *report);
 
 /** By psc_type_usage::name. ENOENT if there is none. */
 const psc_type_usage *psc_memory_report_find_type(const psc_memory_report *report, const char *name);
 
 /** Members and holes, by offset. */
 const psc_field *psc_type_usage_field(const psc_type_usage *type, size_t index);
+size_t psc_type_usage_field_count(const psc_type_usage *type);
 
 /** By name. ENOENT if there is none. */
 const psc_field *psc_type_usage_find_field(const psc_type_usage *type, const char *name);
 
 /** The ten instances with the most samples, hottest first. */
 const psc_hot_instance *psc_type_usage_instance(const psc_type_usage *type, size_t index);
+size_t psc_type_usage_instance_count(const psc_type_usage *type);
 
 /** Most samples first. */
 const psc_field_function *psc_field_function_at(const psc_field *field, size_t index);
+size_t psc_field_function_count(const psc_field *field);
 
 /** The source lines that touched a field, most samples first. */
 const psc_source_samples *psc_field_source(const psc_field *field, size_t index);
+size_t psc_field_source_count(const psc_field *field);
 
 /** The accesses that are on no field, by source line and cause, most samples first. */
 const psc_source_samples *psc_memory_report_unplaced(const psc_memory_report *report, size_t index);
+size_t psc_memory_report_unplaced_count(const psc_memory_report *report);
 
 /** The greatest saving first. */
 const psc_advice *psc_memory_report_advice(const psc_memory_report *report, size_t index);
+size_t psc_memory_report_advice_count(const psc_memory_report *report);
 
 /** Most samples first. */
 const psc_shared_line *psc_memory_report_shared_line(const psc_memory_report *report, size_t index);
+size_t psc_memory_report_shared_line_count(const psc_memory_report *report);
 
 /** By thread, and then by offset. */
 const psc_line_access *psc_shared_line_access(const psc_shared_line *line, size_t index);
+size_t psc_shared_line_access_count(const psc_shared_line *line);
 
 /**
  * Write as a table (the default), JSON, CSV or an HTML page.

@@ -98,12 +98,15 @@ void psc_profile_free(psc_profile *profile);
 
 /** In the recording's order. NULL past the end. This and the next two results belong to `profile`. */
 const psc_profile_event *psc_profile_event_at(const psc_profile *profile, size_t event);
+size_t psc_profile_event_count(const psc_profile *profile);
 
 /** The functions of that event, from the greatest self weight down. NULL past the end. */
 const psc_function *psc_profile_function(const psc_profile *profile, size_t event, size_t rank);
+size_t psc_profile_function_count(const psc_profile *profile, size_t event);
 
 /** Why names, callers or weights are missing. NULL past the end. */
 const char *psc_profile_warning(const psc_profile *profile, size_t index);
+size_t psc_profile_warning_count(const psc_profile *profile);
 
 /**
  * Write the top functions as a table (the default), CSV or JSON; the stacks as folded text, an SVG flame

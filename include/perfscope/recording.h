@@ -82,15 +82,18 @@ const psc_recording_facts *psc_recording_describe(const psc_recording *recording
 
 /** NULL past the end. */
 const psc_recorded_event *psc_recording_event(const psc_recording *recording, size_t index);
+size_t psc_recording_event_count(const psc_recording *recording);
 
 /** The machine that recorded, as far as it is known. */
 const psc_host *psc_recording_host(const psc_recording *recording);
 
 /** What went wrong without being fatal. NULL past the end. */
 const char *psc_recording_warning(const psc_recording *recording, size_t index);
+size_t psc_recording_warning_count(const psc_recording *recording);
 
 /** What the recorder says about its samples, such as how much went unsampled. NULL past the end. */
 const char *psc_recording_remark(const psc_recording *recording, size_t index);
+size_t psc_recording_remark_count(const psc_recording *recording);
 
 typedef bool psc_filter_fn(void *context, const psc_sample *sample);
 

@@ -79,24 +79,28 @@ psc_region_report *psc_region_report_read(const char *const *paths, size_t count
 
 /** The regions, in the order of their names. NULL past the end. */
 const psc_region *psc_region_report_at(const psc_region_report *report, size_t index);
+size_t psc_region_report_count(const psc_region_report *report);
 
 /** NULL with ENOENT if there is no such region. */
 const psc_region *psc_region_report_find(const psc_region_report *report, const char *name);
 
 /** NULL past the end. */
 const psc_region_value *psc_region_value_at(const psc_region *region, size_t index);
+size_t psc_region_value_count(const psc_region *region);
 
 /** NULL with ENOENT if there is no such value. */
 const psc_region_value *psc_region_value_find(const psc_region *region, const char *name);
 
 /** The threads, process by process. NULL past the end. */
 const psc_region_thread *psc_region_thread_at(const psc_region *region, size_t index);
+size_t psc_region_thread_count(const psc_region *region);
 
 /** NULL with ENOENT if there is none. A thread that did not enter has only its CPU time and page faults. */
 const psc_value *psc_region_thread_value(const psc_region_thread *thread, const char *name);
 
 /** What may make the report misleading, such as a call that never ended. NULL past the end. */
 const char *psc_region_report_warning(const psc_region_report *report, size_t index);
+size_t psc_region_report_warning_count(const psc_region_report *report);
 
 /** Write a table (the default), CSV, or the JSON that psc_region_report_read() takes. */
 int psc_region_report_write(const psc_region_report *report, FILE *out, const psc_output *options);

@@ -57,6 +57,7 @@ psc_result *psc_result_mean(psc_result *const *runs, size_t count);
  * warning is also in the note of the values that it concerns.
  */
 const char *psc_result_warning(const psc_result *result, size_t index);
+size_t psc_result_warning_count(const psc_result *result);
 
 /** Add a warning of your own, which concerns every known value, so that every format carries it. */
 int psc_result_add_warning(psc_result *result, const char *warning);

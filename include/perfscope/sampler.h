@@ -164,12 +164,14 @@ psc_recording *psc_sampler_result(psc_sampler *sampler);
 
 /** After open: what takes the samples. NULL past the end. Valid until the next open. */
 const psc_source *psc_sampler_source(const psc_sampler *sampler, size_t index);
+size_t psc_sampler_source_count(const psc_sampler *sampler);
 
 /** Valid until the next call on `sampler`. */
 const psc_sampler_totals *psc_sampler_status(psc_sampler *sampler);
 
 /** What went wrong without being fatal, which the recording also has. NULL past the end. */
 const char *psc_sampler_warning(psc_sampler *sampler, size_t index);
+size_t psc_sampler_warning_count(psc_sampler *sampler);
 
 PSC_END_API
 

@@ -67,6 +67,7 @@ const psc_stack *psc_symbols_stack(psc_symbols *symbols, const psc_sample *sampl
 
 /** Why names were missing so far. NULL past the end. */
 const char *psc_symbols_warning(const psc_symbols *symbols, size_t index);
+size_t psc_symbols_warning_count(const psc_symbols *symbols);
 
 PSC_END_API
 

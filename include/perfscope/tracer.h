@@ -45,6 +45,7 @@ const psc_sampler_totals *psc_tracer_status(psc_tracer *tracer);
 
 /** After psc_tracer_stop(): what went wrong without being fatal. NULL past the end. */
 const char *psc_tracer_warning(const psc_tracer *tracer, size_t index);
+size_t psc_tracer_warning_count(const psc_tracer *tracer);
 
 PSC_END_API
 

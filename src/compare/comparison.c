@@ -138,9 +138,19 @@ const psc_change *psc_comparison_row(const psc_comparison *comparison, size_t in
     return comparison && index < comparison->rows.count ? &comparison->rows.items[index].change : NULL;
 }
 
+size_t psc_comparison_row_count(const psc_comparison *comparison)
+{
+    return comparison ? comparison->rows.count : 0;
+}
+
 const char *psc_comparison_warning(const psc_comparison *comparison, size_t index)
 {
     return comparison ? psc_warnings_at(&comparison->warnings, index) : NULL;
+}
+
+size_t psc_comparison_warning_count(const psc_comparison *comparison)
+{
+    return comparison ? comparison->warnings.count : 0;
 }
 
 void psc_comparison_free(psc_comparison *comparison)

@@ -72,6 +72,11 @@ const char *psc_result_warning(const psc_result *result, size_t index)
     return result ? psc_warnings_at(&result->warnings, index) : NULL;
 }
 
+size_t psc_result_warning_count(const psc_result *result)
+{
+    return result ? result->warnings.count : 0;
+}
+
 int psc_result_add_warning(psc_result *result, const char *warning)
 {
     if (!result || !warning)

@@ -101,6 +101,11 @@ const psc_finding *psc_checkup_at(const psc_checkup *checkup, size_t index)
     return checkup && index < checkup->findings.count ? &checkup->findings.items[index] : NULL;
 }
 
+size_t psc_checkup_count(const psc_checkup *checkup)
+{
+    return checkup ? checkup->findings.count : 0;
+}
+
 void psc_checkup_free(psc_checkup *checkup)
 {
     if (!checkup)

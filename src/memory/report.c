@@ -226,9 +226,19 @@ const char *psc_memory_report_warning(const psc_memory_report *report, size_t in
     return report ? psc_warnings_at(&report->warnings, index) : NULL;
 }
 
+size_t psc_memory_report_warning_count(const psc_memory_report *report)
+{
+    return report ? report->warnings.count : 0;
+}
+
 const psc_type_usage *psc_memory_report_type(const psc_memory_report *report, size_t index)
 {
     return report && index < report->ranking.count ? &report->ranking.items[index]->public : NULL;
+}
+
+size_t psc_memory_report_type_count(const psc_memory_report *report)
+{
+    return report ? report->ranking.count : 0;
 }
 
 const psc_type_usage *psc_memory_report_find_type(const psc_memory_report *report, const char *name)
@@ -252,6 +262,12 @@ const psc_field *psc_type_usage_field(const psc_type_usage *type, size_t index)
     return own && index < own->fields.count ? &own->fields.items[index].public : NULL;
 }
 
+size_t psc_type_usage_field_count(const psc_type_usage *type)
+{
+    const struct psc_report_type *own = (const struct psc_report_type *)type;
+    return own ? own->fields.count : 0;
+}
+
 const psc_field *psc_type_usage_find_field(const psc_type_usage *type, const char *name)
 {
     if (!type)
@@ -270,10 +286,22 @@ const psc_hot_instance *psc_type_usage_instance(const psc_type_usage *type, size
     return own && index < own->hottest.count ? &own->hottest.items[index] : NULL;
 }
 
+size_t psc_type_usage_instance_count(const psc_type_usage *type)
+{
+    const struct psc_report_type *own = (const struct psc_report_type *)type;
+    return own ? own->hottest.count : 0;
+}
+
 const psc_field_function *psc_field_function_at(const psc_field *field, size_t index)
 {
     const struct psc_field_detail *detail = field ? ((const struct psc_report_field *)field)->detail : NULL;
     return detail && index < detail->functions.count ? &detail->functions.items[index] : NULL;
+}
+
+size_t psc_field_function_count(const psc_field *field)
+{
+    const struct psc_field_detail *detail = field ? ((const struct psc_report_field *)field)->detail : NULL;
+    return detail ? detail->functions.count : 0;
 }
 
 const psc_source_samples *psc_field_source(const psc_field *field, size_t index)
@@ -282,9 +310,20 @@ const psc_source_samples *psc_field_source(const psc_field *field, size_t index)
     return detail && index < detail->sources.count ? &detail->sources.items[index] : NULL;
 }
 
+size_t psc_field_source_count(const psc_field *field)
+{
+    const struct psc_field_detail *detail = field ? ((const struct psc_report_field *)field)->detail : NULL;
+    return detail ? detail->sources.count : 0;
+}
+
 const psc_source_samples *psc_memory_report_unplaced(const psc_memory_report *report, size_t index)
 {
     return report && index < report->unplaced.count ? &report->unplaced.items[index] : NULL;
+}
+
+size_t psc_memory_report_unplaced_count(const psc_memory_report *report)
+{
+    return report ? report->unplaced.count : 0;
 }
 
 const psc_advice *psc_memory_report_advice(const psc_memory_report *report, size_t index)
@@ -292,13 +331,29 @@ const psc_advice *psc_memory_report_advice(const psc_memory_report *report, size
     return report && index < report->advice.count ? &report->advice.items[index].public : NULL;
 }
 
+size_t psc_memory_report_advice_count(const psc_memory_report *report)
+{
+    return report ? report->advice.count : 0;
+}
+
 const psc_shared_line *psc_memory_report_shared_line(const psc_memory_report *report, size_t index)
 {
     return report && index < report->lines.count ? &report->lines.items[index].public : NULL;
+}
+
+size_t psc_memory_report_shared_line_count(const psc_memory_report *report)
+{
+    return report ? report->lines.count : 0;
 }
 
 const psc_line_access *psc_shared_line_access(const psc_shared_line *line, size_t index)
 {
     const struct psc_report_line *shared = (const struct psc_report_line *)line;
     return shared && index < shared->accesses.count ? &shared->accesses.items[index] : NULL;
+}
+
+size_t psc_shared_line_access_count(const psc_shared_line *line)
+{
+    const struct psc_report_line *shared = (const struct psc_report_line *)line;
+    return shared ? shared->accesses.count : 0;
 }

@@ -82,6 +82,11 @@ const psc_member *psc_type_member(const psc_type *type, size_t index)
     return type->members.items[index];
 }
 
+size_t psc_type_member_count(const psc_type *type)
+{
+    return type ? type->members.count : 0;
+}
+
 static int check_room(const psc_type *type, const psc_member *member)
 {
     if (tfind(member, &type->by_name, compare_names))

@@ -114,3 +114,8 @@ const char *psc_symbols_warning(const psc_symbols *symbols, size_t index)
 {
     return symbols ? psc_warnings_at(psc_resolver_warnings(symbols->resolver), index) : NULL;
 }
+
+size_t psc_symbols_warning_count(const psc_symbols *symbols)
+{
+    return symbols ? psc_resolver_warnings(symbols->resolver)->count : 0;
+}

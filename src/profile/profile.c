@@ -128,7 +128,7 @@ static int add_warnings(struct warnings *warnings, const struct psc_event_profil
     return psc_warn(
         warnings,
         "%" PRIu64 " of %" PRIu64 " stacks of %s lack their outer callers: they do not reach the start of "
-                                  "their thread, so totals are too low; "
+        "their thread, so totals are too low; "
         "`perfscope record -g` gives whole stacks, unless they are very deep or their code is missing",
         summary->truncated, summary->samples, summary->name);
 }
@@ -255,6 +255,11 @@ const psc_profile_event *psc_profile_event_at(const psc_profile *profile, size_t
     return profile && event < profile->events.count ? &profile->events.items[event].summary : NULL;
 }
 
+size_t psc_profile_event_count(const psc_profile *profile)
+{
+    return profile ? profile->events.count : 0;
+}
+
 const psc_function *psc_profile_function(const psc_profile *profile, size_t event, size_t rank)
 {
     const bool exists =
@@ -262,7 +267,17 @@ const psc_function *psc_profile_function(const psc_profile *profile, size_t even
     return exists ? profile->events.items[event].ranking.items[rank] : NULL;
 }
 
+size_t psc_profile_function_count(const psc_profile *profile, size_t event)
+{
+    return profile && event < profile->events.count ? profile->events.items[event].ranking.count : 0;
+}
+
 const char *psc_profile_warning(const psc_profile *profile, size_t index)
 {
     return profile ? psc_warnings_at(&profile->warnings, index) : NULL;
+}
+
+size_t psc_profile_warning_count(const psc_profile *profile)
+{
+    return profile ? profile->warnings.count : 0;
 }

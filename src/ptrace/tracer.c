@@ -314,3 +314,8 @@ const char *psc_tracer_warning(const psc_tracer *tracer, size_t index)
 {
     return tracer && tracer->recording ? psc_recording_warning(tracer->recording, index) : NULL;
 }
+
+size_t psc_tracer_warning_count(const psc_tracer *tracer)
+{
+    return tracer ? psc_recording_warning_count(tracer->recording) : 0;
+}

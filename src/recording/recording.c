@@ -65,6 +65,11 @@ const psc_recorded_event *psc_recording_event(const psc_recording *recording, si
     return recording && index < recording->events.count ? &recording->events.items[index].facts : NULL;
 }
 
+size_t psc_recording_event_count(const psc_recording *recording)
+{
+    return recording ? recording->events.count : 0;
+}
+
 const struct perf_event_attr *psc_recording_attr(const psc_recording *recording, size_t event)
 {
     return &recording->events.items[event].attr;
@@ -85,9 +90,19 @@ const char *psc_recording_warning(const psc_recording *recording, size_t index)
     return recording ? psc_warnings_at(&recording->warnings, index) : NULL;
 }
 
+size_t psc_recording_warning_count(const psc_recording *recording)
+{
+    return recording ? recording->warnings.count : 0;
+}
+
 const char *psc_recording_remark(const psc_recording *recording, size_t index)
 {
     return recording ? psc_warnings_at(&recording->remarks, index) : NULL;
+}
+
+size_t psc_recording_remark_count(const psc_recording *recording)
+{
+    return recording ? recording->remarks.count : 0;
 }
 
 int psc_recording_set_method(psc_recording *recording, const char *method)

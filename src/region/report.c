@@ -103,6 +103,11 @@ const psc_region *psc_region_report_at(const psc_region_report *report, size_t i
     return index < report->summaries.count ? &report->summaries.items[index].outline : NULL;
 }
 
+size_t psc_region_report_count(const psc_region_report *report)
+{
+    return report ? report->summaries.count : 0;
+}
+
 static int compare_name(const void *name, const void *region)
 {
     return strcmp(name, ((const psc_region *)region)->name);
@@ -132,6 +137,14 @@ const psc_region_value *psc_region_value_at(const psc_region *region, size_t ind
     return NULL;
 }
 
+size_t psc_region_value_count(const psc_region *region)
+{
+    size_t count = 0;
+    while (region && psc_region_value_at(region, count))
+        count++;
+    return count;
+}
+
 const psc_region_value *psc_region_value_find(const psc_region *region, const char *name)
 {
     if (!region)
@@ -154,6 +167,11 @@ const psc_region_thread *psc_region_thread_at(const psc_region *region, size_t i
     return index < summary->threads.count ? &summary->threads.items[index]->outline : NULL;
 }
 
+size_t psc_region_thread_count(const psc_region *region)
+{
+    return region ? ((const struct psc_region_summary *)region)->threads.count : 0;
+}
+
 const psc_value *psc_region_thread_value(const psc_region_thread *thread, const char *name)
 {
     if (!thread)
@@ -167,4 +185,9 @@ const psc_value *psc_region_thread_value(const psc_region_thread *thread, const 
 const char *psc_region_report_warning(const psc_region_report *report, size_t index)
 {
     return report && index < report->warnings.strings.count ? report->warnings.strings.items[index] : NULL;
+}
+
+size_t psc_region_report_warning_count(const psc_region_report *report)
+{
+    return report ? report->warnings.strings.count : 0;
 }

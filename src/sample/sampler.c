@@ -392,6 +392,14 @@ const psc_source *psc_sampler_source(const psc_sampler *sampler, size_t index)
     return NULL;
 }
 
+size_t psc_sampler_source_count(const psc_sampler *sampler)
+{
+    size_t count = 0;
+    while (psc_sampler_source(sampler, count))
+        count++;
+    return count;
+}
+
 const psc_sampler_totals *psc_sampler_status(psc_sampler *sampler)
 {
     static const psc_sampler_totals of_null = {.error = -EINVAL};
@@ -417,4 +425,12 @@ const char *psc_sampler_warning(psc_sampler *sampler, size_t index)
                               : psc_warnings_at(&sampler->plan.warnings, index);
     psc_drainer_unlock(&sampler->drainer);
     return warning;
+}
+
+size_t psc_sampler_warning_count(psc_sampler *sampler)
+{
+    size_t count = 0;
+    while (psc_sampler_warning(sampler, count))
+        count++;
+    return count;
 }

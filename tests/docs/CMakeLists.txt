@@ -1,1 +1,2 @@
 perfscope_pytest(manual LABELS once)
+perfscope_pytest(headers LABELS once)
