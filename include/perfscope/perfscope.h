@@ -9,6 +9,7 @@
 #include <perfscope/cache.h>
 #include <perfscope/catalog.h>
 #include <perfscope/checkup.h>
+#include <perfscope/columns.h>
 #include <perfscope/common.h>
 #include <perfscope/compare.h>
 #include <perfscope/config.h>

@@ -1,4 +1,5 @@
 perfscope_sources(result_write.c sample_csv.c sample_layout.c sample_row.c slice_stream.c write.c)
+perfscope_sources(arrow.c sample_arrow.c)
 perfscope_sources(region_csv.c region_json.c region_table.c region_write.c)
 if(PERFSCOPE_MINIMAL)
   perfscope_sources(write_minimal.c)

@@ -236,6 +236,24 @@ static enum outcome filter_save_and_open(void)
     return is_saved ? check_recording(psc_recording_open("saved.data")) : FAILED;
 }
 
+static enum outcome read_columns(void)
+{
+    const psc_output *output = PSC_OPTS(psc_output, .values = PSC_CALLCHAIN | PSC_SYMBOL | PSC_EVENT_NAME);
+    struct ArrowArrayStream stream;
+    struct ArrowSchema schema = {0};
+    struct ArrowArray batch = {0};
+    if (psc_recording_columns(faults, output, &stream) < 0)
+        return FAILED;
+    const bool ok = stream.get_schema(&stream, &schema) == 0 && stream.get_next(&stream, &batch) == 0;
+    const bool is_right = ok ? batch.length >= PAGES : stream.get_last_error(&stream) != NULL;
+    if (batch.release)
+        batch.release(&batch);
+    if (schema.release)
+        schema.release(&schema);
+    stream.release(&stream);
+    return !is_right ? WRONG : ok ? DONE : FAILED;
+}
+
 static enum outcome load_event_files(void)
 {
     psc_catalog *own = psc_catalog_new(psc_catalog_host(catalog));
@@ -335,7 +353,7 @@ int main(void)
         PATH(load_event_files),   PATH(count_this_thread),  PATH(count_all_threads),
         PATH(count_regions),      PATH(report_regions),     PATH(merge_regions),
         PATH(sample_into_memory), PATH(sample_into_a_file), PATH(filter_save_and_open),
-        PATH(build_profiles),     PATH(analyze_memory),
+        PATH(build_profiles),     PATH(analyze_memory),     PATH(read_columns),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
