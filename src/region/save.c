@@ -11,6 +11,7 @@
 #include "base/guard.h"
 #include "base/number.h"
 
+#include <link.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -210,12 +211,10 @@ static void flush_host_stream(FILE *stream)
     }
 }
 
-/*
- * It runs after the program's exit handlers and destructors, which may have regions too. It also runs
- * when a plugin that holds the static library is unloaded.
- */
-static __attribute__((destructor(101))) void end_process(void)
+static void end_process(int status, void *unused)
 {
+    (void)status;
+    (void)unused;
     PSC_KEEP_ERRNO();
     PSC_DEFER_CANCEL();
     bool is_in_handler = may_be_in_handler();
@@ -227,4 +226,29 @@ static __attribute__((destructor(101))) void end_process(void)
     flush_host_stream(stderr);
     psc_regions_call_locked(write_last_report, &is_in_handler);
     psc_regions_forget_threads();
+}
+
+/* Of the executable or library that holds this code. A static executable has none. */
+extern ElfW(Dyn) own_dynamic_section[] __asm__("_DYNAMIC") __attribute__((weak, visibility("hidden")));
+
+/* Only an executable has DT_DEBUG. */
+static bool can_be_unloaded(void)
+{
+    for (const ElfW(Dyn) *entry = own_dynamic_section; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_DEBUG || (entry->d_tag == DT_FLAGS_1 && entry->d_un.d_val & DF_1_NODELETE))
+            return false;
+    }
+    return own_dynamic_section;
+}
+
+/*
+ * It runs after the program's exit handlers and destructors, which may have regions too. A handler that is
+ * added now runs later still, once the Fortran runtime has flushed its output. A plugin that holds the static
+ * library may be gone by then.
+ */
+static __attribute__((destructor(101))) void end_library(void)
+{
+    if (can_be_unloaded() || !psc_regions_are_prepared() || may_be_in_handler() ||
+        on_exit(end_process, NULL) != 0)
+        end_process(0, NULL);
 }
