@@ -26,6 +26,8 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   # A program that embeds perfscope builds only the library that it links.
   add_subdirectory(src EXCLUDE_FROM_ALL)
   add_subdirectory(cli EXCLUDE_FROM_ALL)
+  include(cmake/Fortran.cmake)
+  perfscope_add_fortran_module(include/perfscope/perfscope.f90)
   return()
 endif()
 

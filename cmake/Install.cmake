@@ -10,7 +10,8 @@ install(FILES docs/perfscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN Doxyfile EXCLUDE PATTERN perfscope.1 EXCLUDE)
 
-install(EXPORT perfscope NAMESPACE perfscope:: FILE perfscope-config.cmake DESTINATION ${package_dir})
+install(EXPORT perfscope NAMESPACE perfscope:: FILE perfscope-targets.cmake DESTINATION ${package_dir})
+install(FILES cmake/perfscope-config.cmake cmake/Fortran.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(perfscope-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/perfscope-config-version.cmake DESTINATION ${package_dir})
 

@@ -7,8 +7,8 @@
  * The threads of a benchmark are added up before a metric is worked out. A benchmark with one thread also
  * counts the threads that work for it. An unknown value is NaN, and its reason goes to standard error.
  *
- * Google Benchmark has no hook for paused timing, so this header makes `PauseTiming()` and `ResumeTiming()`
- * macros that also pause the counting. Include it in every file that calls them.
+ * Google Benchmark has no hook for paused timing, so this header makes `PauseTiming()`, `ResumeTiming()` and
+ * `ScopedPauseTiming` macros that also pause the counting. Include it in every file that uses them.
  */
 #ifndef PERFSCOPE_BENCHMARK_HPP
 #define PERFSCOPE_BENCHMARK_HPP
@@ -35,6 +35,7 @@ public:
         if (!(run_ = shared().latest.lock()) || run_->joined == state.threads())
             shared().latest = run_ = open(names, config);
         run_->joined++;
+        warm_up();
     }
 
     counted(const counted &) = delete;
@@ -162,6 +163,16 @@ private:
     void start() { switch_to(true); }
     void stop() { switch_to(false); }
 
+    /* A thread's first start opens its events, which the benchmark's timer must not see. No thread counts
+     * yet. */
+    void warm_up()
+    {
+        start();
+        stop();
+        if (run_->counter)
+            psc_counter_reset(run_->counter.get());
+    }
+
     static void tell_once(const psc_value &value)
     {
         const std::string caveat = *value.note                       ? value.note
@@ -199,5 +210,25 @@ private:
 
 #define PauseTiming() PauseTiming(), ::perfscope::counted::pause()
 #define ResumeTiming() ResumeTiming(), ::perfscope::counted::resume()
+
+/** @cond */
+namespace benchmark {
+
+class perfscope_scoped_pause {
+public:
+    explicit perfscope_scoped_pause(State &state) : state_(state) { state_.PauseTiming(); }
+    ~perfscope_scoped_pause() { state_.ResumeTiming(); }
+
+    perfscope_scoped_pause(const perfscope_scoped_pause &) = delete;
+    perfscope_scoped_pause &operator=(const perfscope_scoped_pause &) = delete;
+
+private:
+    State &state_;
+};
+
+} // namespace benchmark
+/** @endcond */
+
+#define ScopedPauseTiming perfscope_scoped_pause
 
 #endif

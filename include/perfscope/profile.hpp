@@ -4,6 +4,7 @@
 #ifndef PERFSCOPE_PROFILE_HPP
 #define PERFSCOPE_PROFILE_HPP
 
+#include <perfscope/annotation.h>
 #include <perfscope/profile.h>
 #include <perfscope/recording.hpp>
 
@@ -56,6 +57,17 @@ public:
     }
 
     std::vector<std::string> warnings() const { return detail::strings(psc_profile_warning, get()); }
+};
+
+/** The samples by source line and instruction. */
+class annotation : public detail::document<psc_annotation, psc_annotation_free, psc_annotation_write> {
+public:
+    explicit annotation(const recording &samples, psc_annotation_options options = {})
+        : document(psc_annotation_new(samples.get(), sized(options)))
+    {
+    }
+
+    std::vector<std::string> warnings() const { return detail::strings(psc_annotation_warning, get()); }
 };
 
 } // namespace perfscope

@@ -5,6 +5,7 @@
 #define PERFSCOPE_RECORDING_HPP
 
 #include <perfscope/cache.h>
+#include <perfscope/columns.h>
 #include <perfscope/output.hpp>
 #include <perfscope/recording.h>
 
@@ -181,6 +182,12 @@ public:
         std::vector<std::string> missing = write(out.stream(), options);
         out.commit();
         return missing;
+    }
+
+    /** The CSV's columns as an Arrow C stream, which the caller releases. */
+    void columns(ArrowArrayStream &stream, psc_output options = {}) const
+    {
+        check(psc_recording_columns(get(), sized(options), &stream));
     }
 
     void save(const std::string &path) const { check(psc_recording_save(get(), path.c_str())); }

@@ -37,6 +37,15 @@ void paused(benchmark::State &state)
     }
 }
 
+void paused_by_scope(benchmark::State &state)
+{
+    for (auto _ : perfscope::counted(state, names)) {
+        fault(8);
+        const benchmark::ScopedPauseTiming pause(state);
+        fault(30);
+    }
+}
+
 void with_a_worker(benchmark::State &state)
 {
     for (auto _ : perfscope::counted(state, names))
@@ -53,6 +62,7 @@ void mistyped(benchmark::State &state)
 
 BENCHMARK(plain)->Iterations(300)->Threads(1)->Threads(3);
 BENCHMARK(paused)->Iterations(300)->Threads(1)->Threads(3);
+BENCHMARK(paused_by_scope)->Iterations(300);
 BENCHMARK(with_a_worker)->Iterations(300);
 BENCHMARK(mistyped)->Iterations(1)->Threads(2);
 BENCHMARK_MAIN();

@@ -16,14 +16,14 @@ def rows(done, mistyped=False):
 
 
 def test_events_are_per_iteration_with_threads_and_pauses(done):
-    assert len(rows(done)) == 5
+    assert len(rows(done)) == 6
     for row in rows(done):
         assert row["page-faults"] == pytest.approx(8, abs=0.25), row["name"]
 
 
 def test_a_metric_is_not_divided_or_added_up(done):
     for row in rows(done):
-        assert 0.001 < row["cpus-utilized"] <= row["threads"] + 0.5, row["name"]
+        assert 0.001 < row["cpus-utilized"] <= row["threads"] + ("worker" in row["name"]) + 0.5
 
 
 def test_unknown_is_never_zero(done):

@@ -17,7 +17,8 @@ def test_every_public_call_is_wrapped(source, run, tmp_path):
 
 
 def test_each_header_stands_alone_under_strict_warnings(source, run, need):
-    """The others include these."""
-    headers = [source / f"include/perfscope/{name}.hpp" for name in ("catalog", "compare", "memory", "sampler")]
+    """These include the others."""
+    names = "catalog", "compare", "memory", "sampler"
+    headers = [source / f"include/perfscope/{name}.hpp" for name in names]
     run(need("clang"), "-xc++", "-std=c++20", "-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow",
         "-Wconversion", "-Wold-style-cast", "-Werror", "-I", source / "include", *headers)
