@@ -21,7 +21,8 @@ void begin_request(struct request *request)
     *request = (struct request){
         .reading = {.size = sizeof request->reading,
                     .progress = show_progress,
-                    .progress_context = reading_label},
+                    .progress_context = reading_label,
+                    .max_threads = PSC_EVERY_CPU},
         .symbols = {.size = sizeof request->symbols},
         .pass = {.size = sizeof request->pass,
                  .symbols = &request->symbols,
@@ -72,7 +73,8 @@ bool take_input_option(struct request *request, int option)
     else if (option == 'o')
         request->path = optarg;
     else if (option == OPTION_THREADS)
-        request->pass.max_threads = (uint32_t)parse_number("--threads", optarg, 1, INT32_MAX);
+        request->pass.max_threads = request->reading.max_threads =
+            (uint32_t)parse_number("--threads", optarg, 1, INT32_MAX);
     else if (option == OPTION_MAX_DECOMPRESSED_SIZE)
         request->reading.max_decompressed_size =
             parse_number("--max-decompressed-size", optarg, 1, UINT64_MAX);

@@ -20,7 +20,8 @@ typedef struct psc_recording_options {
     uint64_t max_decompressed_size; /**< Bytes. Default: 256 MiB plus 1,000 times the compressed size. */
     psc_progress_fn *progress;      /**< Called now and then while the input is checked. */
     void *progress_context;
-    uint8_t reserved[8];
+    uint32_t max_threads; /**< For that check, as psc_pass_options::max_threads. */
+    uint8_t reserved[4];
 } psc_recording_options;
 
 typedef struct psc_recording_facts {

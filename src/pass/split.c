@@ -3,12 +3,9 @@
 #include "base/guard.h"
 #include "pass/internal.h"
 #include "recording/recording.h"
+#include "recording/workers.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-
-enum { SLICE_SIZE = 1 << 20, MAX_THREADS = 64 };
+enum { SLICE_SIZE = 1 << 20 };
 
 struct worker {
     struct psc_split *split;
@@ -60,18 +57,9 @@ static int cut_slices(struct psc_split *split, const struct psc_extents *extents
     return error;
 }
 
-static size_t count_threads(uint32_t asked, size_t slice_count)
-{
-    cpu_set_t cpus;
-    if (asked == PSC_EVERY_CPU) /* the call fails on a machine with more CPUs than the set holds */
-        asked = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint32_t)CPU_COUNT(&cpus) : MAX_THREADS;
-    const size_t most = slice_count < MAX_THREADS ? slice_count : MAX_THREADS;
-    return asked == 0 ? 1 : asked < most ? asked : most;
-}
-
 static int add_workers(struct psc_split *split, struct psc_pass *pass)
 {
-    const size_t count = count_threads(pass->max_threads, split->starts.count);
+    const size_t count = psc_worker_count(pass->max_threads, split->starts.count);
     if (psc_array_reserve(&split->workers, count) < 0)
         return -ENOMEM;
     while (split->workers.count < count) {
@@ -174,31 +162,15 @@ static void *work(void *argument)
     return NULL;
 }
 
-/*
- * Returns how many threads there are, with the calling one: where no more can be had, those do all the work.
- * They take none of the host's signals, but a write to its stream raises what it would on its own thread.
- */
-static size_t start_threads(struct psc_split *split)
-{
-    sigset_t blocked, original;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGPIPE);
-    sigdelset(&blocked, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &blocked, &original);
-    size_t count = 1;
-    while (count < split->workers.count &&
-           pthread_create(&split->workers.items[count].thread, NULL, work, &split->workers.items[count]) == 0)
-        count++;
-    pthread_sigmask(SIG_SETMASK, &original, NULL);
-    return count;
-}
-
 int psc_split_run(struct psc_split *split, psc_slice_fn *read_slice, void *context)
 {
     PSC_DEFER_CANCEL();
     split->read_slice = read_slice;
     split->context = context;
-    const size_t count = start_threads(split);
+    size_t count = 1;
+    while (count < split->workers.count &&
+           psc_worker_start(&split->workers.items[count].thread, work, &split->workers.items[count]))
+        count++;
     work(split->workers.items);
     for (size_t i = 1; i < count; i++)
         pthread_join(split->workers.items[i].thread, NULL);

@@ -1,4 +1,4 @@
-perfscope_sources(description_in.c description_out.c pipe.c reader.c save.c scan.c stream.c writer.c)
+perfscope_sources(description_in.c description_out.c pipe.c reader.c save.c scan.c scan_ahead.c stream.c writer.c)
 if(PERFSCOPE_MINIMAL)
   perfscope_sources(pack_none.c unpack_none.c)
 else()

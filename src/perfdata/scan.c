@@ -6,6 +6,7 @@
  */
 #include "perfdata/reader.h"
 
+#include "perfdata/scan_ahead.h"
 #include "perfdata/unpack.h"
 #include "recording/notes.h"
 
@@ -18,6 +19,7 @@ struct scan {
     struct psc_window window;
     uint64_t offset; /* of the input's record at hand */
     struct psc_record record;
+    struct psc_scan_ahead ahead;
 
     struct psc_unpacker *unpacker; /* NULL before the first compressed record */
     struct psc_buffer unpacked;    /* what does not make a whole record yet */
@@ -165,6 +167,8 @@ static int take_next(struct scan *scan)
     }
 
     const struct psc_span body = {bytes + RECORD_HEADER_SIZE, window->at, false};
+    if (type == RECORD_ATTR || type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
+        psc_scan_ahead_end(&scan->ahead); /* the events or the store are about to change */
     if (type == RECORD_COMPRESSED || type == RECORD_COMPRESSED2)
         return take_compressed(scan, type, body);
     if (type == RECORD_AUXTRACE || type == RECORD_TRACING_DATA)
@@ -182,7 +186,10 @@ static int take_all(struct scan *scan, uint64_t end)
             options->progress(options->progress_context, scan->offset, end);
             next_report += REPORT_STEP;
         }
-        state = take_next(scan);
+        if (scan->offset >= psc_scan_ahead_next(&scan->ahead))
+            state = psc_scan_ahead_take(&scan->ahead, scan->recording, &scan->window, &scan->record.time);
+        else
+            state = take_next(scan);
     }
     return !state && scan->unpacked.count ? stop_at_end(scan) : state;
 }
@@ -191,7 +198,11 @@ int psc_reader_scan(struct psc_reader *reader, uint64_t begin, uint64_t end)
 {
     struct scan scan = {.reader = reader, .recording = reader->recording};
     psc_window_open(&scan.window, &reader->input, begin, end);
-    const int state = take_all(&scan, end);
+    int state =
+        psc_scan_ahead_begin(&scan.ahead, reader->recording, &scan.window, reader->options.max_threads);
+    if (!state)
+        state = take_all(&scan, end);
+    psc_scan_ahead_end(&scan.ahead);
     psc_window_release(&scan.window);
     if (!scan.unpacker) {
         reader->recording->store = reader->input;

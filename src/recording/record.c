@@ -57,6 +57,14 @@ uint64_t psc_record_lost(const struct psc_record *record)
     return take_u64(&body);
 }
 
+static void update_lost(psc_recording *recording)
+{
+    const struct psc_record_totals *totals = &recording->totals;
+    recording->facts.lost =
+        totals->hardware_lost +
+        (totals->ring_lost > totals->summary_lost ? totals->ring_lost : totals->summary_lost);
+}
+
 static void count_loss(psc_recording *recording, const struct psc_record *record)
 {
     struct psc_record_totals *totals = &recording->totals;
@@ -66,9 +74,7 @@ static void count_loss(psc_recording *recording, const struct psc_record *record
         totals->summary_lost += psc_record_lost(record);
     else
         totals->hardware_lost += psc_record_lost(record);
-    recording->facts.lost =
-        totals->hardware_lost +
-        (totals->ring_lost > totals->summary_lost ? totals->ring_lost : totals->summary_lost);
+    update_lost(recording);
 }
 
 static void count_task(struct psc_record_totals *totals, uint64_t time)
@@ -101,12 +107,47 @@ void psc_recording_count_other(psc_recording *recording, const struct psc_record
     }
 }
 
+static void add_totals(struct psc_record_totals *totals, const struct psc_record_totals *more)
+{
+    totals->values |= more->values;
+    totals->ring_lost += more->ring_lost;
+    totals->summary_lost += more->summary_lost;
+    totals->hardware_lost += more->hardware_lost;
+    totals->strays += more->strays;
+    totals->deferred += more->deferred;
+    count_task(totals, more->first_time);
+    count_task(totals, more->last_time);
+}
+
+int psc_recording_absorb(psc_recording *recording, const psc_recording *part)
+{
+    psc_recording_facts *facts = &recording->facts;
+    facts->samples += part->facts.samples;
+    facts->bytes += part->facts.bytes;
+    facts->throttled += part->facts.throttled;
+    if (part->facts.first_time && (!facts->first_time || part->facts.first_time < facts->first_time))
+        facts->first_time = part->facts.first_time;
+    if (part->facts.last_time > facts->last_time)
+        facts->last_time = part->facts.last_time;
+    add_totals(&recording->totals, &part->totals);
+    update_lost(recording);
+    PSC_EACH (event, &part->events)
+        recording->events.items[event->index].facts.samples += event->facts.samples;
+    PSC_EACH (extent, &part->extents) {
+        if (psc_array_push(&recording->extents, *extent) < 0)
+            return -ENOMEM;
+    }
+    recording->extents.last_time = part->extents.last_time;
+    return 0;
+}
+
 void psc_recording_take_repeats(psc_recording *recording, struct psc_record *last, struct psc_window *window)
 {
     if (last->type != PERF_RECORD_SAMPLE || !last->event || !last->event->time_offset || !last->time)
         return;
     struct psc_extent *extent = &recording->extents.items[recording->extents.count - 1];
-    const size_t room = MAX_EXTENT_SIZE - (extent->end - extent->begin);
+    const uint64_t block_end = (extent->begin / EXTENT_BLOCK_SIZE + 1) * EXTENT_BLOCK_SIZE;
+    const size_t room = block_end > extent->end ? block_end - extent->end : 0;
     const size_t available = psc_window_size(window) < room ? psc_window_size(window) : room;
     const struct psc_sample_header header = psc_sample_header_of(recording, last);
 

@@ -22,7 +22,7 @@ enum {
     RECORD_COMPRESSED2 = 83,
 };
 
-enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header), MAX_EXTENT_SIZE = 128 << 10 };
+enum { RECORD_HEADER_SIZE = sizeof(struct perf_event_header), EXTENT_BLOCK_SIZE = 128 << 10 };
 
 /* The time of perf's closing count of losses, which has none of its own. */
 #define PSC_END_OF_TIME UINT64_MAX
@@ -123,6 +123,9 @@ uint64_t psc_record_lost(const struct psc_record *record);
 
 void psc_recording_count_other(psc_recording *recording, const struct psc_record *record);
 
+/* Adds to `recording` what has been counted and indexed in `part`, which has the same events. */
+int psc_recording_absorb(psc_recording *recording, const psc_recording *part);
+
 /* Adds a record to the recording's totals. */
 static inline void psc_recording_count(psc_recording *recording, const struct psc_record *record)
 {
@@ -157,7 +160,7 @@ static inline int psc_extents_add(struct psc_extents *extents, const struct psc_
     const uint64_t end = offset + record->size, time = record->time;
     const bool has_fallen = time < extents->last_time, is_sideband = psc_is_sideband(record->type);
     extents->last_time = time;
-    if (!last || last->end != offset || end - last->begin > MAX_EXTENT_SIZE)
+    if (!last || last->end != offset || offset / EXTENT_BLOCK_SIZE != last->begin / EXTENT_BLOCK_SIZE)
         return psc_array_push(extents,
                               (struct psc_extent){offset, end, time, time, time, false, is_sideband});
     last->end = end;

@@ -73,8 +73,8 @@ struct psc_recorded_counter {
 };
 
 /*
- * Adjacent records, of at most MAX_EXTENT_SIZE bytes. Time order is a merge of these, and a reader can
- * begin at any of them.
+ * Adjacent records that begin in one block of EXTENT_BLOCK_SIZE bytes. Time order is a merge of these, and
+ * a reader can begin at any of them.
  */
 struct psc_extent {
     uint64_t begin, end;
