@@ -59,7 +59,7 @@ static double compare_exports(const char *self, size_t faults, const char *path)
     unlink(path);
     printf("export of %zu samples to CSV\n", samples);
     report("  million samples a second", (double)samples / median(seconds, RUNS) / 1e6);
-    report_at_least("  speed / perf script's", median(speedups, RUNS), 15);
+    report_at_least("  speed / perf script's", median(speedups, RUNS), 30);
     report_at_most("  peak memory / perf script's", peak / perf.peak_megabytes, 0.5);
     return peak;
 }
