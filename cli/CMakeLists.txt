@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 if(PERFSCOPE_MINIMAL)
-  list(REMOVE_ITEM sources annotate.c compare.c memory.c report.c)
+  list(REMOVE_ITEM sources annotate.c compare.c memory.c report.c script.c)
 else()
   list(REMOVE_ITEM sources minimal.c)
 endif()

@@ -15,9 +15,9 @@ struct command {
     int (*run)(int argc, char **argv); /* argv[0] is the command; returns the exit status */
 };
 
-extern const struct command stat_command, record_command, export_command, report_command, annotate_command,
-    memory_command, list_command, explain_command, encode_command, merge_command, compare_command,
-    diff_command, archive_command, doctor_command;
+extern const struct command stat_command, record_command, export_command, report_command, script_command,
+    annotate_command, memory_command, list_command, explain_command, encode_command, merge_command,
+    compare_command, diff_command, archive_command, doctor_command;
 
 /* NULL until one is chosen. */
 extern const struct command *running_command;

@@ -1,7 +1,6 @@
 /* perfscope export: a recording as data. */
 #include "input.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -92,7 +91,7 @@ static int check_options(const struct request *request)
         return usage_error("--values, --all-columns, --samples-only and the delimiters are for CSV");
     if (output->title && output->format != PSC_FORMAT_SVG && output->format != PSC_FORMAT_HTML)
         return usage_error("--title is for the formats svg and html");
-    if (is_csv(output) && !(output->values & WORKED_OUT_VALUES) &&
+    if (is_csv(output) && !(output->values & WORKED_OUT_VALUES) && !request->pass.functions &&
         (symbols->inlined_frames || symbols->exclude_demangling || symbols->symfs ||
          symbols->debug_directory || symbols->kallsyms))
         return usage_error(
@@ -142,10 +141,9 @@ static int write_recording(const psc_recording *recording, struct request *reque
     if (isatty(fileno(destination.stream)))
         request->pass.progress = NULL; /* it would be drawn between the rows */
     const int error = psc_recording_write(recording, destination.stream, &request->output);
-    const int status = error ? fail_in_request() : 0;
-    const bool has_whole_rows = error == -EBADMSG && is_csv(&request->output); /* up to the damage */
-    const int closed = close_destination(&destination, has_whole_rows ? 0 : status);
-    return status ? status : closed;
+    if (is_csv(&request->output))
+        return close_rows(&destination, error);
+    return close_destination(&destination, error ? fail_in_request() : 0);
 }
 
 static int run(int argc, char **argv)

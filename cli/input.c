@@ -59,6 +59,10 @@ static bool take_filter_option(psc_pass_options *pass, int option)
         append_to_list(&pass->commands, optarg);
     else if (option == OPTION_CPU || option == 'C')
         append_to_list(&pass->cpus, optarg);
+    else if (option == OPTION_MODULE)
+        append_to_list(&pass->modules, optarg);
+    else if (option == OPTION_FUNCTION)
+        append_to_list(&pass->functions, optarg);
     else if (option == OPTION_TIME)
         pass->time = optarg;
     else
@@ -84,10 +88,10 @@ bool take_input_option(struct request *request, int option)
         request->profile.by_command = true;
     else if (option == OPTION_TITLE)
         request->output.title = optarg;
-    else if (option == OPTION_INLINE)
-        request->symbols.inlined_frames = true;
-    else if (option == OPTION_NO_DEMANGLE)
-        request->symbols.exclude_demangling = true;
+    else if (option == OPTION_INLINE || option == OPTION_NO_INLINE)
+        request->symbols.inlined_frames = option == OPTION_INLINE;
+    else if (option == OPTION_DEMANGLE || option == OPTION_NO_DEMANGLE)
+        request->symbols.exclude_demangling = option == OPTION_NO_DEMANGLE;
     else if (option == OPTION_SYMFS)
         request->symbols.symfs = optarg;
     else if (option == OPTION_DEBUG_DIRECTORY)
@@ -150,6 +154,13 @@ psc_recording *read_input(const struct request *request)
 int fail_in_request(void)
 {
     return errno == EINVAL ? usage_error("%s", psc_last_error()) : fail_in_library();
+}
+
+int close_rows(struct destination *destination, int error)
+{
+    const int status = error ? fail_in_request() : 0;
+    const int closed = close_destination(destination, error == -EBADMSG ? 0 : status);
+    return status ? status : closed;
 }
 
 static void warn_of_no_samples(const psc_recording *recording, const char *name)

@@ -11,12 +11,16 @@ enum {
     OPTION_COMM,
     OPTION_CPU,
     OPTION_TIME,
+    OPTION_MODULE,
+    OPTION_FUNCTION,
     OPTION_THREADS,
     OPTION_MAX_DECOMPRESSED_SIZE,
     OPTION_WEIGHT,
     OPTION_BY_COMMAND,
     OPTION_TITLE,
     OPTION_INLINE,
+    OPTION_NO_INLINE,
+    OPTION_DEMANGLE,
     OPTION_NO_DEMANGLE,
     OPTION_SYMFS,
     OPTION_DEBUG_DIRECTORY,
@@ -32,10 +36,14 @@ enum {
     {"comms", required_argument, NULL, OPTION_COMM}, \
     {"cpu", required_argument, NULL, OPTION_CPU}, \
     {"time", required_argument, NULL, OPTION_TIME}, \
+    {"dsos", required_argument, NULL, OPTION_MODULE}, \
+    {"symbols", required_argument, NULL, OPTION_FUNCTION}, \
     {"label", required_argument, NULL, OPTION_LABEL}
 
 #define SYMBOL_OPTIONS \
     {"inline", no_argument, NULL, OPTION_INLINE}, \
+    {"no-inline", no_argument, NULL, OPTION_NO_INLINE}, \
+    {"demangle", no_argument, NULL, OPTION_DEMANGLE}, \
     {"no-demangle", no_argument, NULL, OPTION_NO_DEMANGLE}, \
     {"symfs", required_argument, NULL, OPTION_SYMFS}, \
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIRECTORY}, \
@@ -72,6 +80,8 @@ enum {
     "      --comm LIST        of threads with these names\n" \
     "      --cpu LIST         on these CPUs, such as 0,4-7\n" \
     "      --time SPAN        from START,STOP in seconds, or from a share such as 0%-10% or 10%/2\n" \
+    "      --dsos LIST        in these modules, such as libc.so.6\n" \
+    "      --symbols LIST     in these functions\n" \
     "      --label TEXT       taken under this label\n"
 
 #define PROFILE_HELP \
@@ -114,6 +124,10 @@ psc_recording *read_input(const struct request *request);
 
 /* Prints the library's message, as a usage error if the options caused it. Returns the exit status. */
 int fail_in_request(void);
+
+/* Closes a file of rows after a writer's `error`. The rows before damage are kept. Returns the exit status.
+ */
+int close_rows(struct destination *destination, int error);
 
 /* Prints the recording's warnings and frees it. Returns `status`, or a failure if the input was cut. */
 int finish_input(psc_recording *recording, const struct request *request, int status);

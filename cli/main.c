@@ -5,9 +5,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &stat_command,    &record_command,  &export_command, &report_command,  &annotate_command,
-    &memory_command,  &compare_command, &diff_command,   &archive_command, &list_command,
-    &explain_command, &encode_command,  &merge_command,  &doctor_command,
+    &stat_command,     &record_command,  &export_command,  &report_command, &script_command,
+    &annotate_command, &memory_command,  &compare_command, &diff_command,   &archive_command,
+    &list_command,     &explain_command, &encode_command,  &merge_command,  &doctor_command,
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

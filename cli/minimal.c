@@ -13,6 +13,7 @@ static int refuse(int argc, char **argv)
         .name = #command, .summary = "(not in this minimal build)", .run = refuse}
 
 LACKING(report);
+LACKING(script);
 LACKING(annotate);
 LACKING(memory);
 LACKING(compare);

@@ -1,6 +1,8 @@
 /* Options that several commands take. */
 #include "cli.h"
 
+#include "absent.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -26,6 +28,15 @@ static void *allocate_for_good(size_t size)
     return block + 1;
 }
 
+/* `argument` is the word that getopt has finished with, if any. */
+static _Noreturn void refuse_option(const char *argument)
+{
+    const char letter[] = {'-', (char)optopt, '\0'};
+    const char *option = strncmp(argument, "--", 2) == 0 ? argument : letter;
+    refuse_absent_option(option);
+    exit(usage_error("'%s' is not an option of %s", option, running_command->name));
+}
+
 int next_option(int argc, char **argv, const char *letters, const struct option *options)
 {
     struct option with_help[MAX_LONG_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
@@ -46,10 +57,8 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
     }
     if (option == ':')
         exit(usage_error("the option '%s' needs a value", argv[optind - 1]));
-    if (option == '?' && optind > before && strncmp(argv[optind - 1], "--", 2) == 0)
-        exit(usage_error("'%s' is not an option of %s", argv[optind - 1], running_command->name));
     if (option == '?')
-        exit(usage_error("'-%c' is not an option of %s", optopt, running_command->name));
+        refuse_option(optind > before ? argv[optind - 1] : "");
     return option;
 }
 

@@ -18,15 +18,20 @@ static const char help[] =
     "      --callers FUNCTION rank those that call it\n"
     "      --callees FUNCTION rank what it calls\n"
     "      --top N            this many rows, or with 0 all; default: 25 in a table, else all\n"
+    "      --percent-limit P  only the rows with at least P percent\n"
+    "  -t, --field-separator C\n"
+    "                         write CSV with this delimiter\n"
     "      --no-lines         look up no source lines, which saves reading debug information\n"
-    "  -n, --stdio            as in perf; the report is always text, with the number of samples\n" INPUT_HELP
-    "\n" FILTER_HELP "\n" PROFILE_HELP "\n" SYMBOL_HELP;
+    "  -n, --stdio, -g none, -f, --force\n"
+    "                         as in perf; here they are the default\n" INPUT_HELP "\n" FILTER_HELP
+    "\n" PROFILE_HELP "\n" SYMBOL_HELP;
 
 static const char formats[] = "table, csv, json, html";
 
 enum {
     OPTION_HTML = OPTION_AFTER_INPUT,
     OPTION_TOP,
+    OPTION_PERCENT_LIMIT,
     OPTION_NO_LINES,
     OPTION_CHILDREN,
     OPTION_NO_CHILDREN,
@@ -44,10 +49,13 @@ static const struct option options[] = {
     {"callers", required_argument, NULL, OPTION_CALLERS},
     {"callees", required_argument, NULL, OPTION_CALLEES},
     {"top", required_argument, NULL, OPTION_TOP},
+    {"percent-limit", required_argument, NULL, OPTION_PERCENT_LIMIT},
+    {"field-separator", required_argument, NULL, 't'},
+    {"force", no_argument, NULL, 'f'},
     {"no-lines", no_argument, NULL, OPTION_NO_LINES},
     {"stdio", no_argument, NULL, 'n'},
     {"show-nr-samples", no_argument, NULL, 'n'},
-    {"call-graph", required_argument, NULL, 'g'},
+    {"call-graph", optional_argument, NULL, 'g'},
     INPUT_OPTIONS,
     PROFILE_OPTIONS,
     {0},
@@ -57,6 +65,24 @@ struct choices {
     const char *page, *top;
     bool by_total;
 };
+
+static float parse_percent(const char *text)
+{
+    char *end;
+    const float percent = strtof(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 100))
+        exit(usage_error("--percent-limit takes a number from 0 to 100, not '%s'", text));
+    return percent;
+}
+
+/* As in perf, the value may be the next word, or absent. */
+static void take_call_graph(char **argv)
+{
+    const char *value = optarg ? optarg : argv[optind] ? argv[optind++] : "";
+    if (strcmp(value, "none") != 0)
+        exit(usage_error("the table has no call graphs; use --callers FUNCTION, --callees FUNCTION or "
+                         "--html FILE, or `perfscope export --format folded`"));
+}
 
 static void take_option(struct request *request, struct choices *choices, int option)
 {
@@ -76,11 +102,12 @@ static void take_option(struct request *request, struct choices *choices, int op
         choices->top = optarg;
     else if (option == OPTION_NO_LINES)
         request->symbols.exclude_lines = true;
-    else if (option == 'g' && strcmp(optarg, "none") != 0)
-        exit(usage_error(
-            "the table has no call graphs; use --callers FUNCTION, --callees FUNCTION or --html FILE"));
+    else if (option == OPTION_PERCENT_LIMIT)
+        request->profile.min_percent = parse_percent(optarg);
+    else if (option == 't')
+        request->output.delimiter = parse_delimiter("--field-separator", optarg);
     else
-        take_input_option(request, option);
+        take_input_option(request, option == 'd' ? OPTION_MODULE : option == 'S' ? OPTION_FUNCTION : option);
 }
 
 static int parse_request(struct request *request, int argc, char **argv)
@@ -88,10 +115,18 @@ static int parse_request(struct request *request, int argc, char **argv)
     psc_output *output = &request->output;
     psc_profile_options *profile = &request->profile;
     struct choices choices = {0};
-    for (int option; (option = next_option(argc, argv, INPUT_LETTERS "s:ng:", options)) != -1;)
-        take_option(request, &choices, option);
+    for (int option; (option = next_option(argc, argv, INPUT_LETTERS "s:ng::d:S:t:f", options)) != -1;) {
+        if (option == 'g')
+            take_call_graph(argv);
+        else
+            take_option(request, &choices, option);
+    }
     if (choices.by_total)
         append_to_list(&profile->keys, "total");
+    if (output->delimiter && (choices.page || (output->format && output->format != PSC_FORMAT_CSV)))
+        return usage_error("--field-separator is for CSV");
+    if (output->delimiter)
+        output->format = PSC_FORMAT_CSV;
 
     if (choices.page && (request->path || output->format))
         return usage_error("--html writes the whole page to its own file: leave out -o and --format");
@@ -101,15 +136,17 @@ static int parse_request(struct request *request, int argc, char **argv)
     }
     take_format_of_path(request, formats);
     const bool is_page = output->format == PSC_FORMAT_HTML;
-    if (is_page && (choices.top || profile->keys || profile->callers_of || profile->callees_of))
-        return usage_error(
-            "the page has all functions: leave out --top, --sort, --children, --callers and --callees");
+    if (is_page && (choices.top || profile->min_percent > 0 || profile->keys || profile->callers_of ||
+                    profile->callees_of))
+        return usage_error("the page has all functions: leave out --top, --percent-limit, --sort, "
+                           " --children, --callers and --callees");
     if (!is_page && output->title)
         return usage_error("--title is for the page that --html writes");
 
     if (choices.top)
         output->max_rows = (uint32_t)parse_number("--top", choices.top, 0, UINT32_MAX);
-    else if (output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_TABLE)
+    else if (profile->min_percent <= 0 &&
+             (output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_TABLE))
         output->max_rows = TABLE_ROWS;
     profile->rows_with_lines = output->max_rows ? output->max_rows : UINT32_MAX;
     if (output->format == PSC_FORMAT_DEFAULT)

@@ -30,6 +30,7 @@ if(NOT PERFSCOPE_MINIMAL)
   perfscope_require(zstd zstd.h libzstd-dev)
   perfscope_require(jansson jansson.h libjansson-dev)
   perfscope_require(csv csv.h libcsv-dev)
+  perfscope_require(traceevent traceevent/event-parse.h libtraceevent-dev)
   if(PERFSCOPE_X86)
     perfscope_require(Zydis Zydis/Zydis.h libzydis-dev)
     if(NOT EXISTS ${PERFSCOPE_Zydis_INCLUDE_DIR}/Zydis/Disassembler.h) # new in version 4

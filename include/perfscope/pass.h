@@ -43,7 +43,12 @@ typedef struct psc_pass_options {
 
     /** How many threads may work, the calling one among them. Default: 1. The result is the same. */
     uint32_t max_threads;
-    uint8_t reserved[4];
+    uint8_t padding[4];
+
+    /* These two are of the sampled instruction, not of its callers. The minimal build lacks them. */
+    const char *modules;   /**< Paths or file names, such as "libc.so.6,[kernel]". */
+    const char *functions; /**< Names as a profile shows them. */
+    uint8_t reserved[8];
 } psc_pass_options;
 
 PSC_END_API

@@ -27,6 +27,7 @@
 #include <perfscope/result.h>
 #include <perfscope/sample.h>
 #include <perfscope/sampler.h>
+#include <perfscope/script.h>
 #include <perfscope/symbols.h>
 #include <perfscope/tracer.h>
 #include <perfscope/value.h>

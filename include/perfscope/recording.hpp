@@ -8,6 +8,7 @@
 #include <perfscope/columns.h>
 #include <perfscope/output.hpp>
 #include <perfscope/recording.h>
+#include <perfscope/script.h>
 
 #include <optional>
 #include <string_view>
@@ -182,6 +183,12 @@ public:
         std::vector<std::string> missing = write(out.stream(), options);
         out.commit();
         return missing;
+    }
+
+    /** As the text of `perf script`. */
+    void write_script(std::FILE *out, psc_script_options options = {}) const
+    {
+        check(psc_recording_write_script(get(), out, sized(options)));
     }
 
     /** The CSV's columns as an Arrow C stream, which the caller releases. */

@@ -11,6 +11,7 @@ perfscope_sources(memory_columns.c memory_csv.c memory_json.c memory_layout.c me
                   memory_table.c memory_view.c memory_write.c)
 perfscope_sources(annotation_table.c annotation_write.c)
 perfscope_sources(compare_flame_graph.c compare_write.c flame_boxes.c)
+perfscope_sources(script.c script_code.c script_data_source.c script_fields.c script_records.c tracepoints.c)
 
 include(embed.cmake)
 perfscope_embed(page/page.html page/page.css page/page.js page/profile.html page/profile.css page/profile.js)

@@ -30,7 +30,7 @@ void psc_write_recording_members(struct psc_json *json, const psc_profile *profi
 
 static inline size_t psc_rows_to_write(const struct psc_event_profile *event, const psc_output *output)
 {
-    const size_t all = event->ranking.count;
+    const size_t all = event->rows_above_limit;
     return output->max_rows && output->max_rows < all ? output->max_rows : all;
 }
 

@@ -81,7 +81,10 @@ static void write_heading(const psc_profile *profile, const struct psc_event_pro
 {
     const psc_profile_event *summary = &event->summary;
     psc_plain_string(text, summary->name);
-    psc_text_printf(text, ": %" PRIu64 " sample%s", summary->samples, summary->samples == 1 ? "" : "s");
+    psc_text_printf(text, ": %" PRIu64, summary->samples);
+    if (summary->samples != event->recorded_samples)
+        psc_text_printf(text, " of %" PRIu64, event->recorded_samples);
+    psc_text_string(text, event->recorded_samples == 1 ? " sample" : " samples");
     if (strcmp(summary->unit, "nanoseconds") == 0)
         psc_text_printf(text, ", %.3f s of CPU time", (double)summary->weight / 1e9);
     else if (event->weighting != PSC_WEIGH_SAMPLES)

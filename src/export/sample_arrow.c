@@ -193,8 +193,7 @@ static int fill_batch(struct sample_stream *stream, size_t *rows)
         if (!record) {
             stream->has_ended = true;
             const int error = psc_pass_error(stream->pass);
-            return error ? error
-                         : psc_sample_layout_tell_warnings(stream->pass, stream->warn, stream->warn_context);
+            return error ? error : psc_pass_tell_warnings(stream->pass, stream->warn, stream->warn_context);
         }
         int error = *rows == capacity ? make_room(stream, &capacity) : 0;
         if (error || (error = set_row(stream, *rows, record)))

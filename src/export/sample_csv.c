@@ -126,7 +126,7 @@ int psc_csv_write(const psc_recording *recording, FILE *out, const psc_output *o
     struct psc_split *split = pass ? psc_split_new(pass) : NULL;
     int error = split ? write_split(split, out, output) : psc_negative_errno();
     if (!error)
-        error = psc_sample_layout_tell_warnings(pass, output->warn, output->warn_context);
+        error = psc_pass_tell_warnings(pass, output->warn, output->warn_context);
     psc_split_free(split);
     psc_pass_free(pass);
     return error;

@@ -162,13 +162,3 @@ const psc_sample *psc_sample_layout_provide(struct psc_sample_layout *layout, co
     }
     return &layout->completed;
 }
-
-int psc_sample_layout_tell_warnings(const struct psc_pass *pass, psc_warning_fn *warn, void *context)
-{
-    struct warnings warnings = {0};
-    const int error = warn ? psc_pass_warnings(pass, &warnings) : 0;
-    for (size_t i = 0; warn && !error && i < warnings.count; i++)
-        warn(context, warnings.items[i]);
-    psc_warnings_release(&warnings);
-    return error;
-}

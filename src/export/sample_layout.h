@@ -36,9 +36,6 @@ void psc_sample_layout_release(struct psc_sample_layout *layout);
 /* Fills the layout's `cells`. Returns `record` with what the providers added to it, or NULL. */
 const psc_sample *psc_sample_layout_provide(struct psc_sample_layout *layout, const psc_sample *record);
 
-/* Tells `warn`, unless it is NULL, the warnings of a pass that has ended. */
-int psc_sample_layout_tell_warnings(const struct psc_pass *pass, psc_warning_fn *warn, void *context);
-
 /* The struct that has the column's field; NULL where the cell is empty. */
 static inline const void *psc_column_part(const psc_sample *record, const struct psc_column *column)
 {

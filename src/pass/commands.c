@@ -26,7 +26,7 @@ static struct psc_thread_command *find(const struct psc_commands *commands, pid_
 const char *psc_commands_get(const struct psc_commands *commands, pid_t thread)
 {
     const struct psc_thread_command *found = find(commands, thread);
-    return found ? found->command : thread == 0 ? "[idle]" : "[unnamed]";
+    return found ? found->command : NULL;
 }
 
 int psc_commands_update(struct psc_commands *commands, const psc_task *task, const char *name)

@@ -21,7 +21,7 @@ struct psc_commands {
 /* `name` stands for that of `task`, and must outlive `commands`. */
 int psc_commands_update(struct psc_commands *commands, const psc_task *task, const char *name);
 
-/* Never NULL. */
+/* NULL if it is not known. */
 const char *psc_commands_get(const struct psc_commands *commands, pid_t thread);
 
 /* Forgets every thread, and may be used again. */

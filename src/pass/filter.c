@@ -81,6 +81,9 @@ static int check_values(const struct psc_filter *filter, const psc_recording_fac
     if (missing & PSC_CPU_ID)
         return psc_fail(ENODATA,
                         "cannot filter by CPU: the samples do not have it; record with --sample-cpu");
+    if (missing & PSC_LOGICAL_INSTRUCTION_POINTER)
+        return psc_fail(ENODATA,
+                        "cannot filter by module or function: the samples have no instruction pointer");
     if (missing & (PSC_THREAD_ID | PSC_TIMESTAMP))
         return psc_fail(ENODATA, "cannot filter by %s: the samples do not have it",
                         missing & PSC_THREAD_ID ? "thread, process or command" : "time");
@@ -93,8 +96,11 @@ int psc_filter_init(struct psc_filter *filter, const psc_recording *recording,
     const psc_recording_facts *facts = psc_recording_describe(recording);
     filter->values = (options->event ? PSC_EVENT_NAME : 0) | (options->label ? PSC_LABEL : 0) |
                      (options->tids || options->pids || options->commands ? PSC_THREAD_ID : 0) |
-                     (options->cpus ? PSC_CPU_ID : 0) | (options->time ? PSC_TIMESTAMP : 0);
-    if ((options->label && !(filter->label = psc_strdup(options->label))) ||
+                     (options->cpus ? PSC_CPU_ID : 0) | (options->time ? PSC_TIMESTAMP : 0) |
+                     (options->modules || options->functions ? PSC_LOGICAL_INSTRUCTION_POINTER : 0);
+    if ((options->modules && !(filter->modules = psc_strdup(options->modules))) ||
+        (options->functions && !(filter->functions = psc_strdup(options->functions))) ||
+        (options->label && !(filter->label = psc_strdup(options->label))) ||
         (options->tids && parse_ids(&filter->threads, options->tids, "thread") < 0) ||
         (options->pids && parse_ids(&filter->processes, options->pids, "process") < 0) ||
         (options->commands && parse_commands(filter, options->commands) < 0) ||
@@ -109,6 +115,8 @@ void psc_filter_release(struct psc_filter *filter)
 {
     free(filter->event);
     free(filter->label);
+    free(filter->modules);
+    free(filter->functions);
     PSC_EACH (name, &filter->commands)
         free(*name);
     psc_array_release(&filter->commands);
@@ -154,8 +162,32 @@ bool psc_filter_accepts(const struct psc_filter *filter, const psc_sample *recor
         ((filter->event && strcmp(record->event_name, filter->event) != 0) ||
          (filter->label && !psc_label_matches(record->label, filter->label))))
         return false;
-    return psc_sample_has(record, filter->values & ~(PSC_EVENT_NAME | PSC_LABEL)) &&
+    return psc_sample_has(record, filter->values & (PSC_THREAD_ID | PSC_CPU_ID | PSC_TIMESTAMP)) &&
            has_time(filter, record->timestamp) && has_id(&filter->threads, record->thread_id) &&
            has_id(&filter->processes, record->process_id) && has_command(filter, command) &&
            (!filter->cpus.count || psc_cpu_list_has(&filter->cpus, (int)record->cpu_id));
+}
+
+/* The list is not split, since the name of a C++ template has commas of its own. */
+static bool is_listed(const char *list, const char *name)
+{
+    const size_t length = strlen(name);
+    for (const char *at = list; length && (at = strstr(at, name)); at++) {
+        if ((at == list || at[-1] == ',') && (!at[length] || at[length] == ','))
+            return true;
+    }
+    return false;
+}
+
+static bool has_module(const char *list, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return is_listed(list, path) || (slash && is_listed(list, slash + 1)) ||
+           (strcmp(path, "[kernel]") == 0 && is_listed(list, "[kernel.kallsyms]"));
+}
+
+bool psc_filter_accepts_frame(const struct psc_filter *filter, const psc_frame *frame)
+{
+    return (!filter->modules || has_module(filter->modules, frame->module)) &&
+           (!filter->functions || (frame->function && is_listed(filter->functions, frame->function)));
 }

@@ -7,6 +7,7 @@
 #include "pass/time_spans.h"
 
 #include <perfscope/pass.h>
+#include <perfscope/symbols.h>
 
 /* A PSC_ARRAY, ascending. */
 struct psc_id_list {
@@ -18,6 +19,7 @@ struct psc_id_list {
 struct psc_filter {
     uint64_t values; /* those that it reads: 0 if no filter is set */
     char *event, *label;
+    char *modules, *functions; /* the lists as they were given */
     struct psc_id_list threads, processes;
     PSC_ARRAY(char *) commands;
     struct cpu_list cpus;
@@ -31,6 +33,9 @@ void psc_filter_release(struct psc_filter *filter);
 
 /* `command` is the name of the record's thread. It is needed only with a filter by commands. */
 bool psc_filter_accepts(const struct psc_filter *filter, const psc_sample *record, const char *command);
+
+/* The rest of the filter, for the place of a sample's instruction. */
+bool psc_filter_accepts_frame(const struct psc_filter *filter, const psc_frame *frame);
 
 /* Fails with ENOENT and a message that lists the events that have samples. */
 int psc_fail_unknown_event(const psc_recording *recording, const char *name);

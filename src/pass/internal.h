@@ -15,6 +15,7 @@ struct psc_pass {
     const struct psc_filter *filter; /* its own, or that of the pass that it helps */
     uint64_t sample_count;           /* those given out */
     int error;
+    bool gives_rejected;
 
     struct psc_pass_needs needs;
     psc_recording *recording;
@@ -29,9 +30,6 @@ struct psc_pass {
     struct warnings helpers_warnings;
 };
 
-/* A pass with the same filters and needs, for another thread. `pass` must outlive it. */
-struct psc_pass *psc_pass_new_helper(const struct psc_pass *pass);
-
 /* Limits what psc_pass_next() gives to these times, which lie after those of the slice before. */
 void psc_pass_set_slice(struct psc_pass *pass, uint64_t first_time, uint64_t last_time);
 
@@ -43,6 +41,7 @@ struct psc_resolver_calls {
     void (*rewind)(struct psc_resolver *resolver);
     const struct psc_symbols_options *(*options)(const struct psc_resolver *resolver);
     const struct warnings *(*warnings)(const struct psc_resolver *resolver);
+    const psc_frame *(*sampled_frame)(struct psc_resolver *resolver, const psc_sample *sample);
 };
 
 extern const struct psc_resolver_calls psc_resolver_calls;

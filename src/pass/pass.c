@@ -54,6 +54,7 @@ struct psc_pass *psc_pass_new(const psc_recording *recording, const psc_pass_opt
     pass->progress_context = chosen.progress_context;
     pass->max_threads = chosen.max_threads;
     pass->error = psc_filter_init(&pass->own_filter, recording, &chosen);
+    pass->needs.has_resolver |= chosen.modules || chosen.functions;
     return start(pass, chosen.symbols);
 }
 
@@ -111,12 +112,31 @@ static int apply_change(struct psc_pass *pass)
     return pass->resolver ? psc_resolver_calls.update(pass->resolver, record) : 0;
 }
 
-static bool is_accepted(const struct psc_pass *pass, const psc_sample *record)
+static bool passes_filter(struct psc_pass *pass, const psc_sample *record)
 {
     const struct psc_filter *filter = pass->filter;
-    return !filter->values || record->kind & CHANGE_KINDS ||
-           psc_filter_accepts(filter, record,
-                              filter->commands.count ? psc_pass_command(pass, record->thread_id) : NULL);
+    if (!psc_filter_accepts(filter, record,
+                            filter->commands.count ? psc_pass_command(pass, record->thread_id) : NULL))
+        return false;
+    if (record->kind != PSC_RECORD_SAMPLE || !(filter->modules || filter->functions))
+        return true;
+    const psc_frame *frame = psc_resolver_calls.sampled_frame(pass->resolver, record);
+    if (!frame)
+        pass->error = psc_negative_errno();
+    return frame && psc_filter_accepts_frame(filter, frame);
+}
+
+bool psc_pass_accepts(struct psc_pass *pass, const psc_sample *record)
+{
+    const bool is_accepted =
+        !pass->filter->values || record->kind & CHANGE_KINDS || passes_filter(pass, record);
+    pass->sample_count += is_accepted && record->kind == PSC_RECORD_SAMPLE;
+    return is_accepted;
+}
+
+void psc_pass_give_rejected(struct psc_pass *pass)
+{
+    pass->gives_rejected = true;
 }
 
 const psc_sample *psc_pass_next(struct psc_pass *pass)
@@ -133,10 +153,9 @@ const psc_sample *psc_pass_next(struct psc_pass *pass)
             break;
         if (record->kind & CHANGE_KINDS)
             pass->change = record;
-        if (time >= pass->first_time && record->kind & pass->needs.kinds && is_accepted(pass, record)) {
-            pass->sample_count += record->kind == PSC_RECORD_SAMPLE;
+        if (time >= pass->first_time && record->kind & pass->needs.kinds &&
+            (pass->gives_rejected || psc_pass_accepts(pass, record)))
             return record;
-        }
     }
     return NULL;
 }
@@ -164,9 +183,20 @@ struct psc_resolver *psc_pass_resolver(const struct psc_pass *pass)
     return pass->resolver;
 }
 
-const char *psc_pass_command(const struct psc_pass *pass, pid_t thread)
+const psc_cursor *psc_pass_cursor(const struct psc_pass *pass)
+{
+    return pass->cursor;
+}
+
+const char *psc_pass_known_command(const struct psc_pass *pass, pid_t thread)
 {
     return psc_commands_get(&pass->commands, thread);
+}
+
+const char *psc_pass_command(const struct psc_pass *pass, pid_t thread)
+{
+    const char *command = psc_commands_get(&pass->commands, thread);
+    return command ? command : thread == 0 ? "[idle]" : "[unnamed]";
 }
 
 const char *psc_pass_intern(struct psc_pass *pass, const char *text)
@@ -178,7 +208,7 @@ void psc_pass_widen_times(const struct psc_pass *pass, uint64_t *first_time, uin
 {
     const struct psc_record_totals *totals = &pass->recording->totals;
     const psc_recording_facts *facts = &pass->recording->facts;
-    if (pass->filter->values & ~PSC_EVENT_NAME || !*last_time)
+    if (pass->filter->values & ~(PSC_EVENT_NAME | PSC_LOGICAL_INSTRUCTION_POINTER) || !*last_time)
         return;
     *first_time =
         totals->first_time && totals->first_time < facts->first_time ? totals->first_time : facts->first_time;
@@ -194,6 +224,8 @@ static int warn_of_no_samples(const struct psc_pass *pass, struct warnings *warn
     if (pass->filter->values == PSC_LABEL)
         return psc_warn(warnings,
                         "no sample has that label; export --values label shows those that there are");
+    if (pass->filter->values == PSC_LOGICAL_INSTRUCTION_POINTER)
+        return psc_warn(warnings, "no sample is in that module or function; give names as report shows them");
     if (pass->filter->values == PSC_TIMESTAMP)
         return psc_warn(warnings, "no sample is in that span of time; they are from %.6f to %.6f seconds",
                         (double)facts->first_time / 1e9, (double)facts->last_time / 1e9);
@@ -217,4 +249,14 @@ int psc_pass_warnings(const struct psc_pass *pass, struct warnings *warnings)
     if (warnings->count > before) /* the order in which threads met the binaries is chance */
         qsort(warnings->items + before, warnings->count - before, sizeof *warnings->items, compare_strings);
     return warn_of_no_samples(pass, warnings);
+}
+
+int psc_pass_tell_warnings(const struct psc_pass *pass, psc_warning_fn *warn, void *context)
+{
+    struct warnings warnings = {0};
+    const int error = warn ? psc_pass_warnings(pass, &warnings) : 0;
+    for (size_t i = 0; warn && !error && i < warnings.count; i++)
+        warn(context, warnings.items[i]);
+    psc_warnings_release(&warnings);
+    return error;
 }

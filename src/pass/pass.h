@@ -28,6 +28,9 @@ struct psc_pass_needs {
 /* `options` are the user's, and may be NULL. The pass copies them and retains the recording. */
 struct psc_pass *psc_pass_new(const psc_recording *recording, const psc_pass_options *options,
                               const struct psc_pass_needs *needs);
+
+/* A pass with the same filters and needs, from the start. `pass` must outlive it. */
+struct psc_pass *psc_pass_new_helper(const struct psc_pass *pass);
 void psc_pass_free(struct psc_pass *pass);
 
 /* A second pass with the same filters and symbol options. It leaves `pass` alone, which must outlive it. */
@@ -43,6 +46,10 @@ uint64_t psc_pass_filtered_values(const struct psc_pass *pass);
  */
 const psc_sample *psc_pass_next(struct psc_pass *pass);
 
+/* Has psc_pass_next() give what the filters reject too. The reader then asks them, once for each record. */
+void psc_pass_give_rejected(struct psc_pass *pass);
+bool psc_pass_accepts(struct psc_pass *pass, const psc_sample *record);
+
 /* 0, or the failure that ended the pass early. */
 int psc_pass_error(const struct psc_pass *pass);
 
@@ -51,11 +58,17 @@ int psc_pass_rewind(struct psc_pass *pass);
 
 const psc_recording *psc_pass_recording(const struct psc_pass *pass);
 
+/* At the latest record. */
+const psc_cursor *psc_pass_cursor(const struct psc_pass *pass);
+
 /* With the address spaces as they are at the latest record. It belongs to the pass. */
 struct psc_resolver *psc_pass_resolver(const struct psc_pass *pass);
 
 /* What the thread is called at the latest record: "[unnamed]" if unknown. It lasts as long as the pass. */
 const char *psc_pass_command(const struct psc_pass *pass, pid_t thread);
+
+/* The same, but NULL if unknown. */
+const char *psc_pass_known_command(const struct psc_pass *pass, pid_t thread);
 
 /* A copy of `text` that lasts as long as the pass, and is the same for the same text. NULL for lack of
  * memory. */
@@ -67,5 +80,8 @@ void psc_pass_widen_times(const struct psc_pass *pass, uint64_t *first_time, uin
 
 /* Appends why names were missing so far, and says so if the filters have let no sample through. */
 int psc_pass_warnings(const struct psc_pass *pass, struct warnings *warnings);
+
+/* Gives the same to `warn`, which may be NULL. */
+int psc_pass_tell_warnings(const struct psc_pass *pass, psc_warning_fn *warn, void *context);
 
 #endif

@@ -23,7 +23,8 @@ static struct psc_event_profile describe_event(const psc_recorded_event *recorde
                     .unit = unit_of(recorded, weighting),
                     .user_only = recorded->user_only,
                     .has_callers = recorded->values & (PSC_CALLCHAIN | PSC_USER_STACK)},
-        .weighting = weighting};
+        .weighting = weighting,
+        .recorded_samples = recorded->samples};
 }
 
 struct event_key {
@@ -50,6 +51,8 @@ static int add_event(psc_profile *profile, struct map *by_name, struct psc_event
         event.first_of_name = (uint32_t)index;
         if (psc_map_add(by_name, hash, index) < 0)
             return -ENOMEM;
+    } else {
+        profile->events.items[event.first_of_name].recorded_samples += event.recorded_samples;
     }
     return psc_array_push(&profile->events, event);
 }
@@ -189,6 +192,9 @@ static int take_options(const psc_recording *recording, const psc_profile_option
     unsigned *keys = &profile->keys;
     profile->rows_with_lines = options->rows_with_lines;
     profile->by_command = options->by_command;
+    profile->min_percent = options->min_percent;
+    if (!(options->min_percent >= 0 && options->min_percent <= 100))
+        return psc_fail(EINVAL, "the least share of a row must be from 0 to 100 percent");
     if ((unsigned)options->weighting > PSC_WEIGH_LATENCY)
         return psc_fail(EINVAL, "%d is not a psc_weighting", (int)options->weighting);
     if (psc_keys_parse(options->keys, keys, &profile->by_total) < 0)

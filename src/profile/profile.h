@@ -49,14 +49,16 @@ struct psc_call_tree {
 
 struct psc_event_profile {
     psc_profile_event summary;
-    psc_weighting weighting; /* never the default */
-    uint32_t first_of_name;  /* while reading: the event that takes the samples of this one */
+    psc_weighting weighting;   /* never the default */
+    uint32_t first_of_name;    /* while reading: the event that takes the samples of this one */
+    uint64_t recorded_samples; /* before the filters */
     struct psc_stack_tree stacks;
     struct psc_timelines timelines;
 
     struct psc_call_tree tree;  /* of functions */
     struct psc_call_tree other; /* holds the rows of a ranking by other keys, or of callers or callees */
     PSC_ARRAY(const psc_function *) ranking;
+    size_t rows_above_limit;
 };
 
 static inline size_t psc_row_index(const struct psc_call_tree *tree, const psc_function *function)
@@ -70,6 +72,7 @@ struct psc_profile {
     struct psc_resolver *resolver;
     unsigned keys;
     uint32_t rows_with_lines;
+    float min_percent;
     bool by_command, by_total;
     const char *callers_of, *callees_of;
     PSC_ARRAY(struct psc_event_profile) events;

@@ -104,9 +104,13 @@ int psc_profile_rank(const psc_profile *profile, struct psc_event_profile *event
             psc_array_push(&event->ranking, &row->function) < 0)
             return -ENOMEM;
     }
+    const bool by_total = profile->by_total || has_focus;
     if (event->ranking.count)
         qsort(event->ranking.items, event->ranking.count, sizeof *event->ranking.items,
-              profile->by_total || has_focus ? compare_total_first : compare_self_first);
+              by_total ? compare_total_first : compare_self_first);
+    const double least = (double)profile->min_percent / 100 * (double)event->summary.weight;
+    PSC_EACH (row, &event->ranking)
+        event->rows_above_limit += (double)(by_total ? (*row)->total : (*row)->self) >= least;
     event->summary.function_count = event->ranking.count;
     return 0;
 }

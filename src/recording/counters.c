@@ -182,6 +182,19 @@ static struct reading take_reading(uint64_t format, struct psc_span *tail)
     return reading;
 }
 
+bool psc_record_member_count(const psc_recording *recording, const struct psc_record *sample, size_t index,
+                             struct psc_member_count *member)
+{
+    struct psc_span tail = {sample->bytes + sample->event->head_size, sample->bytes + sample->size, false};
+    const struct reading reading = take_reading(sample->event->attr.read_format, &tail);
+    if (tail.is_overrun || index >= reading.member_count)
+        return false;
+    const uint8_t *at = reading.members + index * reading.member_size;
+    const uint64_t id = load_u64(at + reading.id_offset);
+    *member = (struct psc_member_count){psc_recording_find_event(recording, id), id, load_u64(at)};
+    return true;
+}
+
 static void set_count(psc_value *value, const struct psc_recorded_counter *counter, uint64_t count,
                       const struct reading *reading)
 {

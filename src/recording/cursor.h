@@ -22,6 +22,12 @@ static inline uint64_t psc_cursor_time(const psc_cursor *cursor)
     return cursor->merge.current.record.time;
 }
 
+/* The stored form of the latest record, unless that is a sample with nothing after its period. */
+static inline const struct psc_record *psc_cursor_record(const psc_cursor *cursor)
+{
+    return &cursor->merge.current.record;
+}
+
 /*
  * Decodes the record that `merge` gave last. NULL if it is not wanted, or has failed the merge.
  * Every record must pass through here: some change the meaning of later ones.

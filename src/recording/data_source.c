@@ -133,6 +133,7 @@ void psc_decode_data_source(struct psc_decoder *decoder, uint64_t word)
                                  : op & PERF_MEM_OP_STORE  ? PSC_ACCESS_STORE
                                  : op & PERF_MEM_OP_PFETCH ? PSC_ACCESS_SW_PREFETCH
                                                            : PSC_ACCESS_UNKNOWN;
+    decoder->data_source = word;
     if (!type && !level_of(bits_of(word, PERF_MEM_LVL_SHIFT, 14), bits_of(word, PERF_MEM_LVLNUM_SHIFT, 4)))
         return; /* not a memory access */
 

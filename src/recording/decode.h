@@ -32,6 +32,7 @@ struct psc_decoder {
     struct psc_labels labels;
     uint64_t losses_told; /* by rings, and not yet set off against perf's closing count */
 
+    uint64_t data_source; /* of the last sample that had one, even if it names no access */
     psc_instruction instruction;
     psc_data_access data_access;
     psc_transaction transaction;
@@ -78,6 +79,16 @@ void psc_access_set_level(psc_data_access *access, psc_memory_level level);
 
 /* `hops` as the kernel has it: 0 for unknown, then core, node, socket and board. */
 void psc_access_set_remote(psc_data_access *access, psc_flag is_remote, unsigned hops);
+
+/* A counter that was read into a sample. */
+struct psc_member_count {
+    const struct psc_evsel *event; /* NULL if it is not known */
+    uint64_t id, count;
+};
+
+/* Of a sample with PERF_SAMPLE_READ and PERF_FORMAT_ID. False past the last. */
+bool psc_record_member_count(const psc_recording *recording, const struct psc_record *sample, size_t index,
+                             struct psc_member_count *member);
 
 int psc_readings_init(struct psc_readings *readings, const psc_recording *recording);
 void psc_readings_release(struct psc_readings *readings);
