@@ -64,6 +64,8 @@ static void add_level(struct words *words, uint64_t word)
     add_bits(words, hops ? 0 : level & ~(uint32_t)(HIT | MISS), flags);
     if (number)
         add_item(words, numbers[number]);
+    if (hops) /* it stands for the level */
+        words->part = 0;
     end_part(words, level);
 }
 

@@ -73,7 +73,7 @@ def test_data_sources_and_page_sizes_have_perfs_words(both, tmp_path):
     ours, theirs = both(path, "-F", "phys_addr,data_page_size,code_page_size")
     assert ours == theirs
     ours, theirs = both(path, "-F", "data_src")
-    assert [line[:99].rstrip() for line in ours] == [line.rstrip() for line in theirs]  # perf cuts them there
+    assert [line[:99].rstrip() for line in ours] == [line.rstrip() for line in theirs]  # perf cuts there
 
 
 def in_program(lines):
@@ -100,8 +100,8 @@ def test_each_counter_of_a_group_has_its_own_line(perf, run, both, make, tmp_pat
 def test_tracepoints_print_by_their_formats(build, run, both, tmp_path):
     if run(*WITH_TRACEFS, "test", "-r", "/sys/kernel/tracing/events/sched", status=None).returncode:
         pytest.skip("this user cannot mount tracefs")
-    done = run(*WITH_TRACEFS, build / "perfscope", "record", "-e", "sched:sched_switch,sched:sched_process_exit",
-               "-R", "-o", tmp_path / "t.data", "sleep", "0.01", status=None)
+    done = run(*WITH_TRACEFS, build / "perfscope", "record", "-R", "-o", tmp_path / "t.data",
+               "-e", "sched:sched_switch,sched:sched_process_exit", "sleep", "0.01", status=None)
     if done.returncode and "perf_event_open" in done.stderr:
         pytest.skip("tracepoints cannot be opened here")
     ours, theirs = both(tmp_path / "t.data")
