@@ -58,9 +58,11 @@ int sample_with_ptrace(const struct sampling *sampling, struct workload *workloa
     if (workload->config.pids == &workload->child && workload->config.child_threads)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
     workload->keeps_zombie = true; /* for its CPU time */
-    int status = sampling->delay_ms ? release_and_delay(sampling, workload) : 0;
+    int status = sampling->delay_ms ? release_and_delay(sampling, workload, &(bool){0}) : 0;
     if (status)
         return status;
+    if (workload->zombie && workload->config.pids == &workload->child) /* it ended within the delay */
+        workload->config.pids = &workload->zombie;
     const uint64_t values = strncmp(sampling->events, "memory", strlen("memory")) == 0
                                 ? sampling->values | BASIC_VALUES | PSC_USER_REGISTERS
                                 : sampling->values;

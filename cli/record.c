@@ -1,8 +1,10 @@
 #include "record_absent.h"
+#include "sampled_events.h"
 #include "sampling.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +16,9 @@ enum {
     OPTION_USER_REGISTERS,
     OPTION_ALL_USER,
     OPTION_ALL_KERNEL,
+    OPTION_KERNEL_CALLCHAINS,
+    OPTION_STRICT_FREQUENCY,
+    OPTION_ALWAYS_SO,        /* perf's users ask for what is done anyway */
     OPTION_FIRST_VALUE_FLAG, /* and those after it, in the order of `value_flags` */
 };
 
@@ -51,6 +56,7 @@ static const char help[] =
     "  -c, --count N          one sample in N events; for the clocks, nanoseconds\n"
     "  -F, --freq HZ          so many samples a second, or 'max' (default: 4000 for clocks and\n"
     "                         hardware events; other events are sampled every time)\n"
+    "      --strict-freq      fail if -F is above the kernel's limit, instead of lowering it\n"
     "  -o, --output FILE      where to record (default: perf.data); '-' for standard output. %r, %h\n"
     "                         and %p become the MPI rank, host and pid. The last file stays as FILE.old\n"
     "  -z, --compression-level[=N]  compress with zstd (default: level 1)\n"
@@ -61,11 +67,12 @@ static const char help[] =
     "                         logical_instruction_pointer); the options below add to it\n"
     "  -g                     callchains, unwound while recording; they need no frame pointers\n"
     "      --call-graph HOW   callchains as perf takes them: fp[,DEPTH], dwarf[,STACK_BYTES] or lbr\n"
+    "      --kernel-callchains  with -g, only the kernel's part\n"
     "  -d, --data             data addresses and their source\n"
     "  -W, --weight           latencies\n"
     "  -b, --branch-any       the latest taken branches\n"
     "  -j, --branch-filter LIST  those of a kind, such as any_call,u\n"
-    "      --counters LIST    events and metrics to read at each sample\n"
+    "      --counters LIST    events and metrics to read at each sample; or write -e '{a,b}:S'\n"
     "      --user-regs[=LIST] user-space registers (default: all general ones)\n"
     "  -I, --intr-regs[=LIST] registers at the interrupt\n"
     "  -T, --timestamp, -P, --period, -R, --raw-samples, --sample-cpu, --sample-identifier,\n"
@@ -75,6 +82,8 @@ static const char help[] =
     "  -m, --mmap-pages N     pages in each ring, or a size such as 4M\n" TARGET_HELP
     "      --event-file FILE  add the events and metrics of a file\n"
     "  -N, --no-buildid-cache keep no copies of the sampled binaries in ~/.debug\n"
+    "  -B, --no-buildid       the same\n"
+    "      --buildid-all, --buildid-mmap, --no-bpf-event  always so, and taken for perf's sake\n"
     "  -q, --quiet            print nothing but errors\n"
     "  -v, --verbose          print what is asked of the kernel\n";
 
@@ -151,6 +160,9 @@ static bool take_value_option(struct request *request, int option)
     case 'g':
         request->sampling.values |= PSC_CALLCHAIN;
         break;
+    case OPTION_KERNEL_CALLCHAINS:
+        options->exclude_user_callchain = true;
+        break;
     case OPTION_CALL_GRAPH:
         request->call_graph = optarg;
         break;
@@ -190,10 +202,11 @@ static bool take_value_option(struct request *request, int option)
     return true;
 }
 
-static void take_option(struct request *request, int option)
+static bool take_trigger_option(struct request *request, int option)
 {
     switch (option) {
     case 'e':
+        refuse_absent_event_term(optarg);
         append_to_list(&request->sampling.events, optarg);
         break;
     case 'c':
@@ -204,6 +217,18 @@ static void take_option(struct request *request, int option)
         request->sampling.trigger.frequency =
             request->sampling.wants_highest_frequency ? INT32_MAX : parse_number("-F", optarg, 1, INT32_MAX);
         break;
+    case OPTION_STRICT_FREQUENCY:
+        request->sampling.has_strict_frequency = true;
+        break;
+    default:
+        return false;
+    }
+    return true;
+}
+
+static void take_option(struct request *request, int option)
+{
+    switch (option) {
     case 'o':
         request->output = optarg;
         break;
@@ -228,6 +253,9 @@ static void take_option(struct request *request, int option)
     case OPTION_ALL_KERNEL:
         request->sampling.target.exclude_user = true;
         break;
+    case OPTION_ALWAYS_SO:
+        break;
+    case 'B':
     case 'N':
         request->sampling.options.cache_binaries = false;
         break;
@@ -238,56 +266,66 @@ static void take_option(struct request *request, int option)
         request->sampling.target.debug = stderr;
         break;
     default:
-        if (!take_value_option(request, option) && !take_target_option(&request->sampling.target, option))
+        if (!take_trigger_option(request, option) && !take_value_option(request, option) &&
+            !take_target_option(&request->sampling.target, option))
             take_catalog_option(&request->sampling.catalog, option);
     }
 }
 
+static const struct option named_options[] = {
+    {"event", required_argument, NULL, 'e'},
+    {"count", required_argument, NULL, 'c'},
+    {"freq", required_argument, NULL, 'F'},
+    {"output", required_argument, NULL, 'o'},
+    {"values", required_argument, NULL, OPTION_VALUES},
+    {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
+    {"data", no_argument, NULL, 'd'},
+    {"weight", no_argument, NULL, 'W'},
+    {"branch-any", no_argument, NULL, 'b'},
+    {"branch-filter", required_argument, NULL, 'j'},
+    {"counters", required_argument, NULL, OPTION_COUNTERS},
+    {"user-regs", optional_argument, NULL, OPTION_USER_REGISTERS},
+    {"intr-regs", optional_argument, NULL, 'I'},
+    {"clockid", required_argument, NULL, 'k'},
+    {"mmap-pages", required_argument, NULL, 'm'},
+    {"event-file", required_argument, NULL, OPTION_EVENT_FILE},
+    {"verbose", no_argument, NULL, 'v'},
+    {"no-buildid-cache", no_argument, NULL, 'N'},
+    {"quiet", no_argument, NULL, 'q'},
+    {"timestamp", no_argument, NULL, 'T'},
+    {"period", no_argument, NULL, 'P'},
+    {"raw-samples", no_argument, NULL, 'R'},
+    {"compression-level", optional_argument, NULL, 'z'},
+    {"delay", required_argument, NULL, 'D'},
+    {"no-inherit", no_argument, NULL, 'i'},
+    {"all-user", no_argument, NULL, OPTION_ALL_USER},
+    {"all-kernel", no_argument, NULL, OPTION_ALL_KERNEL},
+    {"kernel-callchains", no_argument, NULL, OPTION_KERNEL_CALLCHAINS},
+    {"strict-freq", no_argument, NULL, OPTION_STRICT_FREQUENCY},
+    {"no-buildid", no_argument, NULL, 'B'},
+    {"buildid-all", no_argument, NULL, OPTION_ALWAYS_SO},
+    {"buildid-mmap", no_argument, NULL, OPTION_ALWAYS_SO},
+    {"no-bpf-event", no_argument, NULL, OPTION_ALWAYS_SO},
+    TARGET_OPTIONS,
+};
+
 static void take_options(struct request *request, int argc, char **argv)
 {
-    static const struct option named[] = {
-        {"event", required_argument, NULL, 'e'},
-        {"count", required_argument, NULL, 'c'},
-        {"freq", required_argument, NULL, 'F'},
-        {"output", required_argument, NULL, 'o'},
-        {"values", required_argument, NULL, OPTION_VALUES},
-        {"call-graph", required_argument, NULL, OPTION_CALL_GRAPH},
-        {"data", no_argument, NULL, 'd'},
-        {"weight", no_argument, NULL, 'W'},
-        {"branch-any", no_argument, NULL, 'b'},
-        {"branch-filter", required_argument, NULL, 'j'},
-        {"counters", required_argument, NULL, OPTION_COUNTERS},
-        {"user-regs", optional_argument, NULL, OPTION_USER_REGISTERS},
-        {"intr-regs", optional_argument, NULL, 'I'},
-        {"clockid", required_argument, NULL, 'k'},
-        {"mmap-pages", required_argument, NULL, 'm'},
-        {"event-file", required_argument, NULL, OPTION_EVENT_FILE},
-        {"verbose", no_argument, NULL, 'v'},
-        {"no-buildid-cache", no_argument, NULL, 'N'},
-        {"quiet", no_argument, NULL, 'q'},
-        {"timestamp", no_argument, NULL, 'T'},
-        {"period", no_argument, NULL, 'P'},
-        {"raw-samples", no_argument, NULL, 'R'},
-        {"compression-level", optional_argument, NULL, 'z'},
-        {"delay", required_argument, NULL, 'D'},
-        {"no-inherit", no_argument, NULL, 'i'},
-        {"all-user", no_argument, NULL, OPTION_ALL_USER},
-        {"all-kernel", no_argument, NULL, OPTION_ALL_KERNEL},
-        TARGET_OPTIONS,
-    };
-    enum { NAMED_COUNT = sizeof named / sizeof *named };
+    enum { NAMED_COUNT = sizeof named_options / sizeof *named_options };
     struct option options[NAMED_COUNT + VALUE_FLAG_COUNT + 1] = {0};
-    memcpy(options, named, sizeof named);
+    memcpy(options, named_options, sizeof named_options);
     for (int i = 0; i < VALUE_FLAG_COUNT; i++)
         options[NAMED_COUNT + i] =
             (struct option){value_flags[i].name, no_argument, NULL, OPTION_FIRST_VALUE_FLAG + i};
 
     for (;;) {
         refuse_absent_record_option(argv[optind ? optind : 1]);
-        const int option =
-            next_option(argc, argv, "+e:c:F:o:gdWbj:k:m:vqNTPRI::z::D:i" TARGET_LETTERS, options);
+        const int option = next_option(
+            argc, argv, "+e:c:F:o:gdWbj:k:m:vqNTPRI::z::D:iB" TARGET_LETTERS ABSENT_RECORD_LETTERS, options);
         if (option == -1)
             return;
+        if (option <= CHAR_MAX) /* it may have been one of several behind a dash */
+            refuse_absent_record_option((char[]){'-', (char)option, '\0'});
         take_option(request, option);
     }
 }
@@ -309,8 +347,14 @@ static int parse_request(struct request *request, int argc, char **argv)
     struct sampling *sampling = &request->sampling;
     const psc_config *target = &sampling->target;
     take_options(request, argc, argv);
+    if (sampling->options.exclude_user_callchain &&
+        (request->call_graph || !(sampling->values & PSC_CALLCHAIN)))
+        return usage_error("--kernel-callchains goes with -g, and not with --call-graph");
     if (request->call_graph)
         take_call_graph(request, request->call_graph);
+    if (sampling->events)
+        split_leader_sampling(&sampling->events, &sampling->options.counters);
+    sampling->has_strict_frequency &= !sampling->wants_highest_frequency;
 
     if (sampling->trigger.period && sampling->trigger.frequency)
         return usage_error("-c and -F exclude each other; give a period or a frequency");

@@ -15,19 +15,22 @@ static const struct {
      "against losses, raise -m, or run perfscope under chrt"},
     {" -u --uid ", "name the user's processes with -p \"$(pgrep -d, -u USER)\", or use -G"},
     {" --per-thread ", "name threads with -t, or leave out new ones with -i"},
-    {" --group ", "read other events into the samples with --counters"},
-    {" --filter --exclude-perf ", "record everything, and filter with the options of report and export"},
+    {" --group ", "write the group as -e '{a,b}:S', or use --counters"},
+    {" --filter --setup-filter --exclude-perf ",
+     "record everything, and filter with the options of report and export"},
     {" --overwrite --switch-output --switch-output-event --switch-max-files --max-size --control "
      "--tail-synthesize ",
      "bound the recording with -D and a command such as `sleep 10`, and its size with -F or -z"},
     {" --timestamp-filename ", "put %p, %h or %r into the name after -o"},
-    {" --off-cpu ", "use --switch-events, or -e context-switches -g"},
-    {" --user-callchains --kernel-callchains ", "use -g with --all-user or --all-kernel"},
-    {" --buildid-all --buildid-mmap ", "leave it out: every mapping carries its build id"},
-    {" --strict-freq ", "leave it out: a frequency is only ever lowered with a warning"},
+    {" --off-cpu --off-cpu-thresh ", "use --switch-events, or -e context-switches -g"},
+    {" --user-callchains ", "use -g with --all-user"},
+    {" --no-period --no-timestamp ", "choose what a sample holds with --values"},
+    {" --sample-mem-info --data-mmap ", "use -d"},
+    {" --latency ", "use --switch-events"},
+    {" --clang-path --clang-opt ", "BPF programs are not loaded; sample a tracepoint or a probe with -e"},
     {" --debuginfod ", "set DEBUGINFOD_URLS when you read the recording"},
     {" --dry-run ", "check an event with `perfscope explain`"},
-    {" --namespaces --no-bpf-event --synth --proc-map-timeout --num-thread-synthesize --timestamp-boundary ",
+    {" --namespaces --synth --proc-map-timeout --num-thread-synthesize --timestamp-boundary ",
      "leave it out: what is recorded about tasks and mappings is fixed"},
 };
 
@@ -42,5 +45,15 @@ void refuse_absent_record_option(const char *argument)
         if (strstr(absent[i].names, name))
             exit(usage_error("record does not have perf's option %.*s; %s", (int)length, argument,
                              absent[i].advice));
+    }
+}
+
+void refuse_absent_event_term(const char *events)
+{
+    static const char *const terms[] = {"call-graph=", "stack-size=", "max-stack="};
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) {
+        if (strstr(events, terms[i]))
+            exit(usage_error("record does not have perf's term %s; give -g or --call-graph, for all events",
+                             terms[i]));
     }
 }

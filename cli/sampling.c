@@ -1,5 +1,6 @@
 #include "sampling.h"
 
+#include "sampled_events.h"
 #include "workload.h"
 
 #include <inttypes.h>
@@ -15,7 +16,7 @@ enum { CHECK_MILLISECONDS = 250, GRACE_SECONDS = 2 };
 /* As perf does. The kernel lowers its limit by itself, and a script should survive that. */
 static void limit_frequency(struct sampling *sampling, int64_t limit)
 {
-    if (limit <= 0 || sampling->trigger.frequency <= (uint64_t)limit)
+    if (limit <= 0 || sampling->has_strict_frequency || sampling->trigger.frequency <= (uint64_t)limit)
         return;
     char message[128];
     snprintf(message, sizeof message,
@@ -23,50 +24,6 @@ static void limit_frequency(struct sampling *sampling, int64_t limit)
     if (!sampling->wants_highest_frequency && !sampling->is_quiet)
         warning(message);
     sampling->trigger.frequency = (uint64_t)limit;
-}
-
-/* The length of the name of the cycles event at the start of `event`, or 0. */
-static size_t cycles_name_length(const char *event)
-{
-    const size_t length = strcspn(event, ",:/}");
-    const size_t prefix = strncmp(event, "cpu-", 4) == 0 ? 4 : 0;
-    return length == prefix + 6 && strncmp(event + prefix, "cycles", 6) == 0 ? length : 0;
-}
-
-/* Copies modifiers such as ":upp" without the precision, which a clock does not have. */
-static const char *copy_modifiers(const char *from, char **to)
-{
-    char *const start = *to;
-    for (; *from && *from != ',' && *from != '}'; from++) {
-        if (*from != 'p' && *from != 'P')
-            *(*to)++ = *from;
-    }
-    if (*to == start + 1)
-        *to = start;
-    return from;
-}
-
-/* As perf does where there is no PMU. False if the list has no cycles. */
-static bool replace_cycles(const char **events)
-{
-    static char *replaced; /* lasts as long as the program, like the list that it stands for */
-    char *to = replaced = realloc(replaced, 2 * strlen(*events) + 1);
-    bool has_cycles = false;
-    for (const char *from = *events; to && *from;) {
-        const size_t length = from == *events || strchr(",{ ", from[-1]) ? cycles_name_length(from) : 0;
-        if (!length) {
-            *to++ = *from++;
-            continue;
-        }
-        has_cycles = true;
-        to = stpcpy(to, "cpu-clock");
-        from = from[length] == ':' ? copy_modifiers(from + length, &to) : from + length;
-    }
-    if (has_cycles) {
-        *to = '\0';
-        *events = replaced;
-    }
-    return has_cycles;
 }
 
 static void fit_to_host(struct sampling *sampling, const psc_host_facts *host)
@@ -96,7 +53,7 @@ void print_totals(const psc_sampler_totals *totals, const psc_sampler_options *o
              : options->stream ? "the pipe"
                                : "memory");
     psc_text_make_plain(place);
-    fprintf(stderr, "perfscope: recorded %" PRIu64 " samples and lost %" PRIu64 "; %.1f MB%s in %s\n",
+    fprintf(stderr, "perfscope: recorded %" PRIu64 " samples and lost %" PRIu64 "; %.3f MB%s in %s\n",
             totals->samples, totals->lost, (double)totals->bytes / 1e6,
             options->compression_level ? " before compression" : "", place);
 }
@@ -143,29 +100,36 @@ static int start_with_command(psc_sampler *sampler, const struct sampling *sampl
     return status;
 }
 
-int release_and_delay(const struct sampling *sampling, struct workload *workload)
+int release_and_delay(const struct sampling *sampling, struct workload *workload, bool *has_ended)
 {
     const int status = workload_release(workload);
-    if (status || !workload_wait(workload, sampling->delay_ms))
-        return status;
-    return fail("nothing was recorded: it all ended within the delay of %d ms", sampling->delay_ms);
+    *has_ended = !status && workload_wait(workload, sampling->delay_ms);
+    if (*has_ended && !sampling->is_quiet)
+        warning("the recording is empty: it all ended within the delay");
+    return status;
 }
 
-static int start_after_delay(psc_sampler *sampler, const struct sampling *sampling, struct workload *workload)
+/* A sampler of tasks that have ended cannot start. One that waits for an exec of ours writes the same file.
+ */
+static int start_after_delay(psc_sampler **sampler, const struct sampling *sampling,
+                             struct workload *workload)
 {
-    const int status = release_and_delay(sampling, workload);
+    bool has_ended;
+    const int status = release_and_delay(sampling, workload, &has_ended);
     if (status)
         return status;
-    return call_interruptibly(psc_sampler_start, sampler, &sampling->options) < 0 ? fail_in_library() : 0;
+    if (has_ended) {
+        psc_sampler_free(*sampler);
+        *sampler = psc_sampler_new(PSC_OPTS(psc_config, .catalog = workload->config.catalog,
+                                            .calling_thread = true, .start_on_exec = true));
+        if (open_sampler(*sampler, sampling) < 0)
+            return fail_in_library();
+    }
+    return call_interruptibly(psc_sampler_start, *sampler, &sampling->options) < 0 ? fail_in_library() : 0;
 }
 
 static int run(psc_sampler *sampler, const struct sampling *sampling, struct workload *workload)
 {
-    const int status =
-        (sampling->delay_ms ? start_after_delay : start_with_command)(sampler, sampling, workload);
-    if (status)
-        return status;
-
     while (!workload_wait(workload, CHECK_MILLISECONDS)) {
         const psc_sampler_totals *totals = psc_sampler_status(sampler);
         if (totals->error)
@@ -181,8 +145,12 @@ static int sample_with_events(const struct sampling *sampling, struct workload *
                               psc_recording **recording)
 {
     psc_sampler *sampler = psc_sampler_new(&workload->config);
-    int status = sampler && open_sampler(sampler, sampling) == 0 ? run(sampler, sampling, workload)
-                                                                 : fail_in_library();
+    int status = sampler && open_sampler(sampler, sampling) == 0 ? 0 : fail_in_library();
+    if (!status)
+        status = sampling->delay_ms ? start_after_delay(&sampler, sampling, workload)
+                                    : start_with_command(sampler, sampling, workload);
+    if (!status)
+        status = run(sampler, sampling, workload);
     for (size_t i = 0; !status && !sampling->is_quiet && psc_sampler_warning(sampler, i); i++)
         warning(psc_sampler_warning(sampler, i));
     if (!status && !sampling->is_quiet)

@@ -16,6 +16,7 @@ struct sampling {
     int delay_ms;                 /* between the start of the command and that of the sampling */
     bool skips_children;          /* threads and processes that the target starts */
     bool wants_highest_frequency; /* so lowering it to the kernel's limit deserves no warning */
+    bool has_strict_frequency;    /* one above that limit is an error */
     bool is_quiet;                /* leave out the closing summary and all warnings */
 };
 
@@ -32,7 +33,7 @@ int sample_workload(const struct sampling *sampling, char **command, int *comman
 
 /* Between sampling.c and its fallback, ptrace_sampling.c. */
 struct workload;
-int release_and_delay(const struct sampling *sampling, struct workload *workload);
+int release_and_delay(const struct sampling *sampling, struct workload *workload, bool *has_ended);
 void print_totals(const psc_sampler_totals *totals, const psc_sampler_options *options);
 bool is_perf_forbidden(const psc_catalog *catalog);
 bool is_timer_event(const char *events);

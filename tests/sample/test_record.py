@@ -309,6 +309,12 @@ def test_a_tracepoint_that_counts_nanoseconds_gives_a_sample_for_each_hit(
     assert [row["period"] for row in rows()] == runtimes != []
 
 
+def test_a_pattern_stands_for_its_tracepoints(record_tracepoints, perf):
+    record_tracepoints("-e", "sched:sched_process_ex*", "--", "true")
+    events = perf("script", "-F", "event").split()
+    assert sorted(events) == ["sched:sched_process_exec:", "sched:sched_process_exit:"]
+
+
 def test_throttling_has_rows_and_a_warning(record_tracepoints, perfscope, workload):
     done = record_tracepoints(
         "-e", "sched:sched_stat_runtime", "-c", 2, "--values", "throttle", "--", workload, 0, 20
@@ -386,6 +392,8 @@ def test_compressed_recordings_open_in_perf(perfscope, perf, workload, output):
         ("-D 1", "inherit: 1, (?!.*enable_on_exec)"),
         ("-i", "disabled: 1, (?!inherit)"),
         ("-I", "REGS_INTR"),
+        ("-g --kernel-callchains", "exclude_callchain_user: 1"),
+        ("-B --buildid-all --buildid-mmap --no-bpf-event", "build_id: 1"),
         ("--call-graph dwarf --call-graph fp,9", r"CALLCHAIN\|PERIOD,.* sample_max_stack: 9"),
     ],
 )
@@ -395,13 +403,38 @@ def test_perfs_flags_do_what_they_do_there(perfscope, perf, flags, expected):
     assert re.search(expected, perf("evlist", "-v"))
 
 
+def test_each_option_of_perf_is_taken_or_refused_with_advice(perfscope, run, need):
+    usage = run(need("perf"), "record", "-h", status=None)
+    names = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", usage.stdout + usage.stderr, re.M)
+    assert len(names) > 50
+    for option in filter(None, sum(names, ())):
+        said = perfscope("record", option, "--help", "--help", status=None).stderr
+        assert "is not an option" not in said, option
+
+
+def test_a_group_with_s_reads_its_members_into_the_leaders_samples(perfscope, rows, workload):
+    events = "{faults/period=100,name=leader/,minor-faults}:Su"
+    done = perfscope("record", "-i", "-e", events, "--", workload, 1000, 0)
+    table = rows()
+    assert len(table) == reported_samples(done.stderr) >= 10
+    assert [round(int(row["counter_minor-faults:u"]) / 100) for row in table[:10]] == list(range(1, 11))
+
+
+@pytest.mark.parametrize("runner", ["run", "forbidden"])
+def test_a_command_that_ends_within_the_delay_gives_an_empty_recording(request, build, rows, runner):
+    run = request.getfixturevalue(runner)
+    done = run(build / "perfscope", "record", "-D", 60000, "sh", "-c", "exit 5", status=5)
+    assert "within the delay" in done.stderr
+    assert rows() == []
+
+
 def test_without_a_pmu_cycles_become_the_clock(perfscope, perf):
-    done = perfscope("record", "-e", "cycles:upp,page-faults", "true")
+    done = perfscope("record", "-e", "cycles:upp,page-faults,cpu-cycles/period=99999/upp", "true")
     events = perf("evlist").split()
     if "no PMU, so cpu-clock" not in done.stderr:
         assert "cycles" in events[0]
     else:
-        assert events[:2] == ["cpu-clock:u", "page-faults"]
+        assert events == ["cpu-clock:u", "page-faults", "cpu-clock/period=99999/u"]
 
 
 def test_an_exec_that_drops_the_events_is_told(perfscope, workload):
@@ -426,6 +459,11 @@ def test_a_command_that_cannot_run_leaves_no_file(perfscope, tmp_path):
         (["-i", "-a", "true"], 2, "-i needs"),
         (["-g", "--overwrite", "true"], 2, "--overwrite; bound the recording"),
         (["-u", "root", "true"], 2, "pgrep"),
+        (["-gs", "true"], 2, "-s; count with"),
+        (["--kernel-callchains", "true"], 2, "goes with -g"),
+        (["-e", "cpu-clock/call-graph=dwarf/", "true"], 2, "give -g or --call-graph"),
+        (["-e", "faults,{cpu-clock,faults}:S", "true"], 2, "--counters"),
+        (["-e", "cpu-clock", "--strict-freq", "-F", "2000000000", "true"], 1, "perf_event_max_sample_rate"),
         (["-m", "9G", "true"], 2, "up to 1G"),
         (["-k", "coarse", "true"], 2, "monotonic_raw"),
         (["--call-graph", "guess", "true"], 2, "dwarf"),
