@@ -38,7 +38,7 @@ typedef enum psc_clock {
 
 /**
  * When a trigger fires. Without a period or frequency, clocks and hardware events fire 4,000 times
- * a second, and other events every time.
+ * a second, and other events every time. With callchains and small rings, the 4,000 go down to 1,000.
  */
 typedef struct psc_trigger {
     size_t size;

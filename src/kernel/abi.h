@@ -14,4 +14,7 @@ enum {
     PSC_PERF_SAMPLE_BRANCH_COUNTERS = 1U << 19,  /* 6.8 */
 };
 
+/* Since Linux 6.19, in a callchain: a cookie follows, in place of the user addresses. */
+#define PSC_PERF_CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 #endif

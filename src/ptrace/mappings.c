@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "ptrace/procfs.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -38,6 +39,12 @@ static uint32_t hash_path(const struct psc_code_range *range, pid_t thread)
     return length > 0 ? psc_hash_bytes(path, (size_t)length) : 0;
 }
 
+static uint64_t library_size(pid_t thread)
+{
+    struct psc_task_status status;
+    return psc_read_status(thread, &status) ? status.library_size : 0;
+}
+
 bool psc_mappings_are_stale(const struct psc_known_mappings *known, pid_t thread, uint64_t address,
                             uint64_t virtual_size)
 {
@@ -45,7 +52,11 @@ bool psc_mappings_are_stale(const struct psc_known_mappings *known, pid_t thread
     const struct psc_code_range *range = find(known, address);
     if (range && hash_path(range, thread) != known->path_hashes.items[range - known->code.found.items])
         return true;
-    return virtual_size != known->virtual_size && psc_now(CLOCK_MONOTONIC) >= known->next_reading;
+    if (virtual_size == known->virtual_size)
+        return false;
+
+    /* A new library cannot wait for the next reading: it may be among this sample's callers. */
+    return psc_now(CLOCK_MONOTONIC) >= known->next_reading || library_size(thread) != known->library_size;
 }
 
 int psc_mappings_update(struct psc_known_mappings *known, struct psc_builder *builder,
@@ -55,6 +66,7 @@ int psc_mappings_update(struct psc_known_mappings *known, struct psc_builder *bu
     known->code.id = origin->process_id;
     known->code.time = origin->time;
     known->path_hashes.count = 0;
+    known->library_size = library_size(origin->thread_id);
     int error = psc_rescan_process(&known->code, builder, origin->time);
     for (size_t i = 0; !error && i < known->code.found.count; i++)
         error =

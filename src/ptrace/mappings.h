@@ -7,9 +7,9 @@
 /* Zero knows nothing yet. */
 struct psc_known_mappings {
     struct psc_scanned_process code;
-    PSC_ARRAY(uint32_t) path_hashes; /* of each range that was found */
-    uint64_t virtual_size;           /* of the process, at the last reading */
-    uint64_t next_reading;           /* the earliest time for one that no sample demands */
+    PSC_ARRAY(uint32_t) path_hashes;     /* of each range that was found */
+    uint64_t virtual_size, library_size; /* of the process, at the last reading */
+    uint64_t next_reading;               /* the earliest time for one that no sample demands */
 };
 
 bool psc_mappings_cover(const struct psc_known_mappings *known, uint64_t address);

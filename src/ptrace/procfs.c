@@ -110,6 +110,7 @@ bool psc_read_status(pid_t thread, struct psc_task_status *status)
     status->pending_signals = (status_field(text, "\nSigPnd:", 16) | status_field(text, "\nShdPnd:", 16)) &
                               ~status_field(text, "\nSigBlk:", 16);
     status->caught_signals = status_field(text, "\nSigCgt:", 16);
+    status->library_size = status_field(text, "\nVmLib:", 10);
     status->preemptions = status_field(text, "\nnonvoluntary_ctxt_switches:", 10);
     return true;
 }

@@ -36,6 +36,7 @@ struct psc_task_status {
     pid_t process;
     uint64_t pending_signals, caught_signals; /* a bit for each; blocked signals do not count as pending */
     uint64_t preemptions;
+    uint64_t library_size; /* in KiB: the code that is mapped beside the program's */
 };
 
 bool psc_read_stat(struct psc_proc_task *task, struct psc_task_stat *stat);

@@ -1,8 +1,6 @@
 /* A sample's callchain: as the kernel wrote it, with its deferred part, or from an LBR call stack. */
+#include "kernel/abi.h"
 #include "recording/decode.h"
-
-/* Since Linux 6.19: a cookie follows, in place of the user addresses. */
-#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 static void give_to_sample(struct psc_decoder *decoder)
 {
@@ -42,7 +40,7 @@ int psc_decode_callchain(struct psc_decoder *decoder, struct psc_span *tail)
         if (entry < (uint64_t)PERF_CONTEXT_MAX) {
             kernel_count += !is_user && kernel_count == length;
             addresses[length++] = entry;
-        } else if (entry == CONTEXT_USER_DEFERRED) {
+        } else if (entry == PSC_PERF_CONTEXT_USER_DEFERRED) {
             break;
         } else {
             is_user = entry == (uint64_t)PERF_CONTEXT_USER || entry == (uint64_t)PERF_CONTEXT_GUEST_USER;

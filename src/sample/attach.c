@@ -139,6 +139,16 @@ static void ask_for_stacks(struct plan *plan)
     }
 }
 
+/* Fewer samples with whole stacks give truer totals than more samples with cut ones. */
+static void fit_default_rates(struct plan *plan, size_t ring_pages)
+{
+    const uint64_t highest = psc_budget_frequency(ring_pages * (size_t)getpagesize());
+    PSC_EACH (event, &plan->events) {
+        if (event->is_unwound && event->has_default_rate && event->source.frequency > highest)
+            event->attr.sample_freq = event->source.frequency = highest;
+    }
+}
+
 static int make_plan(psc_sampler *sampler, const struct target *target)
 {
     const struct plan_inputs inputs = {
@@ -169,6 +179,7 @@ static int open_target(psc_sampler *sampler, struct target *target)
     if (!sampler->ring_pages)
         sampler->ring_pages = psc_budget_share(psc_catalog_host(sampler->config.catalog),
                                                count_rings(sampler, target), ring_load(&sampler->plan));
+    fit_default_rates(&sampler->plan, sampler->ring_pages);
     sampler->run.drainer_cursor = psc_drainer_threads_started();
     if (!sampler->config.thread_slots)
         error = attach_to(sampler, target, sampler->ring_pages);

@@ -14,7 +14,8 @@ enum {
     ALL_STACK_RINGS_BYTES = 128 * 1024 * 1024,
     SMALLEST_STACK = 16 * 1024,
     LARGEST_STACK = 63 * 1024,
-    RING_NANOSECONDS = 32000000, /* how long a ring should last while the draining thread waits for a CPU */
+    LOWEST_DEFAULT_FREQUENCY = 1000,
+    RING_NANOSECONDS = 16000000, /* how long a ring should last while the draining thread waits for a CPU */
 };
 
 #define UNLIMITED (INT64_MAX / 8)
@@ -75,6 +76,12 @@ size_t psc_budget_next(const psc_host *host, enum psc_ring_load load)
 {
     const int64_t bytes = load == RING_OF_SAMPLES ? PSC_SAFE_RING_BYTES : STACK_RING_BYTES / 4;
     return power_of_two_up_to(smaller(bytes / getpagesize(), latecomer_pages(total_pages(host))));
+}
+
+uint64_t psc_budget_frequency(size_t ring_bytes)
+{
+    const uint64_t frequency = ring_bytes / (LARGEST_STACK + 1024) * 1000000000 / RING_NANOSECONDS;
+    return frequency > LOWEST_DEFAULT_FREQUENCY ? frequency : LOWEST_DEFAULT_FREQUENCY;
 }
 
 uint32_t psc_budget_stack(size_t ring_bytes, uint64_t period)

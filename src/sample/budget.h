@@ -18,6 +18,9 @@ size_t psc_budget_share(const psc_host *host, size_t ring_count, enum psc_ring_l
 /* The same for one more ring, of a number that is not known. */
 size_t psc_budget_next(const psc_host *host, enum psc_ring_load load);
 
+/* The highest default frequency at which a ring has room for the largest copies of the stack. */
+uint64_t psc_budget_frequency(size_t ring_bytes);
+
 /* How much of the stack to copy for unwinding. `period` is in nanoseconds, or 0 if the rate is unknown. */
 uint32_t psc_budget_stack(size_t ring_bytes, uint64_t period);
 

@@ -1,5 +1,6 @@
 #include "sample/callchains.h"
 
+#include "kernel/abi.h"
 #include "recording/decode.h"
 #include "symbol/unwinder.h"
 
@@ -91,9 +92,13 @@ static void take_chain(struct parts *parts, struct psc_span *tail)
     parts->chain = (const void *)take_array(tail, length, WORD);
     parts->chain_length = parts->chain ? length : 0;
     parts->kernel_length = 0;
-    while (parts->kernel_length < parts->chain_length &&
-           parts->chain[parts->kernel_length] != PERF_CONTEXT_USER)
-        parts->kernel_length++;
+    for (; parts->kernel_length < parts->chain_length; parts->kernel_length++) {
+        const uint64_t entry = parts->chain[parts->kernel_length];
+        if (entry == PSC_PERF_CONTEXT_USER_DEFERRED) /* only a cookie follows */
+            parts->chain_length = parts->kernel_length;
+        if (entry == PSC_PERF_CONTEXT_USER_DEFERRED || entry == PERF_CONTEXT_USER)
+            break;
+    }
 }
 
 static void take_registers(struct parts *parts, uint64_t mask, struct psc_span *tail)

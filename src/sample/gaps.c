@@ -61,13 +61,15 @@ static int report_short_threads(struct psc_run *run, size_t index)
         return 0;
 
     const bool is_timed = psc_event_time_period(event) != 0;
+    const double amount = is_timed ? gap.missed / 1e6 : gap.missed;
     char message[PSC_MESSAGE_SIZE];
     snprintf(message, sizeof message,
-             "short threads left about %.0f%% of '%s' unsampled (%.0f %s): %" PRIu64
-             " threads ended in the middle of a period, %" PRIu64
-             " of them before their first sample; sample more often",
-             percent, event->name, is_timed ? gap.missed / 1e6 : gap.missed,
-             is_timed ? "ms of CPU time" : "events", threads->ended, threads->ended_without_sample);
+             "short threads left %s %.0f%% of '%s' unsampled (%.*f %s): %" PRIu64
+             " thread%s ended in the middle of a period, %" PRIu64 " of them before their first sample%s",
+             percent < 1 ? "less than" : "about", percent < 1 ? 1 : percent, event->name,
+             is_timed && amount < 10, amount, is_timed ? "ms of CPU time" : "events", threads->ended,
+             threads->ended == 1 ? "" : "s", threads->ended_without_sample,
+             is_notable ? "; sample more often" : "");
     return is_notable ? psc_warn(&run->warnings, "%s", message) : psc_builder_remark(run->builder, message);
 }
 

@@ -141,6 +141,7 @@ static int try_trigger(struct trial *trial, const struct group_request *group)
         return error;
     const uint64_t delivered = group->delivery.always | (attr->precise_ip ? group->delivery.if_precise : 0);
     struct planned_event *event = &plan->events.items[plan->events.count - 1];
+    event->has_default_rate = group->has_default_rate;
     event->source = (psc_source){
         .trigger = group->trigger,
         .event = event->name,

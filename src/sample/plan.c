@@ -110,6 +110,8 @@ static int add_encoding(struct plan *plan, const struct plan_inputs *inputs, con
     const psc_catalog *catalog = inputs->config->catalog;
     if (psc_core_type_lacks(group.event, encoding))
         return psc_plan_skip_core_type(plan, group.event, encoding->pmu);
+    group.has_default_rate =
+        !(options->period || options->frequency || encoding->period || encoding->frequency);
     int error = psc_trigger_tune(encoding, group.name, options, psc_catalog_host(catalog));
     if (error || (error = psc_delivery_find(catalog, encoding, &group.delivery)))
         return error;

@@ -29,6 +29,7 @@ struct planned_event {
     char *name;
     struct encoding encoding;
     struct perf_event_attr attr;
+    bool has_default_rate;        /* nobody chose its period or frequency */
     bool is_unwound;              /* its stack is copied only to become a callchain */
     uint64_t unwinding_registers; /* sampled only for that */
     psc_source source;            /* of a trigger */
@@ -77,6 +78,7 @@ struct group_request {
     const struct encoding *encoding; /* one of the event's, tuned */
     struct psc_delivery delivery;
     uint64_t values;
+    bool has_default_rate;
     bool finds_addresses; /* the memory analyzer will work them out from the registers and the stack */
 };
 

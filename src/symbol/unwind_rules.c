@@ -64,15 +64,17 @@ static bool is_go_frame(const struct psc_unwind_abi *abi, const struct psc_binar
            row->rules[row->return_column].kind != PSC_CFI_UNDEFINED;
 }
 
-/*
- * The dynamic loader's and musl's first instructions have no table. Nor has a stripped Go program, whose
- * goroutines return into runtime.goexit, between a `nop` and a call.
- */
-static bool is_start_without_table(const struct psc_binary *binary, uint64_t address)
+/* Goroutines return into runtime.goexit, between a `nop` and a call. Its table does not say that they end. */
+static bool is_goroutine_start(const struct psc_binary *binary, uint64_t address)
 {
     const uint8_t *code = binary->is_go ? psc_binary_bytes(binary, address, 7) : NULL;
-    return (binary->entry_point && address - binary->entry_point < ENTRY_CODE_SIZE) ||
-           (code && code[0] == 0x90 && code[1] == 0xe8 && code[6] == 0x90);
+    return code && code[0] == 0x90 && code[1] == 0xe8 && code[6] == 0x90;
+}
+
+/* The first instructions of the dynamic loader and of musl have no table. */
+static bool is_entry_code(const struct psc_binary *binary, uint64_t address)
+{
+    return binary->entry_point && address - binary->entry_point < ENTRY_CODE_SIZE;
 }
 
 static int from_binary(const struct psc_unwind_abi *abi, struct psc_binary *binary, uint64_t address,
@@ -84,10 +86,10 @@ static int from_binary(const struct psc_unwind_abi *abi, struct psc_binary *bina
         return found;
     if (is_sigreturn(abi, binary, address) && (!found || abi->has_link_register))
         *rules = allocate(PSC_UNWIND_SIGNAL_CONTEXT, 0);
+    else if (is_goroutine_start(binary, address) || (!found && is_entry_code(binary, address)))
+        *rules = allocate(PSC_UNWIND_OUTERMOST, 0);
     else if (found && !is_go_frame(abi, binary, &row))
         *rules = from_row(abi, &row);
-    else if (!found && is_start_without_table(binary, address))
-        *rules = allocate(PSC_UNWIND_OUTERMOST, 0);
     else if ((*rules = allocate(PSC_UNWIND_BY_FRAME_POINTER, 0)))
         (*rules)->pushed_bytes = (int8_t)abi->pushed_bytes(binary, address);
     return *rules ? 0 : -ENOMEM;

@@ -47,6 +47,12 @@ int psc_unwinder_add_task(struct psc_unwinder *unwinder, const psc_task *task)
     return psc_resolver_update(unwinder->resolver, &(psc_sample){.kind = PSC_RECORD_TASK, .task = task});
 }
 
+/* During an exec the registers are still those of the old program, whose code and stack are gone. */
+static bool is_in_exec(const struct psc_space *space, const struct psc_unwind_frame *frame)
+{
+    return !frame->stack.size && space->process && !psc_space_range(space, frame->pc);
+}
+
 int psc_unwinder_unwind(struct psc_unwinder *unwinder, const struct psc_unwind_input *input,
                         uint64_t *addresses, size_t capacity)
 {
@@ -59,7 +65,8 @@ int psc_unwinder_unwind(struct psc_unwinder *unwinder, const struct psc_unwind_i
     /* A thread that is exiting still has registers, but no memory. */
     if ((input->stack.size || input->frame_pointer_count) &&
         psc_unwind_begin(&frame, input->registers, input->stack))
-        return psc_unwind(resolver, space, &frame, input, addresses, capacity);
+        return is_in_exec(space, &frame) ? 0
+                                         : psc_unwind(resolver, space, &frame, input, addresses, capacity);
 
     const size_t count = input->frame_pointer_count < capacity ? input->frame_pointer_count : capacity;
     if (count)

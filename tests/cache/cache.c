@@ -19,7 +19,8 @@ static psc_recording *recording_of(uint8_t number, const char *path)
     struct psc_image image = {0};
     assert_ok(psc_image_open(&image, "/proc/self/exe"));
     struct psc_build_id id = image.build_id;
-    *(uint8_t *)memmem(image.bytes, image.size, id.bytes, id.size) = id.bytes[0] = number;
+    uint8_t *stored_id = memmem(image.bytes, image.size, id.bytes, id.size);
+    *stored_id = id.bytes[0] = number;
     FILE *copy = fopen("program", "w");
     program_size = fwrite(image.bytes, 1, image.size, copy);
     fclose(copy);
@@ -30,7 +31,8 @@ static psc_recording *recording_of(uint8_t number, const char *path)
     struct fake fake;
     fake_begin(&fake, NULL);
     fake_sample(&fake, (struct fake_sample){.pid = PID, .time = 2, .ip = BASE});
-    const psc_mapping mapping = {whole, id.bytes, id.size, BASE, program_size, .protection = PROT_EXEC, .process_id = PID};
+    const psc_mapping mapping = {
+        whole, id.bytes, id.size, BASE, program_size, .protection = PROT_EXEC, .process_id = PID};
     assert_ok(psc_builder_add_mapping(fake.builder, &mapping, 1));
     return fake_finish(&fake);
 }
@@ -39,7 +41,8 @@ static int keep(uint8_t number, const char *directory, double programs)
 {
     psc_recording *recording = recording_of(number, "program");
     const int error = psc_recording_cache_binaries(
-        recording, PSC_OPTS(psc_cache_options, .directory = directory, .max_bytes = (uint64_t)(programs * (double)program_size)));
+        recording, PSC_OPTS(psc_cache_options, .directory = directory,
+                            .max_bytes = (uint64_t)(programs * (double)program_size)));
     psc_recording_free(recording);
     return error;
 }
@@ -85,7 +88,8 @@ TEST(a_file_past_the_limit_is_refused_and_costs_no_other)
 TEST(a_recorded_path_cannot_lead_out_of_the_cache)
 {
     char folder[PATH_MAX], path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "../../../../../../../../../../../../../../..%s/program", getcwd(folder, sizeof folder));
+    snprintf(path, sizeof path, "../../../../../../../../../../../../../../..%s/program",
+             getcwd(folder, sizeof folder));
     psc_recording *recording = recording_of(4, path);
     assert_ok(psc_recording_cache_binaries(recording, PSC_OPTS(psc_cache_options, .directory = "closed")));
     assert_int_equal(count_of("closed/[[]other]/04*/elf"), 1);

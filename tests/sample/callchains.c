@@ -3,6 +3,7 @@
 
 #include <execinfo.h>
 #include <pthread.h>
+#include <unistd.h>
 
 enum { DEPTH = 200, MAX_FRAMES = 300 };
 
@@ -125,6 +126,25 @@ TEST(frame_pointers_and_kept_stacks_are_the_kernels_as_before)
     }
 }
 
+static uint64_t frequency_with(uint32_t ring_kib, const psc_trigger *trigger)
+{
+    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .calling_thread = true));
+    assert_ok(psc_sampler_trigger(sampler, "cpu-clock", trigger));
+    assert_ok(psc_sampler_values(sampler, PSC_CALLCHAIN));
+    assert_ok(
+        psc_sampler_configure(sampler, OPTIONS(.ring_pages = ring_kib * 1024 / (uint32_t)getpagesize())));
+    assert_ok(psc_sampler_open(sampler));
+    const uint64_t frequency = psc_sampler_source(sampler, 0)->frequency;
+    psc_sampler_free(sampler);
+    return frequency;
+}
+
+TEST(a_small_ring_lowers_only_the_default_frequency)
+{
+    assert_int_equal(frequency_with(256, NULL), 1000);
+    assert_int_equal(frequency_with(256, PSC_OPTS(psc_trigger, .frequency = 1500)), 1500);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +152,7 @@ int main(void)
         cmocka_unit_test(the_values_around_the_stack_stay_as_they_were_asked_for),
         cmocka_unit_test(a_depth_keeps_the_innermost_frames),
         cmocka_unit_test(frame_pointers_and_kept_stacks_are_the_kernels_as_before),
+        cmocka_unit_test(a_small_ring_lowers_only_the_default_frequency),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,11 +30,21 @@ def test_hard_stacks_reach_their_start(make, record, fold, report, stacks, what,
 @pytest.mark.parametrize("flags", [
     ["-fno-asynchronous-unwind-tables", "-gz"],  # only a compressed .debug_frame
     ["-static"],  # no .eh_frame_hdr
-    pytest.param(["-m32"], marks=x86_only),
 ], ids=" ".join)
 def test_every_form_of_table_is_read(make, record, fold, flags):
     path = record("--", make("calls.c", "-fomit-frame-pointer", *flags, optional=True))
     assert fold(path).share("^_start;.*;main;outer;hidden_work") > 90
+
+
+@x86_only
+@METHODS
+def test_a_32_bit_program_has_its_callers(make, record, fold, run, stacks):
+    program = make("bare.c", "-m32", "-nostdlib", "-static", "-fomit-frame-pointer")
+    try:
+        run(program)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    assert fold(record("--", program, stacks=stacks)).share("^_start;outer;inner$") > 90
 
 
 def test_frame_pointers_lead_on_past_the_copy(make, record, fold):
@@ -63,6 +73,31 @@ def test_python_stacks_reach_the_entry(record, fold, need):
     profile = fold(record("--", need("/usr/bin/python3"), "-c", script))
     assert profile.share("^(_start|_dl_start_user|ld-[^;]*)(;|$)") >= 99
     assert profile.share("_PyEval_EvalFrameDefault") > 80
+
+
+def test_the_default_rate_leaves_room_for_deep_stacks_in_a_small_ring(make, record, fold):
+    """One MiB is what an ordinary user may lock for each CPU of a machine with 16."""
+    program = make("frames.c", "-fomit-frame-pointer")
+    path = record("-m", "1M", "--", program, "large", event=["-e", "cpu-clock:u"])
+    assert fold(path).share("^_start;.*;main;caller;large_frame;callback") > 90
+
+
+def test_callers_in_a_new_library_are_found_without_perf_events(make, forbidden, fold, build):
+    make("plugin.c", "-shared", "-fPIC", "-fomit-frame-pointer", output="plugin.so")
+    forbidden(build / "perfscope", "record", "-g", "-N", make("plugin_host.c", "-fomit-frame-pointer"))
+    profile = fold("perf.data")
+    assert profile.share("^_start;.*;main;plugin_entry;callback") == profile.share("callback") > 0
+
+
+@pytest.mark.parametrize("stacks", [["-g"], FRAME_POINTERS], ids=" ".join)
+def test_callers_that_the_kernel_defers_are_joined_to_their_samples(make, run, build, fold, stacks):
+    program = make("calls.c", "-O0")
+    shim = make("defer.c", "-D_GNU_SOURCE", "-shared", "-fPIC", output="defer.so")
+    command = [build / "perfscope", "record", "-N", "-e", "cpu-clock:u", *stacks, program]
+    if run("env", f"LD_PRELOAD={shim}", *command, status=None).returncode:
+        run(*command)
+        pytest.skip("before Linux 6.19 the kernel defers no callchains")
+    assert fold("perf.data").share(";main;outer;hidden_work") > 90
 
 
 def test_go_stacks_reach_their_goroutine(run, need, record, fold, report, tmp_path):

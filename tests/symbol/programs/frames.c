@@ -44,6 +44,16 @@ static KEEP void recurse(int depth)
     room[1] = room[0];
 }
 
+/* It fits into the largest copy, but not into half of that. */
+static KEEP void large_frame(void)
+{
+    volatile char room[40 * 1024];
+    for (size_t i = 0; i < sizeof room; i += 1024) /* the kernel copies only pages that are there */
+        room[i] = 0;
+    callback();
+    room[1] = room[0];
+}
+
 static KEEP void read_clock(void)
 {
     struct timespec time;
@@ -64,6 +74,8 @@ KEEP void caller(const char *what)
         pthread_join(thread, NULL);
     if (strcmp(what, "deep") == 0)
         recurse(99);
+    if (strcmp(what, "large") == 0)
+        large_frame();
     if (strcmp(what, "vdso") == 0)
         read_clock();
 }
