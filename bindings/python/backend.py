@@ -1,7 +1,7 @@
 """Builds the wheel for pip (PEP 517): the package, with the checkout's C library inside it.
 
 `pip install --config-settings library=PATH` takes a libperfscope.so that is built already, and
-`--config-settings minimal=ON` makes the minimal build.
+`--config-settings cmake=OPTIONS` passes options to CMake.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import base64
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -45,12 +46,12 @@ def library_version() -> str:
     return ".".join(re.findall(r"#define PSC_VERSION_\w+ (\d+)", header))
 
 
-def build_library(minimal: str) -> bytes:
+def build_library(options: str) -> bytes:
     if not shutil.which("cmake"):
         sys.exit("perfscope is built with CMake, which is missing; `./dev build` installs all that it needs")
     with tempfile.TemporaryDirectory() as build:
         configure = ["-S", str(CHECKOUT), "-B", build, "-DCMAKE_BUILD_TYPE=Release"]
-        configure += ["-DCMAKE_C_FLAGS_RELEASE=-O2 -DNDEBUG", f"-DPERFSCOPE_MINIMAL={minimal}"]
+        configure += ["-DCMAKE_C_FLAGS_RELEASE=-O2 -DNDEBUG", *shlex.split(options)]
         make = ["--build", build, "--target", "perfscope_shared", "-j", str(len(os.sched_getaffinity(0)))]
         if subprocess.call(["cmake", *configure]) or subprocess.call(["cmake", *make]):
             sys.exit("perfscope's C library did not build; `./dev build` installs all that it needs")
@@ -70,6 +71,14 @@ def record_line(name: str, content: bytes) -> str:
     return f"{name},sha256={digest},{len(content)}\n"
 
 
+def prepare_metadata_for_build_wheel(metadata_directory: str, config_settings: object = None) -> str:
+    folder = Path(metadata_directory, f"perfscope-{library_version()}.dist-info")
+    folder.mkdir()
+    for name, content in metadata_files().items():
+        (folder / name).write_bytes(content)
+    return folder.name
+
+
 def build_wheel(
     wheel_directory: str, config_settings: dict[str, str] | None = None, metadata_directory: str | None = None
 ) -> str:
@@ -79,7 +88,7 @@ def build_wheel(
     files["perfscope/libperfscope.so.1"] = (
         (CHECKOUT / settings["library"]).read_bytes()
         if "library" in settings
-        else build_library(settings.get("minimal", "OFF"))
+        else build_library(settings.get("cmake", ""))
     )
     stem = f"perfscope-{library_version()}"
     files |= {f"{stem}.dist-info/{name}": content for name, content in metadata_files().items()}

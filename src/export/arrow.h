@@ -25,6 +25,7 @@ struct psc_arrow_column {
     int64_t null_count;
     struct psc_strset words;
     uint32_t last_word;
+    const char *last_constant; /* what psc_arrow_set_constant() made it of */
     PSC_ARRAY(uint64_t) items;
 };
 
@@ -37,6 +38,15 @@ void psc_arrow_clear(struct psc_arrow_column *column);
 void psc_arrow_set_null(struct psc_arrow_column *column, size_t row);
 int psc_arrow_set_text(struct psc_arrow_column *column, size_t row, const char *text);
 int psc_arrow_set_list(struct psc_arrow_column *column, size_t row, const uint64_t *items, size_t count);
+
+/* For text that never changes, so that its address tells it. A column takes only such text, or none. */
+static inline int psc_arrow_set_constant(struct psc_arrow_column *column, size_t row, const char *text)
+{
+    if (text != column->last_constant)
+        return psc_arrow_set_text(column, row, column->last_constant = text);
+    ((uint32_t *)column->data)[row] = column->last_word;
+    return 0;
+}
 
 static inline void psc_arrow_set_bool(struct psc_arrow_column *column, size_t row, bool value)
 {

@@ -91,6 +91,13 @@ static int set_text(struct psc_arrow_column *column, size_t row, const char *tex
     return psc_arrow_set_text(column, row, text) < 0 ? -ENOMEM : 1;
 }
 
+static inline int set_word(struct psc_arrow_column *column, size_t row, const struct psc_word *word)
+{
+    if (!word->length)
+        return 0;
+    return psc_arrow_set_constant(column, row, word->text) < 0 ? -ENOMEM : 1;
+}
+
 static int set_counter(struct psc_arrow_column *column, size_t row, const psc_value *counter)
 {
     if (column->type == PSC_ARROW_UINT64)
@@ -104,15 +111,16 @@ static inline int set_field(struct psc_arrow_column *column, size_t row, const s
                             const void *part)
 {
     const void *field = (const char *)part + named->column->offset;
-    switch (named->column->type) {
-    case COLUMN_DECIMAL:
-    case COLUMN_HEX:
+    const enum psc_column_type type = named->column->type;
+    if (type == COLUMN_DECIMAL || type == COLUMN_HEX) /* the commonest come ahead of the switch */
+        return set_64(column, row, *(const uint64_t *)field, true);
+    if (type == COLUMN_ID)
+        return set_32(column, row, *(const int32_t *)field, true);
+    switch (type) {
     case COLUMN_LOSS:
         return set_64(column, row, *(const uint64_t *)field, true);
     case COLUMN_INT64:
         return set_64(column, row, *(const uint64_t *)field, *(const int64_t *)field >= 0);
-    case COLUMN_ID:
-        return set_32(column, row, *(const int32_t *)field, true);
     case COLUMN_INT32:
         return set_32(column, row, *(const int32_t *)field, *(const int32_t *)field >= 0);
     case COLUMN_FLAG:
@@ -120,7 +128,7 @@ static inline int set_field(struct psc_arrow_column *column, size_t row, const s
     case COLUMN_BOOL:
         return set_flag(column, row, *(const bool *)field, true);
     case COLUMN_WORD:
-        return set_text(column, row, named->column->words[*(const unsigned *)field].text);
+        return set_word(column, row, &named->column->words[*(const unsigned *)field]);
     case COLUMN_TEXT:
         return set_text(column, row, *(const char *const *)field);
     case COLUMN_CALLCHAIN: {
@@ -134,8 +142,9 @@ static inline int set_field(struct psc_arrow_column *column, size_t row, const s
         return registers->mask >> named->index & 1 &&
                set_64(column, row, registers->values[named->index], true);
     }
+    default:
+        return 0;
     }
-    return 0;
 }
 
 static int set_provided_cells(struct sample_stream *stream, size_t row)

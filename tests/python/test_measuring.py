@@ -96,3 +96,14 @@ print(json.dumps(perfscope.region_report().to_dict()))
     assert table.calls.to_dict() == {"größe": 4, "outer": 2} and table.processes.tolist() == [2, 2]
     assert is_about(table.value["größe"], 4) and is_about(table.value["outer"], 6)
     assert table.max_rank.isna().all()
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_workers_of_multiprocessing_report_their_regions(psc, script, tmp_path, method):
+    code = f"""
+import concurrent.futures, multiprocessing
+with concurrent.futures.ProcessPoolExecutor(2, multiprocessing.get_context("{method}")) as pool:
+    list(pool.map(exec, ["import perfscope\\nwith perfscope.region('job'): pass"] * 5))
+"""
+    script(code, PERFSCOPE_OUTPUT="worker-%p.json", PERFSCOPE_EVENTS="seconds")
+    assert psc.read_regions(*tmp_path.glob("worker-*.json")).to_pandas().calls.tolist() == [5]

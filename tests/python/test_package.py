@@ -15,6 +15,15 @@ def test_it_runs_on_the_library_that_it_brought(psc, site, perfscope):
     assert (site / "perfscope/py.typed").exists()
 
 
+def test_pip_compiles_the_library(source, ledger, run, tmp_path):
+    """The minimal build, unoptimized, is the quickest to compile."""
+    run(sys.executable, "-m", "pip", "install", "--no-index", "--target", tmp_path, "--config-settings",
+        "cmake=-DPERFSCOPE_MINIMAL=ON -DCMAKE_C_FLAGS_RELEASE=-O0", source / "bindings/python")
+    code = f"import perfscope; print(ledger := perfscope.read('{ledger}')); ledger.profile()"
+    done = run(sys.executable, "-c", code, cwd=tmp_path, status=1)
+    assert "samples of page-faults" in done.stdout and "minimal build" in done.stderr
+
+
 def test_it_also_runs_on_the_systems_library(site, build, run, tmp_path):
     (tmp_path / "perfscope").mkdir()
     for module in site.glob("perfscope/*.py"):

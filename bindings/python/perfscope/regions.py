@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from ctypes import byref
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,18 @@ if TYPE_CHECKING:
     import pandas
 
 
+prepared: set[int] = set()  # this process, once it has begun a region
+os.register_at_fork(after_in_child=prepared.clear)
+
+
+def prepare_process() -> None:
+    """A worker that multiprocessing has forked ends by _exit(), and would write no report."""
+    prepared.add(os.getpid())
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process() and multiprocessing.get_start_method() != "spawn":
+        multiprocessing.util.Finalize(None, c.psc_region_flush, exitpriority=0)
+
+
 class region:
     """Makes each `with` block one call of the region `name`. The report appears when the program exits."""
 
@@ -24,6 +37,8 @@ class region:
         self._name = encode(name)
 
     def __enter__(self) -> None:
+        if not prepared:
+            prepare_process()
         c.psc_region_begin(self._name)
 
     def __exit__(self, *_: object) -> None:
