@@ -11,6 +11,7 @@ static const char help[] =
     "A recording that is cut or damaged gives what is whole, a warning and the exit status 1.\n"
     "\n"
     "      --html FILE        write a page with a flame graph, functions and threads instead\n"
+    "      --source           put the source text around the sampled lines into the page\n"
     "      --format FORMAT    table, csv, json or html; default: by the -o file's extension, else table\n"
     "  -s, --sort KEYS        what a row is: any of command, process, thread, cpu, label, module,\n"
     "                         function (the default) and line; with total, rank by that\n"
@@ -30,6 +31,7 @@ static const char formats[] = "table, csv, json, html";
 
 enum {
     OPTION_HTML = OPTION_AFTER_INPUT,
+    OPTION_SOURCE,
     OPTION_TOP,
     OPTION_PERCENT_LIMIT,
     OPTION_NO_LINES,
@@ -42,6 +44,7 @@ enum { TABLE_ROWS = 25 };
 
 static const struct option options[] = {
     {"html", required_argument, NULL, OPTION_HTML},
+    {"source", no_argument, NULL, OPTION_SOURCE},
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"sort", required_argument, NULL, 's'},
     {"children", no_argument, NULL, OPTION_CHILDREN},
@@ -88,6 +91,8 @@ static void take_option(struct request *request, struct choices *choices, int op
 {
     if (option == OPTION_HTML)
         choices->page = optarg;
+    else if (option == OPTION_SOURCE)
+        request->output.embeds_source = true;
     else if (option == OPTION_FORMAT)
         request->output.format = parse_format(optarg, formats);
     else if (option == 's')
@@ -139,16 +144,17 @@ static int parse_request(struct request *request, int argc, char **argv)
     if (is_page && (choices.top || profile->min_percent > 0 || profile->keys || profile->callers_of ||
                     profile->callees_of))
         return usage_error("the page has all functions: leave out --top, --percent-limit, --sort, "
-                           " --children, --callers and --callees");
-    if (!is_page && output->title)
-        return usage_error("--title is for the page that --html writes");
+                           "--children, --callers and --callees");
+    if (!is_page && (output->title || output->embeds_source))
+        return usage_error("%s is for the page that --html writes", output->title ? "--title" : "--source");
 
     if (choices.top)
         output->max_rows = (uint32_t)parse_number("--top", choices.top, 0, UINT32_MAX);
     else if (profile->min_percent <= 0 &&
              (output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_TABLE))
         output->max_rows = TABLE_ROWS;
-    profile->rows_with_lines = output->max_rows ? output->max_rows : UINT32_MAX;
+    /* The page looks up its own lines. */
+    profile->rows_with_lines = is_page ? 1 : output->max_rows ? output->max_rows : UINT32_MAX;
     if (output->format == PSC_FORMAT_DEFAULT)
         output->format = PSC_FORMAT_TABLE;
     const int status = take_input_name(request, argc, argv);

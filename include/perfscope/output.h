@@ -54,7 +54,7 @@ typedef struct psc_output {
     bool all_columns;    /**< Sample CSV: every fixed column, recorded or not. */
     bool samples_only;   /**< Sample CSV: no switch, throttle, cgroup or loss rows. */
     bool groups_digits;  /**< A counter's table: commas between the thousands. */
-    uint8_t padding[1];
+    bool embeds_source;  /**< A page: include the source text around the lines that have samples. */
     const struct psc_pass_options *pass; /**< Which samples a recording's writer reads, and how. */
     uint8_t reserved[8];
 } psc_output;

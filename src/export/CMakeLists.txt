@@ -5,7 +5,7 @@ if(PERFSCOPE_MINIMAL)
   perfscope_sources(write_minimal.c)
   return()
 endif()
-perfscope_sources(flame_graph.c folded.c html.c html_profile.c pprof.c profile_json.c profile_output.c
+perfscope_sources(flame_graph.c folded.c pprof.c profile_json.c profile_output.c
                   profile_table.c protobuf.c symbol_columns.c write_full.c)
 perfscope_sources(memory_columns.c memory_csv.c memory_json.c memory_layout.c memory_ranking.c
                   memory_table.c memory_view.c memory_write.c)
@@ -14,5 +14,12 @@ perfscope_sources(compare_flame_graph.c compare_write.c flame_boxes.c)
 perfscope_sources(script.c script_code.c script_data_source.c script_fields.c script_records.c tracepoints.c)
 
 include(embed.cmake)
-perfscope_embed(page/page.html page/page.css page/page.js page/profile.html page/profile.css page/profile.js)
-perfscope_embed(page/memory.css page/memory.js)
+perfscope_sources(page.c page_columns.c page_json.c page_source.c)
+perfscope_embed(page.html page/page.html)
+perfscope_embed(page.css page/page.css page/lanes.css page/profile.css page/memory.css)
+
+# Each script comes after those that it imports.
+set(scripts dom format names data state selection search summary choices activity lane_list lanes span boxes flame
+            ranking source function memory_counts cache_line memory_lines memory_type memory_sharing memory main)
+list(TRANSFORM scripts REPLACE ".+" "page/\\0.js")
+perfscope_embed(page.js ${scripts})

@@ -1,40 +1,15 @@
 /* Which writer a memory report goes to. */
 #include "base/guard.h"
-#include "export/html.h"
-#include "export/memory.h"
+#include "export/page.h"
 
 enum { PAGE_ROWS = 100 }; /* unless the caller says otherwise: a page is for looking at */
 
-static const char section_style[] = {
-#include "memory.css.inc"
-};
-static const char section_script[] = {
-#include "memory.js.inc"
-};
-
-/* The script draws everything from the JSON form. */
-static int write_section(const void *context, struct text *text)
-{
-    const struct psc_memory_view *view = context;
-    psc_text_string(text, "<div id=\"memory\" data-meaning=\"");
-    psc_xml_string(text, psc_method_meaning(view->report));
-    psc_text_string(text, "\"></div>\n<script type=\"application/json\" id=\"memory-data\">");
-    psc_memory_write_json(view);
-    psc_text_string(text, "</script>\n");
-    return 0;
-}
-
 static int write_page(const struct psc_memory_view *view, const psc_profile *profile)
 {
-    struct psc_page_section sections[2] = {{section_style, section_script, write_section, view}};
     struct psc_profile_view profile_view;
-    if (profile) {
-        if (psc_profile_view(profile, NULL, &profile_view) < 0)
-            return psc_negative_errno();
-        sections[1] = psc_profile_section(&profile_view);
-    }
-    const char *title = view->output->title ? view->output->title : "Memory accesses";
-    return psc_write_page(sections, profile ? 2 : 1, title, view->text);
+    if (profile && psc_profile_view(profile, NULL, &profile_view) < 0)
+        return psc_negative_errno();
+    return psc_write_page(profile ? &profile_view : NULL, view, view->output, view->text);
 }
 
 static int write_view(const struct psc_memory_view *view, const psc_profile *profile)

@@ -1,5 +1,5 @@
-/* Which writer a profile goes to. It lives here because the page is made of later folders' sections too. */
-#include "export/html.h"
+/* Which writer a profile goes to. */
+#include "export/page.h"
 #include "pass/filter.h"
 
 #include <string.h>
@@ -20,7 +20,6 @@ int psc_profile_view(const psc_profile *profile, const char *select, struct psc_
 
 static int write_view(const struct psc_profile_view *view, struct text *text, const psc_output *output)
 {
-    const struct psc_page_section section = psc_profile_section(view);
     switch (output->format) {
     case PSC_FORMAT_DEFAULT:
     case PSC_FORMAT_TABLE:
@@ -37,7 +36,7 @@ static int write_view(const struct psc_profile_view *view, struct text *text, co
     case PSC_FORMAT_PPROF:
         return psc_write_pprof(view, text);
     case PSC_FORMAT_HTML:
-        return psc_write_page(&section, 1, output->title, text);
+        return psc_write_page(view, NULL, output, text);
     default:
         return psc_fail(EINVAL,
                         "a profile is written as a table, CSV, JSON, folded stacks, SVG, pprof or HTML");

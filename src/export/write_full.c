@@ -21,8 +21,8 @@ static psc_profile *make_profile(const psc_recording *recording, const psc_outpu
     if (psc_options_read(&options, output->profile) < 0 || psc_pass_settings_of_output(&settings, output) < 0)
         return NULL;
     settings.symbols.exclude_lines |= output->format == PSC_FORMAT_FOLDED || output->format == PSC_FORMAT_SVG;
-    if (output->format == PSC_FORMAT_HTML && !options.rows_with_lines)
-        options.rows_with_lines = UINT32_MAX;
+    if (output->format == PSC_FORMAT_HTML)
+        options.rows_with_lines = 1; /* the page looks up its own */
     options.pass = &settings.pass;
     options.symbols = NULL;
     return psc_profile_new(recording, &options);

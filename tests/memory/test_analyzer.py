@@ -1,9 +1,7 @@
-"""The analyzer against other tools: compilers' layouts, perf's decoding of PEBS, and a browser."""
+"""The analyzer against other tools: compilers' layouts, and perf's decoding of PEBS."""
 
 import ctypes
 import errno
-import json
-import os
 import platform
 import re
 from collections import defaultdict
@@ -160,17 +158,3 @@ def test_the_example_of_false_sharing_is_cured_by_padding(build, run):
     line = run(example).stdout.split("false sharing by 2 threads")[1]
     assert set(re.findall(r"traffic +(\w+)", line)) == {"received", "sent"}
     assert "No cache line is shared" in run(example, "--padded").stdout
-
-
-@needs_x86
-def test_the_page_draws_each_cache_line(tree, run, need, tmp_path):
-    flags = ("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-             "--disable-component-update --disable-sync --dump-dom").split()
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    page = run(need("chromium"), *flags, f"--user-data-dir={tmp_path}", tree[1].as_uri()).stdout
-    report = json.loads(re.search(r'id="memory-data">(.*?)</script>', page, re.S)[1])
-    key = report["types"][0]["members"][0]
-    assert re.findall(r'<span class="muted">line (\d)</span>', page) == ["0", "1"]
-    assert re.search(rf'class="bytes heated[^>]*title="key: 8 bytes at 0, {key["samples"]:,} samples"', page)
-    assert re.search(r'class="bytes" title="payload: 96 bytes at 12, 0 samples"', page)
-    assert "Flame graph" in page

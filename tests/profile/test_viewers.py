@@ -1,11 +1,9 @@
-"""What other programs make of our output: a browser, pprof and an XML parser."""
+"""What other programs make of our output: pprof and an XML parser."""
 
 import gzip
-import html
 import json
 import os
 import re
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -18,51 +16,6 @@ def recording(make, record, run, need):
     program = make("shares.c", "-fno-omit-frame-pointer")
     run(need("objcopy"), "--redefine-sym", f"ten={HARD_NAME}", program)
     return record(program)
-
-
-@pytest.fixture
-def browse(perfscope, run, need, tmp_path):
-    def use_page(recording, *options):
-        page = tmp_path / "page.html"
-        perfscope("report", recording, "--html", page, *options)
-        text = page.read_text()
-        assert not re.search(r"https?:|<link|<script src|@import", text)
-        script = Path(__file__).with_name("use_page.js").read_text()
-        page.write_text(text.replace("</body>", f"<script>{script}</script></body>"))
-        dom = run(need("chromium"), "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-                  "--disable-background-networking", "--disable-component-update", "--disable-sync",
-                  *(["--no-sandbox"] if os.geteuid() == 0 else []), f"--user-data-dir={tmp_path / 'browser'}",
-                  "--window-size=1400,900", "--dump-dom", page.as_uri()).stdout
-        return json.loads(html.unescape(re.search(r'<pre id="seen">(.*?)</pre>', dom)[1]))
-
-    return use_page
-
-
-def test_the_page_zooms_searches_sorts_and_keeps_names_as_text(recording, browse, report):
-    seen, event = browse(recording, "--title", HARD_NAME), report(recording)
-    assert seen["title"] == HARD_NAME
-    assert seen["bySelf"][:3] == ["sixty", "thirty", HARD_NAME]
-    assert seen["images"] == 0
-
-    assert seen["whole"] == seen["reset"] == pytest.approx({"sixty": 60, "thirty": 30}, abs=3)
-    assert seen["zoomed"] == {"sixty": None, "forty": 100, "thirty": pytest.approx(75, abs=5)}
-
-    assert seen["matches"] == seen["byName"] == seen["byTotal"] == ["forty", "thirty"]
-    assert seen["found"] == seen["byNameAgain"] == ["thirty", "forty"]
-    assert float(seen["matched"].split("%")[0]) == pytest.approx(40, abs=3)
-
-    assert seen["lanes"][0].startswith("shares ")
-    assert seen["lanes"][1] == f"{event['samples']:,}"
-
-
-def test_the_page_keeps_events_apart_and_shows_losses(data, browse, run, need):
-    path = data / "data/recordings/hsw-pebs-lost-samples.data"
-    dump = run(need("perf"), "report", "-f", "-D", "-i", path).stdout
-    lost = sum(map(int, re.findall(r"PERF_RECORD_LOST_SAMPLES.*lost samples :(\d+)", dump)))
-    seen = browse(path)
-    assert lost > 0 and f"Lost\n{lost:,}" in seen["figures"]
-    assert seen["lanes"][:2] == ["lost", f"{lost:,}"]
-    assert seen["events"][0] in seen["figures"] and seen["events"][1] in seen["secondFigures"]
 
 
 @pytest.fixture

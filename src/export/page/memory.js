@@ -1,181 +1,116 @@
+// The memory report's answer: the types and fields that cost most, what to change, and how it was measured.
+import {memory} from "./data.js";
+import {button, byId, element, fill, prose, table, withTitle} from "./dom.js";
+import {counted, formatBytes, formatCount, formatShare} from "./format.js";
+import {WAITING, byCost, memoryCaption, shownReport} from "./memory_counts.js";
+import {COST_HEADINGS, costCells, lineText, linesTable} from "./memory_lines.js";
+import {drawSharing} from "./memory_sharing.js";
+import {drawType, fieldButton} from "./memory_type.js";
+import {nameOf} from "./names.js";
+import {SELECTION_KEYS, scopeName} from "./selection.js";
+import {change, dependingOn, state} from "./state.js";
 
-(() => {
-    const report = JSON.parse(byId("memory-data").textContent);
-    const lineSize = report["line-size"];
-    const maxTypes = 50, openLines = 4;
-    const label = member => member["is-hole"] ? "hole" : member.name;
+const FIELDS_OF_A_TYPE = 4, UNPLACED_LINES = 8;
 
-    // From pale yellow for the least to deep red for the hottest.
-    const heatColour = heat => `hsl(${48 - 46 * heat} ${92 - 20 * heat}% ${84 - 38 * heat}%)`;
+function verdict(report) {
+    if (!report.samples)
+        return `There are no samples in ${scopeName()}.`;
+    const share = `${(100 * report[WAITING] / report.samples).toFixed(0)}%`;
+    const isMostlyKnown = 4 * memory["unattributed-by-cause"].unresolved < memory.samples;
+    if (memory.measures === "time")
+        return `${isMostlyKnown ? "" : "At least "}${share} of the CPU time is spent waiting for memory.`;
+    return report[WAITING] !== null && memory.method !== "page-faults" && `${share} of the samples missed the L1 cache or the TLB.`;
+}
 
-    function card(title, note, ...children) {
-        const heading = element("h2", "", title, element("span", "muted", note));
-        return element("section", "card", element("div", "bar", heading), ...children);
-    }
-
-    function drawSummary() {
-        const causes = report["unattributed-by-cause"];
-        const fates = [
-            ["on a field, address from hardware", report.origins.hardware, "#c9303c"],
-            ["on a field, reconstructed", report.origins.reconstructed, "#e0622d"],
-            ["on a field, inferred", report.origins.inferred, "#f0b34f"],
-            ["no instance there", causes.unregistered, "#6f8fb5"],
-            ["address in doubt", causes.unresolved, "#8d96a1"],
-            ["no memory access", causes["no-access"], "#c5cbd3"],
-        ].filter(([, count]) => count > 0);
-        const strip = element("div", "fates"), list = element("div", "fate-list");
-        for (const [name, count, colour] of fates) {
-            const part = element("div"), swatch = element("i");
-            part.style.flex = count;
-            part.style.background = swatch.style.background = colour;
-            strip.append(part);
-            list.append(element("span", "", swatch, `${formatShare(count, report.samples)} ${name}`));
-        }
-        const note = `${report.method} · ${formatCount(report.samples)} samples · ${formatCount(report.lost)} lost`;
-        return card("Memory", note, strip, list, element("p", "muted", byId("memory").dataset.meaning),
-                    ...report.warnings.map(warning => element("p", "bad", warning)));
-    }
-
-    const cacheLine = (title, ...children) =>
-        element("div", "cache-line", element("span", "muted", title), ...children);
-
-    function placeAt(made, offset, size) {
-        made.style.gridColumn = `${offset + 2} / span ${size}`;
-        return made;
-    }
-
-    function ruler() {
-        const marks = Array.from({length: lineSize / 8}, (_, i) => placeAt(element("span", "", 8 * i), 8 * i, 8));
-        const made = cacheLine("byte", ...marks);
-        made.classList.add("ruler");
-        return made;
-    }
-
-    function heat(made, share) {
-        if (share > 0) {
-            made.classList.add("heated");
-            made.classList.toggle("scorching", share > 0.7);
-            made.style.background = heatColour(share);
-        }
-        return made;
-    }
-
-    function drawPiece(type, member, hottest, isFirst) {
-        const made = element("div", member["is-hole"] ? "bytes hole" : "bytes",
-                             element("div", "mono", isFirst ? label(member) : `… ${label(member)}`));
-        if (isFirst && member.samples)
-            made.append(element("div", "", formatShare(member.samples, type.samples)));
-        made.title = `${label(member)}: ${member.size} bytes at ${member.offset}, ` +
-                     `${formatCount(member.samples)} samples`;
-        return heat(made, member.samples / hottest);
-    }
-
-    // The lines that lie wholly within one member are drawn as one.
-    function drawLayout(type, hottest) {
-        const layout = element("div", "layout", ruler());
-        for (const member of type.members) {
-            const end = member.offset + member.size;
-            for (let at = member.offset; at < end;) {
-                const line = Math.floor(at / lineSize), column = at % lineSize;
-                const lines = column ? 0 : Math.floor((end - at) / lineSize);
-                const size = Math.min(end - at, lineSize - column);
-                if (column === 0)
-                    layout.append(cacheLine(lines > 1 ? `lines ${line}–${line + lines - 1}` : `line ${line}`));
-                layout.lastChild.append(placeAt(drawPiece(type, member, hottest, at === member.offset), column, size));
-                at += size * Math.max(lines, 1);
-            }
-        }
-        return layout;
-    }
-
-    const figureColumns = [
-        ["Loads", member => member.loads.count],
-        ["Prefetches", member => member["software-prefetches"].count],
-        ["Stores", member => member.stores.count],
-        ["Load latency", ({loads}) => loads.latency?.cache ?? loads.latency?.["cache-miss"]],
-        ["L1d", member => member.loads["cache-hits"]?.l1d],
-        ["Fill buffer", member => member.loads["cache-hits"]?.mhb],
-        ["L2", member => member.loads["cache-hits"]?.l2],
-        ["L3", member => member.loads["cache-hits"]?.l3],
-        ["Local RAM", member => member.loads.ram?.local],
-        ["Remote RAM", member => member.loads.ram?.remote],
-        ["TLB misses", member => member.loads.tlb?.miss],
+function typeRows(type) {
+    const toucher = member => element("td", "mono muted optional", member?.lines[0] && lineText(member.lines[0]));
+    const fields = type["is-scalar"] ? [] : type.members.filter(member => 200 * member.samples >= shownReport().samples);
+    const name = withTitle(type.name, fieldButton("link mono", type, null, nameOf({name: type.name})));
+    return [
+        element("tr", "type", ...costCells(type), element("td", "", name),
+                element("td", "number optional", type["working-set"] > 0 && formatBytes(type["working-set"])),
+                toucher(type["is-scalar"] && type.members[0] || null)),
+        ...fields.filter(member => member.samples).sort(byCost).slice(0, FIELDS_OF_A_TYPE).map(member => element(
+            "tr", "field", ...costCells(member),
+            element("td", "", fieldButton("link mono", type, member, element("span", "", `.${member.name}`))),
+            element("td", "optional"), toucher(member))),
     ];
+}
 
-    function drawRow(type, member, columns, hottest) {
-        const number = value => element("td", "number", value == null ? "–" : formatCount(Math.round(value)));
-        const bar = element("div");
-        bar.style.width = `${100 * member.samples / hottest}%`;
-        bar.style.background = heatColour(member.samples / hottest);
-        const functions = member.functions.map(({name, samples}) => `${name} (${formatCount(samples)})`);
-        const touchers = element("td", "mono", functions.slice(0, 3).join(", ") + (functions[3] ? ", …" : ""));
-        touchers.title = functions.join("\n");
-        return element("tr", member.samples ? "" : "muted", number(member.offset),
-                       element("td", "mono", label(member)), number(member.size), number(member.samples),
-                       element("td", "share", bar), ...columns.map(([, value]) => number(value(member))), touchers);
-    }
+function whyNoTypes(report) {
+    if (report !== memory)
+        return `No sample in ${scopeName()} is on a field.`;
+    return report.samples ? "No sample is on a field. Types come from debug information: build the program with `-g`."
+                          : "The program ended too soon, or only waited. Let it run longer, or sample more often with `-F`.";
+}
 
-    function drawTable(type, hottest) {
-        const columns = figureColumns.filter(([, value]) => type.members.some(member => value(member) > 0));
-        const number = title => element("th", "number", title), text = title => element("th", "", title);
-        const head = element("tr", "", number("Offset"), text("Field"), number("Bytes"), number("Samples"), text(""),
-                             ...columns.map(([title]) => number(title)), text("Touched by"));
-        const body = element("tbody");
-        for (const member of type.members)
-            body.append(drawRow(type, member, columns, hottest));
-        return element("div", "scroll", element("table", "", element("thead", "", head), body));
-    }
+function drawCosts() {
+    const report = shownReport(), types = report.types.filter(type => type.samples || report === memory);
+    const headings = [...COST_HEADINGS, ["", "Type and field"], ["number optional working-set", "Working set"],
+                      ["optional", "Touched most by"]];
+    const more = types.length - state.types;
+    fill("costs", element("div", "bar", element("h2", "", "Types and fields"), element("span", "caption", memoryCaption())),
+         element("p", "verdict", verdict(report)), !types.some(type => type.samples) && prose("notice", whyNoTypes(report)),
+         types.length > 0 && table("fixed", headings, types.slice(0, state.types).flatMap(typeRows)),
+         more > 0 && button("", "more", () => change({types: 8 * state.types}), `${formatCount(more)} more`));
+}
 
-    function drawType(type) {
-        const hottest = type.members.reduce((most, member) => Math.max(most, member.samples), 1);
-        const note = `${formatCount(type.size)} bytes · ${formatCount(type.instances)} ` +
-                     `instance${type.instances === 1 ? "" : "s"} · ` +
-                     `${formatShare(type.samples, report.samples)} of all samples`;
-        const made = card(type.name, note, drawLayout(type, hottest), drawTable(type, hottest));
-        const instances = type.hottest.slice(0, 5).map(({address, samples}) =>
-            element("span", "mono", `${address} (${formatCount(samples)})`));
-        if (instances.length && type.instances > 1)
-            made.append(element("p", "hottest muted", "Hottest instances", ...instances));
-        return made;
-    }
+function drawOneAdvice(advice) {
+    const [low, high] = [advice.saving.low, advice.saving.high].map(share => `${(100 * share).toFixed(0)}%`);
+    const code = element("pre", "code", advice.declaration);
+    // Where the clipboard is refused, the text is at least selected.
+    const copy = () => {
+        getSelection().selectAllChildren(code);
+        navigator.clipboard?.writeText(advice.declaration).catch(() => {});
+    };
+    return element("div", "advice",
+                   element("div", "", element("h3", "", `${advice.kind[0].toUpperCase()}${advice.kind.slice(1)} `,
+                                              element("span", "mono", advice.type), `, to save ${low} to ${high} of the time`),
+                           element("p", "evidence", advice.evidence), button("", `copy ${advice.type}`, copy, "Copy declaration")),
+                   code);
+}
 
-    // An access is drawn up to the thread's next one, and at most a word wide.
-    function drawThread(line, thread) {
-        const accesses = line.accesses.filter(access => access.thread === thread);
-        return cacheLine(`thread ${thread}`, ...accesses.map((access, i) => {
-            const name = access.member ?? "not registered";
-            const made = element("div", "bytes thin", element("div", "mono", name));
-            made.title = `${access.type ?? ""} ${name}: ${access.reads} reads, ${access.writes} writes`;
-            const room = (accesses[i + 1]?.offset ?? lineSize) - access.offset;
-            return placeAt(heat(made, access.writes ? 1 : 0.1), access.offset, Math.max(1, Math.min(room, 8)));
-        }));
-    }
+function drawAdvice() {
+    const advice = memory.advice.filter(({type}) =>
+        shownReport() === memory || shownReport().types.some(other => other.type === type && other.samples));
+    byId("advice").hidden = !advice.length;
+    fill("advice", element("div", "bar", element("h2", "", "Advice"),
+                           element("span", "caption", "Savings are shares of the whole recording")),
+         ...advice.map(drawOneAdvice));
+}
 
-    function drawSharedLine(line) {
-        const kinds = [line["false-sharing"] && "false", line["true-sharing"] && "true"].filter(Boolean);
-        const types = new Set(line.accesses.map(access => access.type).filter(Boolean));
-        const hits = line["modified-hits"] === null ? "" : ` · ${formatCount(line["modified-hits"])} modified hits`;
-        const threads = new Set(line.accesses.map(access => access.thread));
-        return element("div", "shared-line",
-                       element("strong", line["false-sharing"] ? "bad" : "", `${kinds.join(" and ")} sharing`),
-                       ` in ${[...types].join(", ")} `, element("span", "mono muted", line.address),
-                       element("span", "muted", ` · ${formatCount(line.samples)} samples${hits}`),
-                       ruler(), ...[...threads].map(thread => drawThread(line, thread)));
-    }
+function drawFates() {
+    const causes = memory["unattributed-by-cause"];
+    const fates = [
+        ["on a field, address from hardware", memory.origins.hardware, "#c9303c"],
+        ["on a field, reconstructed", memory.origins.reconstructed, "#e0622d"],
+        ["on a field, inferred", memory.origins.inferred, "#f0b34f"],
+        ["no type or instance there", causes.unregistered, "#6f8fb5"],
+        ["field in doubt", causes.unresolved, "#8d96a1"],
+        ["no access to the program's data", causes["no-access"], "#c5cbd3"],
+    ].filter(([, count]) => count > 0);
+    const swatch = (colour, flex) => Object.assign(element("i"), {style: `background: ${colour}; flex: ${flex}`});
+    return [element("div", "fates", ...fates.map(([, count, colour]) => swatch(colour, count))),
+            element("div", "legend", ...fates.map(([name, count, colour]) =>
+                element("span", "", swatch(colour, "none"), `${formatShare(count, memory.samples)} ${name}`)))];
+}
 
-    function drawSharing() {
-        const lines = report.sharing.map(drawSharedLine), colder = lines.splice(openLines);
-        if (colder.length)
-            lines.push(element("details", "shared-line", element("summary", "muted", `${colder.length} more`),
-                               ...colder));
-        return card("Shared cache lines", "red is written, yellow only read", ...lines);
-    }
+function drawMethod() {
+    const unplaced = shownReport().unplaced.slice(0, UNPLACED_LINES);
+    const whole = `Shares of the whole recording: ${counted(memory.samples, "sample")}, ${formatCount(memory.lost)} lost`;
+    fill("method", element("div", "bar", element("h2", "", "Where the samples went"), element("span", "caption", whole)),
+         ...drawFates(), element("p", "muted", `Method: ${memory.method}. ${byId("memory-data").dataset.meaning}`),
+         ...memory.warnings.map(warning => prose("notice", warning)),
+         unplaced.length > 0 && element("div", "bar", element("h3", "", "Accesses that are on no field"),
+                                        element("span", "caption", memoryCaption())),
+         unplaced.length > 0 && linesTable(unplaced, "Cause", line => element("td", "", line.cause)));
+}
 
-    const section = byId("memory");
-    section.append(drawSummary());
-    if (report.sharing.length)
-        section.append(drawSharing());
-    section.append(...report.types.slice(0, maxTypes).map(drawType));
-    if (report.types.length > maxTypes)
-        section.append(element("p", "card muted", `${report.types.length - maxTypes} colder types are not drawn.`));
-})();
+export const drawMemory = dependingOn([...SELECTION_KEYS, "type", "field", "types", "shared", "function"], () => {
+    byId("memory").hidden = false;
+    drawCosts();
+    drawAdvice();
+    drawSharing();
+    drawType();
+    drawMethod();
+});
