@@ -85,10 +85,11 @@ static int offer_binary(struct psc_modules *modules, const struct psc_module *mo
     /* To find dwz's file the DWARF must be unpacked, which the cache does not spend on the system's. */
     GElf_Shdr header;
     Dwarf *dwarf;
-    const struct psc_image *holder = binary->debug.elf ? &binary->debug : &binary->image;
-    if (error || (!sink->wants_system_debug_files && strncmp(holder->path, "/usr/", strlen("/usr/")) == 0) ||
-        !(psc_image_section(holder, ".gnu_debugaltlink", &header) ||
-          psc_image_section(holder, ".debug_sup", &header)))
+    const struct psc_image *dwarf_file = binary->debug.elf ? &binary->debug : &binary->image;
+    if (error ||
+        (!sink->wants_system_debug_files && strncmp(dwarf_file->path, "/usr/", strlen("/usr/")) == 0) ||
+        !(psc_image_section(dwarf_file, ".gnu_debugaltlink", &header) ||
+          psc_image_section(dwarf_file, ".debug_sup", &header)))
         return error;
     error = psc_binary_dwarf(binary, &dwarf);
     return error ? error : offer_image(sink, &binary->shared, "[dwz]", "debug");

@@ -79,6 +79,8 @@ static int describe_process(struct psc_run *run, pid_t process)
         process != -1 && (!run->evlist->config->start_on_exec || psc_run_misses_mappings(run));
     if (needs_rescan && !(snapshot.scanned = psc_rescan_add(&run->rescan, process)))
         return -ENOMEM;
+    if (process == -1)
+        run->latest_task = psc_latest_task();
     const int error = psc_snapshot_process(&snapshot, process);
     if (error || process == -1 || !run->may_have_children || !run->evlist->config->child_threads)
         return error;
@@ -112,6 +114,14 @@ int psc_run_describe(struct psc_run *run)
     run->builder = psc_recorder_builder(run->recorder);
     const int error = describe_plan(run);
     return error ? error : describe_target(run);
+}
+
+int psc_run_describe_young_processes(struct psc_run *run)
+{
+    const struct psc_snapshot snapshot = snapshot_of(run);
+    const pid_t latest = run->latest_task;
+    run->latest_task = 0;
+    return psc_snapshot_young_processes(&snapshot, latest);
 }
 
 int psc_run_admit(struct psc_run *run, size_t first)

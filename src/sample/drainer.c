@@ -73,14 +73,14 @@ void psc_drainer_lock(struct psc_drainer *drainer)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_BLOCK, &blocked, &original);
     take_lock(drainer);
-    drainer->holder_mask = original;
+    drainer->caller_mask = original;
 }
 
 void psc_drainer_unlock(struct psc_drainer *drainer)
 {
     if (!drainer->is_started)
         return;
-    const sigset_t original = drainer->holder_mask;
+    const sigset_t original = drainer->caller_mask;
     pthread_mutex_unlock(&drainer->lock);
     pthread_sigmask(SIG_SETMASK, &original, NULL);
 }

@@ -35,7 +35,7 @@ struct psc_drainer {
     pthread_t thread;
     int doorbell, epoll;
     pthread_mutex_t turnstile, lock;
-    sigset_t holder_mask; /* as it was before the host's thread took the lock */
+    sigset_t caller_mask; /* as it was before the host's thread took the lock */
 
     psc_drainer_job_fn *job;
     _Atomic pid_t job_owner; /* the thread that waits for it, or 0 */

@@ -212,6 +212,8 @@ bool psc_run_misses_mappings(const struct psc_run *run)
 /* Where all threads are sampled, one scan finds what they mapped between the snapshot and the start. */
 static void find_unreported_code(struct psc_run *run, uint64_t now, bool is_last)
 {
+    if (is_recording(run) && run->latest_task)
+        psc_run_note(run, psc_run_describe_young_processes(run));
     if (!is_recording(run) || run->rescan.processes.count == 0)
         return;
     psc_run_note(run, psc_rescan(&run->rescan, run->builder, now, is_last));

@@ -27,6 +27,7 @@ struct psc_run {
     struct psc_sampled_threads threads;   /* followed only where events are inherited */
     struct psc_event_total *event_totals; /* one for each event of the plan */
     struct psc_rescan rescan;
+    pid_t latest_task;      /* when all processes were listed; 0 once the younger ones are described too */
     bool may_have_children; /* that inherited the events before the run */
 
     struct psc_label_reader labels;
@@ -58,5 +59,8 @@ bool psc_run_misses_mappings(const struct psc_run *run);
 
 /* Between run.c and describe.c: a builder that knows the events, and what was there before them. */
 int psc_run_describe(struct psc_run *run);
+
+/* On whole CPUs, no event has told of the processes that started between that and the enabling. */
+int psc_run_describe_young_processes(struct psc_run *run);
 
 #endif

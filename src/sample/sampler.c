@@ -303,7 +303,7 @@ static int start_sampler(psc_sampler *sampler)
     if (error) {
         psc_run_note(&sampler->run, error);
         stop_sampler(sampler);
-    } else if (sampler->run.rescan.processes.count) {
+    } else if (sampler->run.rescan.processes.count || sampler->run.latest_task) {
         psc_drainer_wake(&sampler->drainer);
     }
     return error;

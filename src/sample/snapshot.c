@@ -16,11 +16,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LINE_SIZE = PATH_MAX + 256, DONE = 1 };
+enum { LINE_SIZE = PATH_MAX + 256, DONE = 1, YOUNG_TASKS = 64 };
 
 struct walk {
     const struct psc_snapshot *snapshot;
-    pid_t process, listed; /* its id for us, and in /proc */
+    pid_t process, listed;   /* its id for us, and in /proc */
+    pid_t first_id, last_id; /* of the young processes; ids wrap around */
     struct psc_running_code *code;
     uint64_t kernel_start, kernel_end;
     const char *kernel_symbol;
@@ -196,6 +197,28 @@ int psc_snapshot_process(const struct psc_snapshot *snapshot, pid_t process)
 {
     const struct walk walk = {.snapshot = snapshot};
     return process == -1 ? each_task("/proc", add_process, &walk) : add_process(&walk, psc_proc_id(process));
+}
+
+/* "LOAD LOAD LOAD RUNNING/ALL LATEST" */
+pid_t psc_latest_task(void)
+{
+    char text[128];
+    char *last = psc_sysfile_read(text, sizeof text, "/proc/loadavg") < 0 ? NULL : strrchr(text, ' ');
+    return last ? (pid_t)next_number(&last, 10) : 0;
+}
+
+static int add_process_if_young(const struct walk *all, pid_t listed)
+{
+    const pid_t id = psc_proc_our_id(listed);
+    const bool is_young = (uint32_t)(id - all->first_id) <= (uint32_t)(all->last_id - all->first_id);
+    return is_young ? add_process(all, listed) : 0;
+}
+
+int psc_snapshot_young_processes(const struct psc_snapshot *snapshot, pid_t latest)
+{
+    const struct walk walk = {
+        .snapshot = snapshot, .first_id = latest - YOUNG_TASKS, .last_id = psc_latest_task()};
+    return each_task("/proc", add_process_if_young, &walk);
 }
 
 static int add_descendants(const struct psc_snapshot *snapshot, pid_t listed);

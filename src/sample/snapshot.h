@@ -17,6 +17,12 @@ int psc_snapshot_descendants(const struct psc_snapshot *snapshot, pid_t process)
 int psc_snapshot_mappings(const struct psc_snapshot *snapshot, pid_t process);
 int psc_snapshot_thread(const struct psc_snapshot *snapshot, pid_t process, pid_t thread, uint64_t time);
 
+/* The id that the latest task of all got, or 0. */
+pid_t psc_latest_task(void);
+
+/* The processes that have started since that was `latest`, or so shortly before that they may be in exec. */
+int psc_snapshot_young_processes(const struct psc_snapshot *snapshot, pid_t latest);
+
 /* The kernel's text and its modules, unless their addresses are hidden. */
 int psc_snapshot_kernel(const struct psc_snapshot *snapshot);
 

@@ -192,14 +192,14 @@ static int try_shared(struct psc_image *shared, const struct psc_build_id *id, c
 }
 
 /* A relative name counts from the file that holds the link, wherever the links to that file are. */
-static int find_shared(struct psc_binary *binary, const struct psc_image *holder, const char *name,
+static int find_shared(struct psc_binary *binary, const struct psc_image *dwarf_file, const char *name,
                        const struct psc_build_id *id)
 {
     char root[PATH_MAX], folder[PATH_MAX] = "";
     struct psc_image *shared = &binary->shared;
     int error = 0;
     find_root(binary, root);
-    if (*name != '/' && holder->path && realpath(holder->path, folder)) {
+    if (*name != '/' && dwarf_file->path && realpath(dwarf_file->path, folder)) {
         cut_to_folder(folder);
         error = try_shared(shared, id, "", folder, name);
     }
@@ -224,18 +224,18 @@ static int find_shared(struct psc_binary *binary, const struct psc_image *holder
 }
 
 /* If we do not supply the file that dwz made, libdw opens its path unchecked: then use no DWARF at all. */
-static int attach_shared_dwarf(struct psc_binary *binary, const struct psc_image *holder)
+static int attach_shared_dwarf(struct psc_binary *binary, const struct psc_image *dwarf_file)
 {
     const char *name = NULL;
     const void *id_bytes = NULL;
     const ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(binary->dwarf, &name, &id_bytes);
     struct psc_build_id id = psc_build_id(id_bytes, id_size > 0 ? (size_t)id_size : 0);
-    int error = id.size ? 0 : read_supplement_link(holder, &name, &id);
+    int error = id.size ? 0 : read_supplement_link(dwarf_file, &name, &id);
     if (!error && !(id.size && *name))
         return 0;
 
     if (!error)
-        error = find_shared(binary, holder, name, &id);
+        error = find_shared(binary, dwarf_file, name, &id);
     if (!error)
         error = begin_dwarf(binary->shared.elf, &binary->shared_dwarf);
     if (binary->shared_dwarf) {
@@ -251,11 +251,11 @@ static int attach_shared_dwarf(struct psc_binary *binary, const struct psc_image
 
 static int open_dwarf(struct psc_binary *binary)
 {
-    const struct psc_image *holder = has_dwarf(&binary->image) ? &binary->image : &binary->debug;
-    int error = holder == &binary->debug ? psc_binary_fetch_debug_file(binary) : 0;
-    if (!error && has_dwarf(holder))
-        error = begin_own_dwarf(binary, holder);
-    return error || !binary->dwarf ? error : attach_shared_dwarf(binary, holder);
+    const struct psc_image *dwarf_file = has_dwarf(&binary->image) ? &binary->image : &binary->debug;
+    int error = dwarf_file == &binary->debug ? psc_binary_fetch_debug_file(binary) : 0;
+    if (!error && has_dwarf(dwarf_file))
+        error = begin_own_dwarf(binary, dwarf_file);
+    return error || !binary->dwarf ? error : attach_shared_dwarf(binary, dwarf_file);
 }
 
 int psc_binary_dwarf(struct psc_binary *binary, Dwarf **dwarf)
@@ -270,8 +270,8 @@ int psc_binary_dwarf(struct psc_binary *binary, Dwarf **dwarf)
 static bool is_safe_to_seek(const struct psc_binary *binary, const char *directory, const char *name)
 {
     char folder[PATH_MAX] = "", path[PATH_MAX];
-    const char *holder = has_dwarf(&binary->image) ? binary->image.path : binary->debug.path;
-    if (holder && realpath(holder, folder))
+    const char *origin = has_dwarf(&binary->image) ? binary->image.path : binary->debug.path;
+    if (origin && realpath(origin, folder))
         cut_to_folder(folder);
     const char *const places[][2] = {{"", ""}, {folder, ""}, {"", directory}, {folder, directory}};
     struct stat status;

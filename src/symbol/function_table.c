@@ -40,7 +40,8 @@ int psc_function_table_add_symbols(struct psc_function_table *table, Elf *elf, E
         if (is_marker)
             continue;
         if (psc_array_push(&table->entries, entry) < 0 ||
-            (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC && psc_array_push(&table->ifuncs, entry.function) < 0))
+            (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC &&
+             psc_array_push(&table->ifuncs, entry.function) < 0))
             return -ENOMEM;
     }
     return 0;
@@ -102,7 +103,8 @@ static bool is_sorted(const struct psc_function_table *table)
 }
 
 /* `entry`, or the nearest function around it, that holds `address`. */
-static const struct psc_function_entry *holder_of(const struct psc_function_entry *entry, uint64_t address)
+static const struct psc_function_entry *enclosing_entry(const struct psc_function_entry *entry,
+                                                        uint64_t address)
 {
     enum { MAX_NESTING = 16 };
     for (int i = 0; i < MAX_NESTING; i++, entry -= entry->to_enclosing) {
@@ -128,11 +130,11 @@ void psc_function_table_finish(struct psc_function_table *table)
             continue;
         if (last->is_unsized && distance < last->function.size)
             last->function.size = distance;
-        const struct psc_function_entry *holder = holder_of(last, entry->function.start);
-        if (holder && entry->is_unsized) /* a label within a function */
+        const struct psc_function_entry *outer = enclosing_entry(last, entry->function.start);
+        if (outer && entry->is_unsized) /* a label within a function */
             continue;
         *++last = *entry;
-        last->to_enclosing = holder ? (uint32_t)(last - holder) : 0;
+        last->to_enclosing = outer ? (uint32_t)(last - outer) : 0;
     }
     table->entries.count = (size_t)(last + 1 - table->entries.items);
 }
@@ -148,5 +150,5 @@ const struct psc_function_entry *psc_function_table_find(const struct psc_functi
         else
             high = middle;
     }
-    return low ? holder_of(&table->entries.items[low - 1], address) : NULL;
+    return low ? enclosing_entry(&table->entries.items[low - 1], address) : NULL;
 }

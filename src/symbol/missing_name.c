@@ -56,6 +56,9 @@ static void name_debug_package(const char *package, char name[PACKAGE_NAME_SIZE 
     const char *python = strstr(package, "python3.");
     if (python)
         snprintf(name, PACKAGE_NAME_SIZE + 8, "%.*s-dbg", (int)strcspn(python, "-"), python);
+    else if (strncmp(package, "openjdk-", strlen("openjdk-")) == 0)
+        snprintf(name, PACKAGE_NAME_SIZE + 8, "openjdk-%ld-dbg",
+                 strtol(package + strlen("openjdk-"), NULL, 10));
     else
         snprintf(name, PACKAGE_NAME_SIZE + 8, "%s-%s", package,
                  strcmp(package, "libc6") == 0 ? "dbg" : "dbgsym");

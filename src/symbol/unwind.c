@@ -78,17 +78,17 @@ static bool is_in_file(const struct walk *walk, uint64_t address)
 }
 
 /*
- * The trampolines of `python -X perf` on x86-64 are `sub $8,%rsp; call *%rcx`, perhaps after endbr64, on a
- * boundary of 16 bytes. They call the interpreter, and are called by it.
+ * The trampolines of `python -X perf` on x86-64 are `sub $8,%rsp; call *%rcx`. They call the interpreter, and
+ * are called by it. One that has set the frame pointer instead needs no help.
  */
 static bool is_python_trampoline(const struct walk *walk, const struct psc_unwind_frame *frame)
 {
     const struct psc_resolver *resolver = walk->resolver;
+    const uint64_t stack_pointer = frame->values[frame->abi->stack_pointer];
     uint64_t caller;
     if (frame->abi->has_link_register || frame->is_interrupted || walk->site->module->binary ||
-        (frame->pc % 16 != 6 && frame->pc % 16 != 10) ||
-        !psc_unwind_read(frame, frame->values[frame->abi->stack_pointer] + 8, &caller) ||
-        !is_in_file(walk, caller))
+        frame->values[frame->abi->frame_pointer] == stack_pointer ||
+        !psc_unwind_read(frame, stack_pointer + 8, &caller) || !is_in_file(walk, caller))
         return false;
     const struct psc_module *callee =
         resolver->sites.items[resolver->stack.items[resolver->stack.count - 2]].module;

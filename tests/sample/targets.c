@@ -4,7 +4,9 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 enum { WORKERS = 4, PAGES = 200 };
 
@@ -192,6 +194,69 @@ TEST(a_whole_cpu_is_sampled)
     check_one_cpu(true);
 }
 
+enum { MAX_CHILDREN = 200 };
+
+struct spawner {
+    _Atomic bool must_stop;
+    _Atomic size_t count;
+    pid_t children[MAX_CHILDREN];
+};
+
+static void *spawn_children(void *argument)
+{
+    struct spawner *spawner = argument;
+    while (!spawner->must_stop && spawner->count < MAX_CHILDREN) {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(60);
+            pause();
+            _exit(0);
+        }
+        if (child > 0)
+            spawner->children[spawner->count++] = child;
+        usleep(200);
+    }
+    return NULL;
+}
+
+static bool knows_process(psc_sampler *sampler, pid_t process)
+{
+    bool is_known = false;
+    psc_cursor *cursor = result_cursor(sampler);
+    psc_cursor_select(cursor, PSC_RECORD_MAPPING | PSC_RECORD_TASK);
+    EACH_SAMPLE (record, cursor)
+        is_known |= (record->mapping ? record->mapping->process_id : record->task->process_id) == process;
+    psc_cursor_free(cursor);
+    return is_known;
+}
+
+TEST(processes_that_start_while_a_sampler_of_all_cpus_does_are_known)
+{
+    if (!may_count_cpus())
+        skip_because("this user may not observe whole CPUs");
+    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .all_processes = true));
+    assert_ok(psc_sampler_trigger(sampler, "cpu-clock", PSC_OPTS(psc_trigger, .frequency = 10)));
+    assert_ok(psc_sampler_open(sampler));
+    struct spawner spawner = {0};
+    pthread_t thread;
+    assert_ok(pthread_create(&thread, NULL, spawn_children, &spawner));
+    while (!spawner.count)
+        usleep(100);
+    assert_ok(psc_sampler_start(sampler));
+    spawner.must_stop = true;
+    pthread_join(thread, NULL);
+    assert_ok(psc_sampler_stop(sampler));
+
+    size_t known = 0;
+    for (size_t i = 0; i < spawner.count; i++) {
+        known += knows_process(sampler, spawner.children[i]);
+        kill(spawner.children[i], SIGKILL);
+        waitpid(spawner.children[i], NULL, 0);
+    }
+    assert_int_equal(known, spawner.count);
+    psc_sampler_free(sampler);
+}
+
 TEST(the_thread_of_a_later_sampler_is_left_out)
 {
     const struct pages pages = fresh_pages(5000);
@@ -244,6 +309,7 @@ int main(void)
         cmocka_unit_test(another_process_is_sampled_until_it_dies),
         cmocka_unit_test(a_thread_is_sampled_only_on_the_chosen_cpu),
         cmocka_unit_test(a_whole_cpu_is_sampled),
+        cmocka_unit_test(processes_that_start_while_a_sampler_of_all_cpus_does_are_known),
         cmocka_unit_test(the_thread_of_a_later_sampler_is_left_out),
         cmocka_unit_test(the_draining_thread_stays_out_of_a_counter_of_child_threads),
     };

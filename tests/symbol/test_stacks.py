@@ -89,6 +89,12 @@ def test_callers_in_a_new_library_are_found_without_perf_events(make, forbidden,
     assert profile.share("^_start;.*;main;plugin_entry;callback") == profile.share("callback") > 0
 
 
+@x86_only
+def test_stacks_pass_through_trampolines_like_pythons(make, record, fold):
+    program = make("trampolines.c", "-O1", "-fomit-frame-pointer", output="python")
+    assert fold(record("--", program)).share("^_start;.*;main(;evaluate;[^;]+){3};evaluate") > 90
+
+
 @pytest.mark.parametrize("stacks", [["-g"], FRAME_POINTERS], ids=" ".join)
 def test_callers_that_the_kernel_defers_are_joined_to_their_samples(make, run, build, fold, stacks):
     program = make("calls.c", "-O0")
