@@ -18,12 +18,6 @@ static int write_report(const psc_region_report *report, const char *path, const
     return close_destination(&destination, status);
 }
 
-static psc_format format_of(const char *path)
-{
-    const psc_format format = psc_format_of_path(path);
-    return format == PSC_FORMAT_CSV || format == PSC_FORMAT_JSON ? format : PSC_FORMAT_TABLE;
-}
-
 static int run_merge(int argc, char **argv)
 {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
@@ -48,7 +42,10 @@ static int run_merge(int argc, char **argv)
     if (optind == argc)
         return usage_error("name the reports to merge");
     if (!output.format)
-        output.format = format_of(path);
+        output.format = psc_format_of_path(path) ? psc_format_of_path(path) : PSC_FORMAT_TABLE;
+    if (output.format > PSC_FORMAT_JSON)
+        return usage_error(
+            "merge cannot write the format of '%s'; name it .txt, .csv or .json, or give --format", path);
     if (output.delimiter && output.format != PSC_FORMAT_CSV)
         return usage_error("--delimiter is for CSV; add --format csv");
 

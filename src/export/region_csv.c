@@ -39,15 +39,15 @@ static void add_threads(struct table *table, const struct psc_region_summary *su
 {
     struct cell cell = {0};
     PSC_EACH (thread, &summary->threads) {
-        const psc_region_thread *outline = &(*thread)->outline;
+        const psc_region_thread *api = &(*thread)->api;
         const psc_value *share =
             psc_process_thread_find(*thread, value->of->name, (size_t)(value - summary->values.items));
         if (!share || !psc_value_is_known(share))
             continue;
         char tid[24] = "others", item[96];
-        if (outline->tid >= 0)
-            psc_snprintf(tid, sizeof tid, "%" PRId64, outline->tid);
-        psc_snprintf(item, sizeof item, "%" PRId64 "/%s=%s%.15g", outline->pid, tid,
+        if (api->tid >= 0)
+            psc_snprintf(tid, sizeof tid, "%" PRId64, api->tid);
+        psc_snprintf(item, sizeof item, "%" PRId64 "/%s=%s%.15g", api->pid, tid,
                      share->status == PSC_VALUE_SCALED ? "~" : "", share->value);
         begin_item(&cell, output);
         append(&cell, item);
@@ -130,7 +130,7 @@ int psc_region_write_csv(const psc_region_report *report, struct text *text, con
         PSC_EACH (value, &summary->values) {
             if (value->is_hidden)
                 continue;
-            add_numbers(&table, &summary->outline, &value->outline);
+            add_numbers(&table, &summary->api, &value->api);
             add_threads(&table, summary, value, output);
             if (is_first)
                 add_warnings(&table, report, output);

@@ -44,7 +44,7 @@ static void begin_region(struct psc_json *json, const char *name, uint64_t calls
 
 static void put_summary_value(struct psc_json *json, const struct psc_summary_value *value)
 {
-    const psc_region_value *spread = &value->outline;
+    const psc_region_value *spread = &value->api;
     begin_value(json, spread->total, spread->min, spread->max);
     psc_json_put_number(json, "process_min", spread->process_min);
     psc_json_put_number(json, "process_mean", spread->process_mean);
@@ -61,8 +61,8 @@ static void put_summary_value(struct psc_json *json, const struct psc_summary_va
 
 static void put_summary(struct psc_json *json, const struct psc_region_summary *summary)
 {
-    begin_region(json, summary->outline.name, summary->outline.calls, summary->outline.threads);
-    psc_json_put_unsigned(json, "processes", summary->outline.processes);
+    begin_region(json, summary->api.name, summary->api.calls, summary->api.threads);
+    psc_json_put_unsigned(json, "processes", summary->api.processes);
     psc_json_begin_array(json, "values", PSC_JSON_LINES);
     PSC_EACH (value, &summary->values) {
         if (!value->is_hidden)
@@ -75,9 +75,9 @@ static void put_summary(struct psc_json *json, const struct psc_region_summary *
 static void put_thread(struct psc_json *json, const struct psc_process_thread *thread)
 {
     psc_json_begin_object(json, NULL, PSC_JSON_INLINE);
-    put_id(json, "tid", thread->outline.tid);
-    psc_json_put_string(json, "name", thread->outline.name);
-    psc_json_put_unsigned(json, "calls", thread->outline.calls);
+    put_id(json, "tid", thread->api.tid);
+    psc_json_put_string(json, "name", thread->api.name);
+    psc_json_put_unsigned(json, "calls", thread->api.calls);
     psc_json_put_bool(json, "in_imbalance", thread->shares_work);
     psc_json_begin_object(json, "values", PSC_JSON_INLINE);
     PSC_EACH (value, &thread->values) {

@@ -17,7 +17,7 @@ static struct columns find_columns(const psc_region_report *report)
         PSC_EACH (value, &summary->values) {
             const bool is_old = report->processes.items->written < 0;
             columns.scopes |= !value->is_hidden && !is_old && psc_scopes_differ(value->of);
-            columns.threads |= !value->is_hidden && !isnan(value->outline.thread_mean);
+            columns.threads |= !value->is_hidden && !isnan(value->api.thread_mean);
         }
     }
     return columns;
@@ -80,7 +80,7 @@ static void add_processes(struct table *table, const psc_region_value *value)
 static void add_rows(struct table *table, const struct psc_region_summary *summary, struct columns columns,
                      struct psc_strset *footnotes)
 {
-    const psc_region *region = &summary->outline;
+    const psc_region *region = &summary->api;
     bool is_first = true;
     PSC_EACH (value, &summary->values) {
         if (value->is_hidden)
@@ -89,16 +89,16 @@ static void add_rows(struct table *table, const struct psc_region_summary *summa
         psc_table_amount(table, is_first ? (double)region->calls : NAN);
         psc_table_amount(table, is_first ? (double)region->threads : NAN);
         psc_table_string(table, value->of->name);
-        psc_table_value(table, value->outline.total);
-        psc_table_amount(table, value->outline.min);
-        psc_table_amount(table, value->outline.max);
+        psc_table_value(table, value->api.total);
+        psc_table_amount(table, value->api.min);
+        psc_table_amount(table, value->api.max);
         if (columns.scopes)
             add_scopes(table, value->of, footnotes);
         if (columns.threads)
-            add_percent(table, value->outline.thread_imbalance);
+            add_percent(table, value->api.thread_imbalance);
         if (columns.processes)
-            add_processes(table, &value->outline);
-        psc_table_standing(table, value->outline.total, footnotes);
+            add_processes(table, &value->api);
+        psc_table_standing(table, value->api.total, footnotes);
         is_first = false;
     }
 }
@@ -120,15 +120,15 @@ static void add_share(struct table *table, const psc_value *share)
 static void add_thread(struct table *table, const struct psc_region_summary *summary,
                        const struct psc_process_thread *thread, bool has_processes)
 {
-    const psc_region_thread *outline = &thread->outline;
+    const psc_region_thread *api = &thread->api;
     psc_table_string(table, "");
     if (has_processes)
-        psc_table_id(table, outline->rank < 0 ? outline->pid : outline->rank);
-    psc_table_id(table, outline->tid);
-    psc_table_string(table, outline->tid >= 0 ? outline->name
-                            : outline->calls  ? "(more threads)"
-                                              : "(ended threads and children)");
-    psc_table_amount(table, outline->calls ? (double)outline->calls : NAN);
+        psc_table_id(table, api->rank < 0 ? api->pid : api->rank);
+    psc_table_id(table, api->tid);
+    psc_table_string(table, api->tid >= 0 ? api->name
+                            : api->calls  ? "(more threads)"
+                                          : "(ended threads and children)");
+    psc_table_amount(table, api->calls ? (double)api->calls : NAN);
     PSC_EACH (value, &summary->values) {
         if (!value->is_hidden)
             add_share(table, psc_process_thread_find(thread, value->of->name,
@@ -145,7 +145,7 @@ static int write_threads(const psc_region_report *report, const struct psc_regio
     struct table table = {0};
     add_strings(&table, true, (const char *[]){"", NULL});
     add_strings(&table, has_processes,
-                (const char *[]){summary->threads.items[0]->outline.rank < 0 ? "process" : "rank", NULL});
+                (const char *[]){summary->threads.items[0]->api.rank < 0 ? "process" : "rank", NULL});
     add_strings(&table, true, (const char *[]){"thread", "name", "calls", NULL});
     PSC_EACH (value, &summary->values)
         add_strings(&table, !value->is_hidden, (const char *[]){value->of->name, NULL});
@@ -153,7 +153,7 @@ static int write_threads(const psc_region_report *report, const struct psc_regio
         add_thread(&table, summary, summary->threads.items[i], has_processes);
 
     psc_text_string(text, "\nThreads of '");
-    psc_plain_string(text, summary->outline.name);
+    psc_plain_string(text, summary->api.name);
     psc_text_string(text, "':\n");
     const int error = psc_table_write(&table, text, output);
     if (shown < count)
@@ -174,7 +174,7 @@ int psc_region_write_table(const psc_region_report *report, struct text *text, c
         error = psc_table_write_with_notes(&table, &footnotes, text, output);
     }
     PSC_EACH (summary, &report->summaries) {
-        if (!error && summary->threads.count > summary->outline.processes)
+        if (!error && summary->threads.count > summary->api.processes)
             error = write_threads(report, summary, text, output);
     }
     PSC_EACH (warning, &report->warnings.strings)

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Nanoseconds. The loans let a region's first calls be counted, before anyone knows how long they take. */
-enum { REGION_LOAN = 300 * 1000, PROCESS_LOAN = 20 * 1000 * 1000, TYPICAL_READ = 5000 };
+/* Nanoseconds. The allowances pay for a region's first calls, before anyone knows how long those take. */
+enum { REGION_ALLOWANCE = 300 * 1000, PROCESS_ALLOWANCE = 20 * 1000 * 1000, TYPICAL_READ = 5000 };
 
 _Atomic uint64_t psc_long_call_time = UINT64_MAX;
 
@@ -28,8 +28,8 @@ static struct all_threads {
     size_t word_capacity;
     struct psc_counts *row;
     uint32_t open_windows;
-    int64_t read_time; /* what a read of the set usually takes */
-    int64_t borrowed;  /* by all regions */
+    int64_t read_time;      /* what a read of the set usually takes */
+    int64_t allowance_used; /* by all regions */
 
     pid_t first_thread;
     uint64_t first_time, process_time; /* CPU time, when that thread entered its first region */
@@ -231,23 +231,23 @@ static int set_up(void *argument)
     return is_set_up(window) ? 0 : -ENOMEM;
 }
 
-/* Credit */
+/* The budget */
 
-static bool may_borrow(void)
+static bool has_allowance(void)
 {
     const uint64_t age = psc_now(CLOCK_MONOTONIC) - psc_regions.counted.monotonic_start;
-    return all.borrowed < PROCESS_LOAN + (int64_t)(age / 100);
+    return all.allowance_used < PROCESS_ALLOWANCE + (int64_t)(age / 100);
 }
 
-static bool has_credit(const struct psc_region_window *window)
+static bool has_budget(const struct psc_region_window *window)
 {
-    return window->credit > 0 || (window->credit > -REGION_LOAN - 16 * all.read_time && may_borrow());
+    return window->budget > 0 || (window->budget > -REGION_ALLOWANCE - 16 * all.read_time && has_allowance());
 }
 
 /* Wall time alone belongs to no thread. The first call of a region may be the only one, and very long. */
 bool psc_window_is_affordable(const struct psc_shared_region *shared)
 {
-    return psc_regions.settings.plan.groups.count && (shared->threads == 1 || has_credit(&shared->window));
+    return psc_regions.settings.plan.groups.count && (shared->threads == 1 || has_budget(&shared->window));
 }
 
 /* Much more than usual means that the thread was off its CPU, which is not our cost. */
@@ -315,29 +315,29 @@ static void rest_set(bool has_given_up)
         all.is_lost = psc_event_set_disable(&all.set, has_given_up) < 0;
 }
 
-static int begin_helpers(void *window)
+static int begin_workers(void *window)
 {
-    return psc_helpers_begin(&((struct psc_region_window *)window)->helpers, &config);
+    return psc_workers_begin(&((struct psc_region_window *)window)->workers, &config);
 }
 
-static int end_helpers(void *window)
+static int end_workers(void *window)
 {
-    return psc_helpers_end(&((struct psc_region_window *)window)->helpers, &config);
+    return psc_workers_end(&((struct psc_region_window *)window)->workers, &config);
 }
 
-/* A row for each of the other threads costs more again, and comes out of the credit that is left over. */
-static bool wants_helpers(const struct psc_shared_region *shared)
+/* A row for each of the other threads costs more again, and comes out of the budget that is left over. */
+static bool wants_workers(const struct psc_shared_region *shared)
 {
     const struct psc_region_window *window = &shared->window;
-    return shared->threads == 1 && (window->count ? window->credit > window->helpers.cost : may_borrow());
+    return shared->threads == 1 && (window->count ? window->budget > window->workers.cost : has_allowance());
 }
 
-static void pay_for_helpers(struct psc_region_window *window)
+static void pay_for_workers(struct psc_region_window *window)
 {
     if (window->count > 1)
-        window->credit -= window->helpers.cost;
+        window->budget -= window->workers.cost;
     else
-        all.borrowed += window->helpers.cost;
+        all.allowance_used += window->workers.cost;
 }
 
 void psc_window_enter(struct psc_thread_regions *thread, struct psc_thread_region *region)
@@ -346,13 +346,13 @@ void psc_window_enter(struct psc_thread_regions *thread, struct psc_thread_regio
     struct psc_region_window *window = &cold->shared->window;
     uint64_t start = psc_now(CLOCK_MONOTONIC);
     psc_regions_lock();
-    if (!is_set_up(window) && psc_regions_call_with_room(set_up, window) < 0) {
+    if (!is_set_up(window) && psc_regions_call_on_own_stack(set_up, window) < 0) {
         region->counts_all_threads = all.is_lost;
         psc_regions_unlock();
         return;
     }
-    if (!window->inside && wants_helpers(cold->shared)) {
-        psc_regions_call_with_room(begin_helpers, window);
+    if (!window->inside && wants_workers(cold->shared)) {
+        psc_regions_call_on_own_stack(begin_workers, window);
         start = psc_now(CLOCK_MONOTONIC);
     }
     const bool has_read = psc_event_set_read_inward(&thread->set, cold->window_reading, 0) == 0;
@@ -399,15 +399,15 @@ void psc_window_leave(struct psc_thread_regions *thread, struct psc_thread_regio
     leave(thread, region);
     const int64_t balance =
         (int64_t)(start - cold->window_began) / 100 - cold->window_cost - cost_since(start);
-    window->credit += balance;
-    all.borrowed += window->credit < 0 && balance < 0 ? -balance : 0;
-    if (!window->inside && window->helpers.is_open) {
-        window->helpers.time += start - cold->window_began;
-        psc_regions_call_with_room(end_helpers, window);
-        pay_for_helpers(window);
+    window->budget += balance;
+    all.allowance_used += window->budget < 0 && balance < 0 ? -balance : 0;
+    if (!window->inside && window->workers.is_open) {
+        window->workers.time += start - cold->window_began;
+        psc_regions_call_on_own_stack(end_workers, window);
+        pay_for_workers(window);
     }
-    window->helpers.window_time += start - cold->window_began;
-    region->counts_all_threads = has_credit(window) || balance > 0;
+    window->workers.window_time += start - cold->window_began;
+    region->counts_all_threads = has_budget(window) || balance > 0;
     rest_set(!region->counts_all_threads);
     psc_regions_unlock();
 }
@@ -417,14 +417,14 @@ void psc_window_abandon(struct psc_thread_regions *thread, struct psc_thread_reg
     struct psc_region_window *window = &region->cold->shared->window;
     window->is_spoiled |= thread->tid != gettid();
     leave(thread, region);
-    window->helpers.is_open &= window->inside > 0;
+    window->workers.is_open &= window->inside > 0;
     rest_set(false);
 }
 
 void psc_window_resume(struct psc_thread_region *region, uint64_t time)
 {
     psc_regions_lock();
-    region->cold->shared->window.credit += (int64_t)(time / 100);
+    region->cold->shared->window.budget += (int64_t)(time / 100);
     region->counts_all_threads = !all.failure;
     psc_regions_unlock();
 }

@@ -6,14 +6,14 @@
  * reads its own events just outside it. What the process counted beyond that is the work of the others:
  * exactly 0 if there are none, and never anything that an entering thread has counted itself.
  *
- * Reading that set takes microseconds. A region earns 1% of its time as credit for it, and goes without once
- * that and a small loan are spent.
+ * Reading that set takes microseconds. A region may spend 1% of its time on that, plus a small allowance for
+ * its first calls. Once this budget is used up, its calls get no window.
  */
 #ifndef PSC_REGION_ALL_THREADS_H
 #define PSC_REGION_ALL_THREADS_H
 
-#include "region/helpers.h"
 #include "region/region.h"
+#include "region/workers.h"
 
 struct psc_shared_region;
 
@@ -30,14 +30,14 @@ struct psc_range {
 struct psc_region_window {
     uint32_t inside;                /* threads */
     bool is_spoiled;                /* a reading of the open window has failed */
-    int64_t credit;                 /* nanoseconds */
+    int64_t budget;                 /* nanoseconds that are left; below 0 while it uses its allowance */
     uint64_t count;                 /* of the windows that have closed */
     PSC_ARRAY(uint64_t) begin;      /* the reading of the process */
     struct psc_window_cover open;   /* by the threads that have left the open window */
     struct psc_window_cover closed; /* by all windows before it */
     struct psc_counts *process;     /* for each entry, in the closed windows; NULL before the first */
     struct psc_range *ranges;       /* the same, in a single window */
-    struct psc_region_helpers helpers;
+    struct psc_region_workers workers;
 };
 
 /* Nanoseconds: a call that takes this long pays for a window. */

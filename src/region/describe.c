@@ -23,8 +23,8 @@ static int describe_region(psc_region_report *report, struct psc_process_report 
                                           .threads = total->threads};
     const int error = region->name ? psc_region_evaluate(shared, total, region, &report->strings) : -ENOMEM;
     PSC_EACH (thread, &region->by_thread) {
-        thread->outline.pid = process->pid;
-        thread->outline.rank = process->rank;
+        thread->api.pid = process->pid;
+        thread->api.rank = process->rank;
     }
     if (error || !total->open_calls)
         return error;
@@ -73,7 +73,7 @@ psc_region_report *psc_regions_describe(const char *warning)
     psc_region_report *report = psc_calloc(1, sizeof *report);
     if (!report)
         return NULL;
-    if (!psc_regions.is_frozen) {
+    if (!psc_regions.is_process_copy) {
         psc_regions_retire_vanished_threads(SIZE_MAX);
         psc_all_threads_look_for_others();
     }

@@ -69,7 +69,7 @@ static void run_work(void)
 }
 
 /* Not swapcontext(), which a host that is built with AddressSanitizer would be warned about. */
-int psc_regions_call_with_room(int (*work)(void *argument), void *argument)
+int psc_regions_call_on_own_stack(int (*work)(void *argument), void *argument)
 {
     if (holder.work)
         return work(argument); /* we are on that stack already */
@@ -91,7 +91,7 @@ int psc_regions_call_locked(int (*work)(void *argument), void *argument)
 {
     PSC_KEEP_ERRNO();
     psc_regions_lock();
-    const int result = psc_regions_call_with_room(work, argument);
+    const int result = psc_regions_call_on_own_stack(work, argument);
     psc_regions_unlock();
     return result;
 }

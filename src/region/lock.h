@@ -14,7 +14,7 @@ void psc_regions_lock(void);
 void psc_regions_unlock(void);
 
 /* With the lock held: runs `work` on a stack of ours, since the host's may be a coroutine's 8 KiB. */
-int psc_regions_call_with_room(int (*work)(void *argument), void *argument);
+int psc_regions_call_on_own_stack(int (*work)(void *argument), void *argument);
 
 /* Both of them. It keeps errno. */
 int psc_regions_call_locked(int (*work)(void *argument), void *argument);

@@ -28,13 +28,13 @@ static inline uint64_t psc_overlap_since(uint64_t state, uint64_t time)
 }
 
 /*
- * Threads that keep meeting in short calls would queue for the shared word. They use it only during every
+ * Threads that keep colliding in short calls would queue for the shared word. They use it only during every
  * sixteenth millisecond, on which they agree by the clock, and the overlap of the other calls is estimated.
  */
 static inline bool psc_overlap_is_too_costly(const struct psc_thread_region *region, uint64_t now)
 {
-    enum { MANY_MEETINGS = 1000, SHORT_CALL_NANOSECONDS = 20000 };
-    return region->cold->overlap.meetings > MANY_MEETINGS && (now >> 20) % 16 != 0 &&
+    enum { MANY_COLLISIONS = 1000, SHORT_CALL_NANOSECONDS = 20000 };
+    return region->cold->overlap.collisions > MANY_COLLISIONS && (now >> 20) % 16 != 0 &&
            psc_word_get(&region->stats[CLOCK_WORD].sum) <
                psc_word_get(&region->calls) * SHORT_CALL_NANOSECONDS;
 }
@@ -55,7 +55,7 @@ static inline void psc_overlap_enter(struct psc_thread_region *region, _Atomic u
         next = (starts_now ? psc_overlap_stamp(now) : state) + 1;
     } while (!atomic_compare_exchange_weak_explicit(shared, &state, next, memory_order_relaxed,
                                                     memory_order_relaxed));
-    own->meetings += psc_overlap_inside(state) && own->meetings < UINT32_MAX;
+    own->collisions += psc_overlap_inside(state) && own->collisions < UINT32_MAX;
     psc_word_set(&own->entered, now);
 }
 

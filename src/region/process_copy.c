@@ -49,7 +49,7 @@ static _Noreturn void run_copy(int (*work)(void *state), struct shared *shared)
     probe();
     alarm(WORK_SECONDS);
     shared->has_begun = true;
-    psc_regions.is_frozen = true;
+    psc_regions.is_process_copy = true;
     for (struct psc_thread_regions *thread = psc_regions.counted.threads; thread; thread = thread->next)
         psc_thread_regions_close_in_child(thread);
     psc_all_threads_close();

@@ -12,10 +12,10 @@ enum {
 
 struct open_call {
     struct psc_call_site site;
-    bool is_recursive; /* it was begun inside the call before it */
-    bool has_company;  /* calls that are not inside it have run meanwhile */
-    uint64_t calls;    /* of the region, when it began */
-    uint64_t words[];  /* its reading; then the region's sums, minima and maxima when it began */
+    bool is_recursive;   /* it was begun inside the call before it */
+    bool is_interleaved; /* calls that are not inside it have run meanwhile */
+    uint64_t calls;      /* of the region, when it began */
+    uint64_t words[];    /* its reading; then the region's sums, minima and maxima when it began */
 };
 
 enum { READING, SUMS, MINIMA, MAXIMA, ROWS };
@@ -99,7 +99,7 @@ uint64_t *psc_reentry_begin(struct psc_thread_regions *thread, struct psc_thread
     struct open_call *outer = open->count ? open->calls[open->count - 1] : NULL;
     const bool is_recursive = outer && is_inside(site, outer->site);
     if (outer && !is_recursive)
-        outer->has_company = true;
+        outer->is_interleaved = true;
     struct open_call *call = push_call(region, site, word_count);
     call->is_recursive = is_recursive;
     return call->words;
@@ -130,18 +130,18 @@ static void rewind_stats(struct psc_thread_region *region, struct open_call *cal
 {
     for (size_t i = 0; i < word_count; i++) {
         psc_word_set(&region->stats[i].sum, row(call, SUMS, word_count)[i]);
-        if (call->has_company)
+        if (call->is_interleaved)
             continue;
         psc_word_set(&region->stats[i].min, row(call, MINIMA, word_count)[i]);
         psc_word_set(&region->stats[i].max, row(call, MAXIMA, word_count)[i]);
     }
-    if (!call->has_company)
+    if (!call->is_interleaved)
         psc_word_set(&region->calls, call->calls);
 }
 
 /* `older` has ended, so the region was open from its begin to that of `newer`, whatever `newer` once saw. */
-static void hand_over(const struct psc_thread_regions *thread, struct open_call *older,
-                      struct open_call *newer)
+static void extend_to_newer_call(const struct psc_thread_regions *thread, struct open_call *older,
+                                 struct open_call *newer)
 {
     const size_t word_count = thread->set.word_count;
     uint64_t *sums = row(newer, SUMS, word_count);
@@ -155,7 +155,7 @@ static void hand_over(const struct psc_thread_regions *thread, struct open_call 
         const int64_t cpu = (int64_t)(sums[*word] - older_sums[*word]);
         sums[*word] = older_sums[*word] + (uint64_t)(cpu < 0 || wall < 0 ? 0 : cpu > wall ? wall : cpu);
     }
-    newer->has_company = true;
+    newer->is_interleaved = true;
     newer->is_recursive = false;
 }
 
@@ -163,11 +163,11 @@ static bool close_call(struct psc_thread_regions *thread, struct psc_thread_regi
 {
     struct psc_open_calls *open = region->cold->open;
     struct open_call *call = open->calls[index];
-    call->has_company |= index + 1 < open->count;
+    call->is_interleaved |= index + 1 < open->count;
     for (size_t i = index + 1; i < open->count; i++)
-        hand_over(thread, call, open->calls[i]);
-    if (index > 0 && call->has_company)
-        open->calls[index - 1]->has_company = true;
+        extend_to_newer_call(thread, call, open->calls[i]);
+    if (index > 0 && call->is_interleaved)
+        open->calls[index - 1]->is_interleaved = true;
     rewind_stats(region, call, thread->set.word_count);
     psc_stats_add_call(thread, region, call->words);
     remove_call(open, index);

@@ -18,11 +18,33 @@ _Thread_local struct psc_thread_regions *psc_this_thread;
     ((struct psc_call_site){(uintptr_t)__builtin_frame_address(0), (uintptr_t)__builtin_return_address(0)})
 
 /* Without a clock of its own, a region asks this often whether the report is due to be saved. */
-enum { CALLS_BETWEEN_LOOKS = 1024 };
+enum { CALLS_BETWEEN_CHECKS = 1024 };
 
 static inline struct psc_thread_region **guess_for(struct psc_thread_regions *thread, const char *name)
 {
     return &thread->by_address[(uintptr_t)name * 0x9e3779b97f4a7c15 >> (64 - PSC_ADDRESS_BITS)];
+}
+
+/*
+ * Tells the recorder which regions are open, but for the call of `ending`, unless that is NULL. It happens
+ * inside the reads of the events, so that samples of those do not get the region's name.
+ */
+static __attribute__((noinline)) void share_open_regions(const struct psc_thread_regions *thread,
+                                                         const char *ending)
+{
+    enum { MOST = 32 };
+    const char *names[MOST];
+    unsigned count = 0;
+    uint64_t key = 0;
+    for (const struct psc_thread_region *open = thread->innermost; open && count < MOST; open = open->outer) {
+        if (ending && psc_word_get(&open->open_calls) == 1 && strcmp(open->name, ending) == 0)
+            continue;
+        names[count++] = open->name;
+        key = (key + (uintptr_t)open->cold->shared) * 0x9e3779b97f4a7c15;
+        key ^= key >> 32;
+    }
+    if (!psc_shared_labels_recall_regions(key))
+        psc_shared_labels_set_regions(key, names, count);
 }
 
 /* Times */
@@ -52,6 +74,8 @@ static inline int read_with_clock(struct psc_thread_regions *thread, struct psc_
         set->first_pages ? psc_event_set_read_inward(set, reading, 1) : psc_event_set_begin(set, reading);
     if (error)
         return error;
+    if (thread->is_recorded)
+        share_open_regions(thread, NULL);
     const uint64_t now = psc_now(CLOCK_MONOTONIC);
     if (called)
         book_own_time(thread, called, now);
@@ -60,22 +84,6 @@ static inline int read_with_clock(struct psc_thread_regions *thread, struct psc_
     if (set->first_pages && !psc_pages_read_at_begin(set->first_pages, reading + FIRST_GROUP_WORD))
         error = psc_live_group_ask_kernel(set, set->groups.items, reading + FIRST_GROUP_WORD);
     return error;
-}
-
-/* Tells the recorder which regions are open. */
-static __attribute__((noinline)) void share_open_regions(const struct psc_thread_regions *thread)
-{
-    enum { MOST = 32 };
-    const char *names[MOST];
-    unsigned count = 0;
-    uint64_t key = 0;
-    for (const struct psc_thread_region *open = thread->innermost; open && count < MOST; open = open->outer) {
-        names[count++] = open->name;
-        key = (key + (uintptr_t)open->cold->shared) * 0x9e3779b97f4a7c15;
-        key ^= key >> 32;
-    }
-    if (!psc_shared_labels_recall_regions(key))
-        psc_shared_labels_set_regions(key, names, count);
 }
 
 /* Begin */
@@ -96,6 +104,8 @@ static PSC_RARE int lose_events(int error)
         psc_set_error(EBADF, "cannot read the events of regions: " PSC_DESCRIPTOR_LOST
                              "; the thread's open calls are lost, and its next begin opens new events");
     psc_region_failed(error);
+    if (psc_this_thread->is_recorded)
+        psc_shared_labels_recall_regions(0);
     psc_regions_retire_thread();
     return error;
 }
@@ -130,9 +140,11 @@ static __attribute__((noinline)) int begin_in_full(struct psc_thread_regions *th
     if (region->counts_all_threads && !region->cold->is_in_window)
         psc_window_enter(thread, region);
     if (thread->is_recorded)
-        share_open_regions(thread);
-    error = thread->is_timed ? read_with_clock(thread, region, reading, called)
-                             : psc_event_set_begin(&thread->set, reading);
+        psc_shared_labels_prepare();
+    if (thread->is_timed)
+        error = read_with_clock(thread, region, reading, called);
+    else if (!(error = psc_event_set_begin(&thread->set, reading)) && thread->is_recorded)
+        share_open_regions(thread, NULL);
     return error ? lose_events(error) : 0;
 }
 
@@ -157,7 +169,7 @@ int psc_region_begin(const char *name)
 static PSC_RARE int refuse_end(const char *name)
 {
     PSC_KEEP_ERRNO();
-    if (psc_regions_turn_out_off())
+    if (psc_regions_check_off_switch())
         return 0;
     if (!name)
         return psc_region_failed(psc_fail(EINVAL, "cannot end a region: the name is NULL"));
@@ -204,8 +216,6 @@ end_in_full(struct psc_thread_regions *thread, struct psc_thread_region **link, 
     if (psc_word_get(&region->open_calls) == 0)
         *link = region->outer;
     count_as_inner_call(thread);
-    if (thread->is_recorded)
-        share_open_regions(thread);
 
     if (!stays_inside) {
         psc_overlap_leave(&cold->overlap, &cold->shared->overlap, now);
@@ -217,7 +227,7 @@ end_in_full(struct psc_thread_regions *thread, struct psc_thread_region **link, 
     }
     const uint64_t due = psc_word_get(&psc_save_due);
     if (due != PSC_NEVER && (now ? now : psc_now(CLOCK_MONOTONIC)) >= due)
-        psc_regions_save_in_passing(due);
+        psc_regions_save_periodically(due);
 
     if (thread->innermost && now)
         book_own_time(thread, now + psc_regions.clock_cost, psc_now(CLOCK_MONOTONIC));
@@ -236,6 +246,8 @@ static __attribute__((noinline)) int finish_call(const char *name, struct psc_th
                                                  bool has_registers, uintptr_t stack)
 {
     const uint64_t now = thread->is_timed ? psc_now(CLOCK_MONOTONIC) : 0;
+    if (thread->is_recorded)
+        share_open_regions(thread, name);
     PSC_KEEP_ERRNO();
     const int error = psc_event_set_end(&thread->set, thread->end, has_registers);
     if (error)
@@ -247,7 +259,7 @@ static __attribute__((noinline)) int finish_call(const char *name, struct psc_th
     if (!region)
         return refuse_end(name);
     if (!thread->is_plain || region->counts_all_threads || region->is_reentered ||
-        (psc_word_get(&region->calls) + 1) % CALLS_BETWEEN_LOOKS == 0)
+        (psc_word_get(&region->calls) + 1) % CALLS_BETWEEN_CHECKS == 0)
         return end_in_full(thread, link, stack, now);
     close_only_call(thread, region);
     *link = region->outer;

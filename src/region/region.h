@@ -1,6 +1,9 @@
 /*
  * What a thread keeps for its named regions. Only that thread writes it; a report may read it at any time.
- * README.md in this folder explains how the parts fit together.
+ *
+ * region.c has begin and end, and state.c what the threads share. all_threads.c counts the threads that do
+ * not enter. For a report, totals.c adds up the threads, values.c turns the sums into values, and summary.c
+ * combines processes. save.c decides when a report is written, and output.c where.
  */
 #ifndef PSC_REGION_REGION_H
 #define PSC_REGION_REGION_H
@@ -31,7 +34,7 @@ struct psc_thread_overlap {
     _Atomic uint64_t last_end; /* of its calls */
     _Atomic uint64_t time;     /* for which it has been counted as inside */
     _Atomic uint64_t gained;   /* the periods with anyone inside that this thread was the last to leave */
-    uint32_t meetings;         /* how often it has found another thread inside */
+    uint32_t collisions;       /* how often it has found another thread inside */
     atomic_bool has_gaps;      /* some calls were not counted as inside */
 };
 

@@ -100,7 +100,7 @@ const psc_region *psc_region_report_at(const psc_region_report *report, size_t i
 {
     if (!report)
         return refuse_null("report");
-    return index < report->summaries.count ? &report->summaries.items[index].outline : NULL;
+    return index < report->summaries.count ? &report->summaries.items[index].api : NULL;
 }
 
 size_t psc_region_report_count(const psc_region_report *report)
@@ -132,7 +132,7 @@ const psc_region_value *psc_region_value_at(const psc_region *region, size_t ind
         return refuse_null("region");
     PSC_EACH (value, &((const struct psc_region_summary *)region)->values) {
         if (!value->is_hidden && index-- == 0)
-            return &value->outline;
+            return &value->api;
     }
     return NULL;
 }
@@ -156,7 +156,7 @@ const psc_region_value *psc_region_value_find(const psc_region *region, const ch
     if (!value || value->is_hidden)
         return psc_fail_null(ENOENT, "the region '%s' has no value '%s'; list it in PERFSCOPE_EVENTS",
                              region->name, name);
-    return &value->outline;
+    return &value->api;
 }
 
 const psc_region_thread *psc_region_thread_at(const psc_region *region, size_t index)
@@ -164,7 +164,7 @@ const psc_region_thread *psc_region_thread_at(const psc_region *region, size_t i
     if (!region)
         return refuse_null("region");
     const struct psc_region_summary *summary = (const struct psc_region_summary *)region;
-    return index < summary->threads.count ? &summary->threads.items[index]->outline : NULL;
+    return index < summary->threads.count ? &summary->threads.items[index]->api : NULL;
 }
 
 size_t psc_region_thread_count(const psc_region *region)

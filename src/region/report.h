@@ -21,8 +21,8 @@ struct psc_process_value {
 
 /* One thread in one region. */
 struct psc_process_thread {
-    psc_region_thread outline; /* first, so that a pointer to it leads here */
-    bool shares_work;          /* so it counts in the imbalance */
+    psc_region_thread api; /* what users see; first, so that a pointer to it leads here */
+    bool shares_work;      /* so it counts in the imbalance */
     PSC_ARRAY(psc_value) values;
 };
 
@@ -51,7 +51,7 @@ struct psc_process_report {
 
 /* One value of one region, over all processes. */
 struct psc_summary_value {
-    psc_region_value outline;
+    psc_region_value api;
     psc_value of[SCOPE_COUNT];
     uint64_t known;    /* by so many processes */
     size_t period;     /* of a time: that of the last process; see summary.c */
@@ -61,7 +61,7 @@ struct psc_summary_value {
 
 /* One region, over all processes. */
 struct psc_region_summary {
-    psc_region outline;    /* first, so that a pointer to it leads here */
+    psc_region api;        /* what users see; first, so that a pointer to it leads here */
     uint64_t contributors; /* the processes whose values are in `values` */
     uint64_t ranks;        /* that began it */
     int64_t last_rank;

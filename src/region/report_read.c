@@ -158,7 +158,7 @@ static int read_thread_value(struct reader *reader, json_t *json, const psc_valu
 static int read_thread(struct reader *reader, json_t *json, const struct psc_process_report *process,
                        struct psc_process_region *region)
 {
-    struct psc_process_thread fresh = {.outline = {.pid = process->pid, .rank = process->rank}};
+    struct psc_process_thread fresh = {.api = {.pid = process->pid, .rank = process->rank}};
     const char *name;
     json_t *tid, *values;
     json_int_t calls;
@@ -167,11 +167,11 @@ static int read_thread(struct reader *reader, json_t *json, const struct psc_pro
     if (json_unpack_ex(json, &problem, 0, "{s:o s:s s:I s:b s:o}", "tid", &tid, "name", &name, "calls",
                        &calls, "in_imbalance", &shares_work, "values", &values) < 0)
         return malformed(reader, "a thread", problem.text);
-    if (!read_id(tid, &fresh.outline.tid, INT32_MAX) || calls < 0 || !json_is_object(values))
+    if (!read_id(tid, &fresh.api.tid, INT32_MAX) || calls < 0 || !json_is_object(values))
         return malformed(reader, "a thread", "its tid and calls must be counts, and its values an object");
-    fresh.outline.calls = (uint64_t)calls;
+    fresh.api.calls = (uint64_t)calls;
     fresh.shares_work = shares_work;
-    if (!(fresh.outline.name = keep(reader, name)) || psc_array_push(&region->by_thread, fresh) < 0)
+    if (!(fresh.api.name = keep(reader, name)) || psc_array_push(&region->by_thread, fresh) < 0)
         return -ENOMEM;
     int error = 0;
     PSC_EACH (value, &region->values) {

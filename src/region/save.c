@@ -66,7 +66,7 @@ int psc_save_start(void)
     return error;
 }
 
-/* In passing */
+/* While the program runs */
 
 /* After a failure it stops trying. The report at exit then says what is wrong. */
 static int save_so_far(void *unused)
@@ -90,7 +90,7 @@ static int save_so_far(void *unused)
     return error;
 }
 
-void psc_regions_save_in_passing(uint64_t due)
+void psc_regions_save_periodically(uint64_t due)
 {
     if (atomic_compare_exchange_strong(&psc_save_due, &due, PSC_NEVER))
         psc_regions_call_locked(save_so_far, NULL);
@@ -118,7 +118,7 @@ static int write_report(void *result)
     psc_region_report *report = psc_regions_describe(NULL);
     const bool wants_file = counted->started && psc_region_output_has_file();
     int error = !report ? -ENOMEM : wants_file ? psc_region_output_write_file(report, &state->file) : 0;
-    if (error != -EMFILE || psc_regions.is_frozen) { /* or else a copy of the process has a try */
+    if (error != -EMFILE || psc_regions.is_process_copy) { /* or else a copy of the process has a try */
         char problem[PSC_MESSAGE_SIZE];
         psc_snprintf(problem, sizeof problem, "%s", psc_last_error());
         if (error || !wants_file)
@@ -138,7 +138,7 @@ static int write_from_copy(void)
     return error;
 }
 
-static bool has_news(void)
+static bool has_unsaved_calls(void)
 {
     /* A forked child that only ends its parent's regions has made no mistake. */
     const bool has_begun = counted->started || (counted->failures && !psc_regions.is_forked);
@@ -148,7 +148,7 @@ static bool has_news(void)
 static int flush(void *unused)
 {
     (void)unused;
-    return has_news() ? write_from_copy() : 0;
+    return has_unsaved_calls() ? write_from_copy() : 0;
 }
 
 /* Before any begin there is nothing to write, and a first lock could not be taken safely. */
@@ -175,15 +175,15 @@ static bool may_be_in_handler(void)
 static int write_last_report(void *is_in_handler)
 {
     psc_save_due = PSC_NEVER;
-    if (!has_news())
+    if (!has_unsaved_calls())
         return 0;
     int error = *(const bool *)is_in_handler ? write_from_copy() : write_report(&saved);
     if (error == -EMFILE && !*(const bool *)is_in_handler)
         error = write_from_copy();
     if (error == -ECHILD) { /* no copy can be made */
-        psc_regions.is_frozen = true;
+        psc_regions.is_process_copy = true;
         error = write_report(&saved);
-        psc_regions.is_frozen = false;
+        psc_regions.is_process_copy = false;
     }
     return error;
 }
@@ -199,7 +199,7 @@ static bool is_idle_rank(void)
 {
     const char *output = secure_getenv("PERFSCOPE_OUTPUT");
     return output && *output && psc_mpi_size() > 1 && psc_region_output_is_first_process() &&
-           !psc_regions_turn_out_off();
+           !psc_regions_check_off_switch();
 }
 
 /* The C library flushes it only after us. A thread that holds its lock may never let go. */

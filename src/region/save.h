@@ -14,6 +14,6 @@ extern _Atomic uint64_t psc_save_due __attribute__((visibility("hidden")));
 int psc_save_start(void);
 
 /* `due` is what the caller found in psc_save_due. Of several threads, one does it. */
-void psc_regions_save_in_passing(uint64_t due);
+void psc_regions_save_periodically(uint64_t due);
 
 #endif

@@ -201,6 +201,18 @@ void psc_shared_labels_set_label(const char *label)
     add_change(writer);
 }
 
+void psc_shared_labels_prepare(void)
+{
+    enum { CHANGES_AHEAD = 64 };
+    const struct writer *writer = get_writer();
+    if (!writer)
+        return;
+    const volatile struct psc_shared_slot *slot = writer->slot;
+    const uint32_t written = writer->written[SHARED_REGIONS];
+    (void)atomic_load(&slot->changes[(writer->count + CHANGES_AHEAD) % PSC_SHARED_CHANGES].time);
+    (void)atomic_load(&slot->texts[SHARED_REGIONS][(written + PSC_MAX_SHARED_TEXT) % PSC_SHARED_TEXT_SIZE]);
+}
+
 bool psc_shared_labels_recall_regions(uint64_t key)
 {
     struct writer *writer = get_writer();

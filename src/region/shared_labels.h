@@ -63,7 +63,10 @@ bool psc_shared_labels_are_wanted(void);
 
 void psc_shared_labels_set_label(const char *label);
 
-/* `key` stands for the text. Returns false, and changes nothing, if it needs the text. */
+/* Takes the page faults of the next changes, which a region would otherwise count. */
+void psc_shared_labels_prepare(void);
+
+/* `key` stands for the text, and 0 for none. Returns false, and changes nothing, if it needs the text. */
 bool psc_shared_labels_recall_regions(uint64_t key);
 
 /* `names` has the innermost first. */

@@ -159,7 +159,7 @@ bool psc_regions_are_prepared(void)
 
 /* Setting up */
 
-bool psc_regions_turn_out_off(void)
+bool psc_regions_check_off_switch(void)
 {
     if (!setup.is_ready && !setup.error && psc_region_settings_are_off() > 0)
         psc_regions_are_off = true;
@@ -277,7 +277,7 @@ static int add_region(void *argument)
 int psc_thread_region_find(const char *name, struct psc_thread_region **region)
 {
     struct psc_thread_regions *thread = psc_this_thread;
-    if (!thread && psc_regions_turn_out_off())
+    if (!thread && psc_regions_check_off_switch())
         return 0;
     int error = psc_region_name_check(name);
     if (error)

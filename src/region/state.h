@@ -30,7 +30,8 @@ struct psc_regions {
     struct psc_read_cost *read_costs; /* for each entry */
     struct psc_strset refusals;
     bool is_forked;
-    bool is_frozen; /* this is a copy of the process, made to write its report, in which no thread goes on */
+    bool is_process_copy; /* this is a copy of the process, made to write its report, in which no thread goes
+                             on */
 
     struct psc_regions_counted {
         pid_t pid, parent;
@@ -50,7 +51,7 @@ extern struct psc_regions psc_regions __attribute__((visibility("hidden")));
 extern atomic_bool psc_regions_are_off __attribute__((visibility("hidden")));
 
 /* Reads the off switch, unless a begin has done so. */
-bool psc_regions_turn_out_off(void);
+bool psc_regions_check_off_switch(void);
 
 /* Installs the handlers for fork and for the end of a thread. It must come before the lock is taken. */
 int psc_regions_prepare(void);

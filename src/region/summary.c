@@ -71,7 +71,7 @@ static void add_counts(struct psc_summary_value *value, const psc_value more[SCO
 
 static void add_to_spread(struct psc_summary_value *value, const struct psc_process_value *more, int64_t rank)
 {
-    psc_region_value *spread = &value->outline;
+    psc_region_value *spread = &value->api;
     const double total = more->of[SCOPE_TOTAL].value;
     spread->min = fmin(spread->min, more->min);
     spread->max = fmax(spread->max, more->max);
@@ -88,7 +88,7 @@ static struct psc_summary_value *new_value(struct psc_region_summary *summary,
                                            const struct psc_process_value *first, size_t period)
 {
     struct psc_summary_value value = {
-        .outline = {NULL, NAN, NAN, NAN, NAN, NAN, NAN, PSC_UNKNOWN, NULL, NULL, NAN, NAN, NAN, NAN},
+        .api = {NULL, NAN, NAN, NAN, NAN, NAN, NAN, PSC_UNKNOWN, NULL, NULL, NAN, NAN, NAN, NAN},
         .period = period,
         .is_hidden = true};
     memcpy(value.of, first->of, sizeof value.of);
@@ -107,7 +107,7 @@ static int add_value(struct psc_region_summary *summary, struct psc_process_valu
     if (value && (strcmp(value->of->unit, more.of->unit) != 0 || value->of->kind != more.of->kind))
         return psc_fail(
             EINVAL, "cannot combine '%s' of the region '%s': its unit or kind differs between the reports",
-            more.of->name, summary->outline.name);
+            more.of->name, summary->api.name);
     if (value && more.of->kind == PSC_KIND_TIME)
         add_time(value, more.of, source->period);
     else if (value)
@@ -129,19 +129,19 @@ static const char *name_in_family(char name[FAMILY_NAME_SIZE], const struct psc_
     return name;
 }
 
-static int add_outline(struct merge *merge, const struct psc_process_report *process,
-                       const struct psc_process_region *region)
+static int add_calls_and_threads(struct merge *merge, const struct psc_process_report *process,
+                                 const struct psc_process_region *region)
 {
     psc_region_report *report = merge->report;
     const int64_t number = psc_strset_add(&merge->names, region->name);
-    const struct psc_region_summary fresh = {.outline.name = region->name, .last_rank = PSC_UNKNOWN};
+    const struct psc_region_summary fresh = {.api.name = region->name, .last_rank = PSC_UNKNOWN};
     if (number < 0 ||
         ((size_t)number == report->summaries.count && psc_array_push(&report->summaries, fresh) < 0))
         return -ENOMEM;
     struct psc_region_summary *summary = &report->summaries.items[number];
-    summary->outline.calls += region->calls;
-    summary->outline.threads += region->threads;
-    summary->outline.processes++;
+    summary->api.calls += region->calls;
+    summary->api.threads += region->threads;
+    summary->api.processes++;
     summary->ranks += process->rank != summary->last_rank;
     summary->last_rank = process->rank;
     PSC_EACH (thread, &region->by_thread) {
@@ -160,7 +160,7 @@ static int add_values(struct merge *merge, struct source source, const struct ps
 {
     struct psc_region_summary *summary =
         &merge->report->summaries.items[psc_strset_find(&merge->names, region->name)];
-    if (region->calls == 0 && summary->outline.calls > 0)
+    if (region->calls == 0 && summary->api.calls > 0)
         return 0; /* it has nothing to add, and must not make the total of the others unknown */
     char name[FAMILY_NAME_SIZE];
     source.children_report =
@@ -195,7 +195,7 @@ static int add_processes(struct merge *merge)
         merge->ranks += process->rank != last_rank;
         last_rank = process->rank;
         PSC_EACH (region, &process->regions)
-            error = error ? error : add_outline(merge, process, region);
+            error = error ? error : add_calls_and_threads(merge, process, region);
     }
     struct source source = {0};
     PSC_EACH (process, &merge->report->processes) {
@@ -258,7 +258,7 @@ static double imbalance(double max, double mean)
 /* A rank that never entered the region has counted 0 in it, though a ratio of that is no number. */
 static void finish_process_spread(struct psc_summary_value *value, uint64_t idle_ranks)
 {
-    psc_region_value *spread = &value->outline;
+    psc_region_value *spread = &value->api;
     if (!value->known)
         return;
     if (value->of->kind == PSC_KIND_METRIC)
@@ -279,9 +279,9 @@ static void find_thread_spread(const struct psc_region_summary *summary, struct 
             psc_process_thread_find(*thread, value->of->name, (size_t)(value - summary->values.items));
         if (!(*thread)->shares_work || !share || !psc_value_is_known(share))
             continue;
-        const psc_region_thread *outline = &(*thread)->outline;
-        has_several |= last && last->pid == outline->pid && last->rank == outline->rank;
-        last = outline;
+        const psc_region_thread *api = &(*thread)->api;
+        has_several |= last && last->pid == api->pid && last->rank == api->rank;
+        last = api;
         min = fmin(min, share->value);
         max = fmax(max, share->value);
         sum += share->value;
@@ -289,18 +289,18 @@ static void find_thread_spread(const struct psc_region_summary *summary, struct 
     }
     if (!has_several)
         return;
-    value->outline.thread_min = min;
-    value->outline.thread_mean = sum / count;
-    value->outline.thread_max = max;
-    value->outline.thread_imbalance = imbalance(max, sum / count);
+    value->api.thread_min = min;
+    value->api.thread_mean = sum / count;
+    value->api.thread_max = max;
+    value->api.thread_imbalance = imbalance(max, sum / count);
 }
 
 static int finish_summary(struct merge *merge, struct psc_region_summary *summary)
 {
     PSC_EACH (value, &summary->values) {
-        value->outline.total = &value->of[SCOPE_TOTAL];
-        value->outline.own = &value->of[SCOPE_OWN];
-        value->outline.all_threads = &value->of[SCOPE_ALL];
+        value->api.total = &value->of[SCOPE_TOTAL];
+        value->api.own = &value->of[SCOPE_OWN];
+        value->api.all_threads = &value->of[SCOPE_ALL];
         finish_process_spread(value, summary->ranks ? merge->ranks - summary->ranks : 0);
         find_thread_spread(summary, value);
         for (int scope = 0; value->known < summary->contributors && scope < SCOPE_COUNT; scope++)

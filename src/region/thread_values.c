@@ -1,4 +1,5 @@
-/* A region's rows for its threads: those that entered it, those that helped, and the rest together. */
+/* A region's rows for its threads: those that entered it, those that worked meanwhile, and the rest together.
+ */
 #include "region/values.h"
 
 #include "count/usage_group.h"
@@ -11,12 +12,16 @@ static const struct psc_event_list *const evlist = &psc_regions.settings.evlist;
 /* Of the busiest thread's CPU time: one with less has only waited, or does something else. */
 static const double idle_share = 0.02;
 
+/* On a virtual machine, task-clock includes the time that the hypervisor took, and a thread's account does
+ * not. */
+static const double stolen_share = 0.1;
+
 static struct psc_process_thread *add_row(const struct psc_region_evaluation *found,
                                           struct psc_process_region *region, const char *name, pid_t tid)
 {
     const struct psc_process_thread row = {
-        .outline = {.name = psc_strset_intern(found->strings, name), .tid = tid ? tid : PSC_UNKNOWN}};
-    if (!row.outline.name || psc_array_push(&region->by_thread, row) < 0)
+        .api = {.name = psc_strset_intern(found->strings, name), .tid = tid ? tid : PSC_UNKNOWN}};
+    if (!row.api.name || psc_array_push(&region->by_thread, row) < 0)
         return NULL;
     struct psc_process_thread *added = &region->by_thread.items[region->by_thread.count - 1];
     added->values.items = psc_calloc(evlist->shown.count, sizeof *added->values.items);
@@ -43,7 +48,7 @@ static int add_entering(const struct psc_region_evaluation *found, struct psc_pr
     struct psc_process_thread *row = add_row(found, region, thread->name, thread->tid);
     if (!row)
         return -ENOMEM;
-    row->outline.calls = thread->calls;
+    row->api.calls = thread->calls;
     row->shares_work = thread->tid && thread->calls;
     psc_counts_set_time(thread->counts, thread->time);
     const int error = psc_counts_evaluate(plan, thread->counts, found->scratch, NULL);
@@ -67,32 +72,32 @@ static enum psc_usage_field field_of(size_t entry)
     return field == USAGE_USER_TIME || field == USAGE_SYSTEM_TIME ? USAGE_NONE : field;
 }
 
-static double helper_scale(const struct psc_region_helpers *helpers)
+static double worker_scale(const struct psc_region_workers *workers)
 {
-    return helpers->time && helpers->time < helpers->window_time
-               ? (double)helpers->window_time / (double)helpers->time
+    return workers->time && workers->time < workers->window_time
+               ? (double)workers->window_time / (double)workers->time
                : 1;
 }
 
 /* The accounts are read just outside the events, so their sum can be a little more than the events saw. */
-static double helper_count(const struct psc_region_evaluation *found, const struct psc_helper *helper,
+static double worker_count(const struct psc_region_evaluation *found, const struct psc_worker *worker,
                            size_t entry, const struct psc_usage *sum)
 {
-    const double scale = helper_scale(&found->shared->window.helpers);
+    const double scale = worker_scale(&found->shared->window.workers);
     const double all = scale * (double)sum->fields[field_of(entry)], others = work_of_others(found, entry);
-    return round(scale * (double)helper->usage.fields[field_of(entry)] * (all > others ? others / all : 1));
+    return round(scale * (double)worker->usage.fields[field_of(entry)] * (all > others ? others / all : 1));
 }
 
-static int add_helper(const struct psc_region_evaluation *found, struct psc_process_region *region,
-                      const struct psc_helper *helper, const struct psc_usage *sum)
+static int add_worker(const struct psc_region_evaluation *found, struct psc_process_region *region,
+                      const struct psc_worker *worker, const struct psc_usage *sum)
 {
-    struct psc_process_thread *row = add_row(found, region, helper->name, helper->tid);
+    struct psc_process_thread *row = add_row(found, region, worker->name, worker->tid);
     if (!row)
         return -ENOMEM;
-    const bool is_scaled = helper_scale(&found->shared->window.helpers) > 1;
+    const bool is_scaled = worker_scale(&found->shared->window.workers) > 1;
     PSC_EACH (entry, &evlist->shown) {
         if (field_of(*entry) != USAGE_NONE && !isnan(work_of_others(found, *entry)))
-            add_value(row, &found->own[*entry], helper_count(found, helper, *entry, sum),
+            add_value(row, &found->own[*entry], worker_count(found, worker, *entry, sum),
                       is_scaled ? PSC_VALUE_SCALED : found->all[*entry].status);
     }
     return 0;
@@ -100,23 +105,24 @@ static int add_helper(const struct psc_region_evaluation *found, struct psc_proc
 
 /* Threads and children that began and ended within a call leave only their sum. */
 static int add_rest(const struct psc_region_evaluation *found, struct psc_process_region *region,
-                    const struct psc_usage *of_helpers)
+                    const struct psc_usage *of_workers)
 {
     struct psc_process_thread *row = add_row(found, region, "", 0);
     if (!row)
         return -ENOMEM;
-    const double scale = helper_scale(&found->shared->window.helpers);
-    const bool has_helpers = found->total->threads == 1 && found->shared->window.helpers.sums.count;
+    const double scale = worker_scale(&found->shared->window.workers);
+    const bool has_workers = found->total->threads == 1 && found->shared->window.workers.sums.count;
     bool is_material = false;
     PSC_EACH (entry, &evlist->shown) {
         const enum psc_usage_field field = field_of(*entry);
         const double others = work_of_others(found, *entry);
-        if (isnan(others) || (has_helpers && field == USAGE_NONE))
+        if (isnan(others) || (has_workers && field == USAGE_NONE))
             continue;
         const double rest =
-            has_helpers ? fmax(others - scale * (double)of_helpers->fields[field], 0) : others;
+            has_workers ? fmax(others - scale * (double)of_workers->fields[field], 0) : others;
         add_value(row, &found->own[*entry], round(rest), found->all[*entry].status);
-        is_material |= rest > idle_share * found->all[*entry].value;
+        const double least = has_workers && field == USAGE_CPU_TIME ? stolen_share : idle_share;
+        is_material |= rest > least * found->all[*entry].value;
     }
     if (!is_material || scale > 1) {
         psc_array_release(&row->values);
@@ -133,19 +139,19 @@ static bool has_work_of_others(const struct psc_region_evaluation *found)
     return has_work;
 }
 
-/* The rows are that of the one thread that entered, and then those of the helpers. */
+/* The rows are that of the one thread that entered, and then those of the workers. */
 static void find_who_shares_work(const struct psc_region_evaluation *found, struct psc_process_region *region)
 {
-    const struct psc_region_helpers *helpers = &found->shared->window.helpers;
+    const struct psc_region_workers *workers = &found->shared->window.workers;
     double own = 0, most = 0;
     for (size_t i = 0; i < evlist->entries.count; i++)
         own = fmax(own, found->total->rows.items->counts[i].running);
-    PSC_EACH (helper, &helpers->sums)
-        most = fmax(most, helper_scale(helpers) * (double)helper->usage.fields[USAGE_CPU_TIME]);
+    PSC_EACH (worker, &workers->sums)
+        most = fmax(most, worker_scale(workers) * (double)worker->usage.fields[USAGE_CPU_TIME]);
     struct psc_process_thread *row = region->by_thread.items;
     row->shares_work &= own == 0 || own > idle_share * most;
-    PSC_EACH (helper, &helpers->sums)
-        (++row)->shares_work = helper_scale(helpers) * (double)helper->usage.fields[USAGE_CPU_TIME] >
+    PSC_EACH (worker, &workers->sums)
+        (++row)->shares_work = worker_scale(workers) * (double)worker->usage.fields[USAGE_CPU_TIME] >
                                idle_share * fmax(own, most);
 }
 
@@ -166,14 +172,14 @@ int psc_region_evaluate_threads(const struct psc_region_evaluation *found, struc
     if (error || total->threads > 1 || !has_work_of_others(found))
         return error;
 
-    const struct psc_helper_list *helpers = &found->shared->window.helpers.sums;
+    const struct psc_worker_list *workers = &found->shared->window.workers.sums;
     struct psc_usage sum = {0};
-    PSC_EACH (helper, helpers) {
+    PSC_EACH (worker, workers) {
         for (size_t i = 0; i < USAGE_NONE; i++)
-            sum.fields[i] += helper->usage.fields[i];
+            sum.fields[i] += worker->usage.fields[i];
     }
-    PSC_EACH (helper, helpers)
-        error = error ? error : add_helper(found, region, helper, &sum);
+    PSC_EACH (worker, workers)
+        error = error ? error : add_worker(found, region, worker, &sum);
     if (!error && found->leads_with_all)
         find_who_shares_work(found, region);
     return error ? error : add_rest(found, region, &sum);

@@ -78,7 +78,7 @@ static void take_snapshot(const struct psc_thread_regions *thread, const struct 
                           struct snapshot *copy)
 {
     enum { EAGER_TRIES = 100, PATIENT_TRIES = 2000, PAUSE_NANOSECONDS = 100 * 1000 };
-    const int most = thread == psc_this_thread || psc_regions.is_frozen ? 0 : PATIENT_TRIES;
+    const int most = thread == psc_this_thread || psc_regions.is_process_copy ? 0 : PATIENT_TRIES;
     for (int tries = 0; !copy_stats(region, thread->set.word_count, copy) && tries < most; tries++) {
         if (tries >= EAGER_TRIES)
             nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);

@@ -59,16 +59,16 @@ static uint64_t wall_time(const struct psc_shared_region *shared, const struct p
 /* What stays in a value of our own cost. Of a time, that is the error in what has been taken off. */
 static double remaining_overhead(const struct psc_region_total *total, size_t entry)
 {
-    enum { LEAST_DOUBT_NANOSECONDS = 40 };
+    enum { MIN_ERROR_NANOSECONDS = 40 };
     const struct psc_read_cost *cost = &psc_regions.read_costs[entry];
     const double calls = (double)total->calls, inner_calls = (double)total->inner_calls;
     if (is_event(entry) && psc_usage_field_for(plan, entry) != USAGE_CPU_TIME)
         return calls * cost->per_call + inner_calls * cost->per_inner_call;
-    const double doubt =
-        (calls + 2 * inner_calls) * fmax((double)psc_regions.clock_cost, LEAST_DOUBT_NANOSECONDS);
+    const double clock_error =
+        (calls + 2 * inner_calls) * fmax((double)psc_regions.clock_cost, MIN_ERROR_NANOSECONDS);
     /* The wall time bounds the CPU time only of a thread that stays on its CPU. */
     const bool has_slept = is_event(entry) && total->counts[entry].estimate < (double)total->time / 2;
-    return doubt + (has_slept ? calls * cost->per_call : 0);
+    return clock_error + (has_slept ? calls * cost->per_call : 0);
 }
 
 static int add_standing(const struct psc_region_evaluation *found, size_t entry, psc_value *value)

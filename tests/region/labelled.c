@@ -18,8 +18,22 @@ static void *help(void *argument)
     return argument;
 }
 
-int main(void)
+/* Prints the milliseconds that they took, nearly all of it to read the events. */
+static void make_empty_calls(void)
 {
+    for (int i = 0; i < 100000; i++) {
+        psc_region_begin("many");
+        psc_region_end("many");
+    }
+    printf("%f\n", 1000 * seconds_on(CLOCK_THREAD_CPUTIME_ID));
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "empty") == 0) {
+        make_empty_calls();
+        return 0;
+    }
     compute(1);
     psc_region_begin("solve");
     compute(1);
@@ -38,5 +52,5 @@ int main(void)
         _exit(0);
     }
     wait(NULL);
-    return 0;
+    _exit(0); /* or a sanitizer's work at exit would have the last label */
 }

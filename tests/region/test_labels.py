@@ -1,11 +1,12 @@
 """A recording made from outside knows the program's regions and labels."""
 
 import csv
+import json
 from collections import Counter
 
 import pytest
 
-SHARES = {"": 1, "solve": 3, "solve > assemble": 2, "solve > assemble > row 7": 1, "row 7": 1, "child": 2}
+SHARES = {"solve": 3, "solve > assemble": 2, "solve > assemble > row 7": 1, "row 7": 1, "child": 2}
 
 
 @pytest.fixture(scope="module")
@@ -24,10 +25,21 @@ def time_by_label(perfscope, *arguments):
     return times
 
 
-def test_nested_regions_labels_helpers_and_children(perfscope, recording):
+def test_nested_regions_labels_workers_and_children(perfscope, recording):
     times = time_by_label(perfscope, recording)
-    shares = {label: 10 * time / sum(times.values()) for label, time in times.items()}
+    assert times.pop("") > 0
+    shares = {label: sum(SHARES.values()) * time / sum(times.values()) for label, time in times.items()}
     assert {label: shares.get(label) for label in SHARES} == pytest.approx(SHARES, abs=0.8)
+
+
+def test_reading_the_events_is_not_in_the_region(perfscope, build, environment, tmp_path):
+    program = build / "tests/region/region_labelled"
+    done = perfscope("record", "-e", "cpu-clock", "-F", 1000, "--", program, "empty",
+                     env=environment(events="faults,task-clock"), cwd=tmp_path)
+    labels = perfscope("export", "--values", "label", tmp_path / "perf.data").stdout
+    assert labels.count("many") < 0.4 * float(done.stdout)
+    [region] = json.loads((tmp_path / "report.json").read_text())["regions"]
+    assert region["calls"] == 100000 and region["values"][0]["value"] < 30  # the labels fill 128 pages
 
 
 def test_a_region_includes_those_inside_it(perfscope, recording):

@@ -122,6 +122,7 @@ def test_bad_arguments(perfscope, tmp_path):
         huge.truncate(257 << 20)
     assert "larger than 256 MiB" in perfscope("merge", tmp_path / "huge", status=1).stderr
     perfscope("merge", status=2)
+    assert "--format" in perfscope("merge", STORED, "-o", tmp_path / "page.html", status=2).stderr
 
 
 def test_two_ranks_under_mpirun(merged, run, need, build, tmp_path):

@@ -128,7 +128,7 @@ static void *enter_and_start_threads(void *argument)
     return argument;
 }
 
-REGION_TEST(the_helpers_of_overlapping_calls_are_counted_once)
+REGION_TEST(the_workers_of_overlapping_calls_are_counted_once)
 {
     pthread_barrier_init(&barrier, NULL, 2);
     run_threads(2, enter_and_start_threads);
@@ -228,7 +228,7 @@ int main(void)
         cmocka_unit_test(children_are_counted),
         cmocka_unit_test(a_pool_that_was_there_before_has_rows_and_an_imbalance),
         cmocka_unit_test(a_region_that_every_worker_enters_counts_nothing_twice),
-        cmocka_unit_test(the_helpers_of_overlapping_calls_are_counted_once),
+        cmocka_unit_test(the_workers_of_overlapping_calls_are_counted_once),
         cmocka_unit_test(short_calls_go_without_the_other_threads_and_say_so),
         cmocka_unit_test(the_wall_times_of_threads_that_take_turns_add_up),
         cmocka_unit_test(threads_that_keep_meeting_lose_no_call),

@@ -3,33 +3,33 @@
  * Inherited events give only the sum, so this takes the kernel's accounts of each thread at both ends of a
  * window.
  */
-#ifndef PSC_REGION_HELPERS_H
-#define PSC_REGION_HELPERS_H
+#ifndef PSC_REGION_WORKERS_H
+#define PSC_REGION_WORKERS_H
 
 #include "count/usage.h"
 #include "region/region.h"
 
-struct psc_helper {
+struct psc_worker {
     pid_t tid;
     char name[PSC_THREAD_NAME_SIZE];
     struct psc_usage usage;
 };
 
-struct psc_helper_list {
-    struct psc_helper *items; /* by thread id */
+struct psc_worker_list {
+    struct psc_worker *items; /* by thread id */
     size_t count, capacity;
 };
 
-struct psc_region_helpers {
+struct psc_region_workers {
     bool is_open;
     int64_t cost;               /* nanoseconds of CPU time, for both ends of the last window */
     uint64_t time, window_time; /* of the windows in which they were looked at, and of all */
-    struct psc_helper_list at_begin, sums;
+    struct psc_worker_list at_begin, sums;
 };
 
 /* `config` has the threads of this process as its target. The caller is left out. */
-int psc_helpers_begin(struct psc_region_helpers *helpers, const psc_config *config);
-int psc_helpers_end(struct psc_region_helpers *helpers, const psc_config *config);
+int psc_workers_begin(struct psc_region_workers *workers, const psc_config *config);
+int psc_workers_end(struct psc_region_workers *workers, const psc_config *config);
 
 /* Leaves `name` as it is if the thread is gone. */
 void psc_read_thread_name(char name[PSC_THREAD_NAME_SIZE], pid_t process, pid_t thread);
