@@ -23,7 +23,7 @@ const psc_host *psc_catalog_host(const psc_catalog *catalog);
 /** Limits on input. Past them a call fails at once, with ENAMETOOLONG, E2BIG or EFBIG. */
 enum {
     PSC_MAX_NAME_LENGTH = 1024,         /**< Bytes in an event's name, with its terms and modifiers. */
-    PSC_MAX_FORMULA_LENGTH = 64 * 1024, /**< Bytes in a formula. */
+    PSC_MAX_FORMULA_LENGTH = 256 << 10, /**< Bytes in a formula. */
     PSC_MAX_FORMULA_DEPTH = 100,        /**< Nesting of brackets, and of metrics that use metrics. */
     PSC_MAX_METRIC_INPUTS = 256,        /**< Distinct events behind one metric. */
     PSC_MAX_METRIC_STEPS = 4096,        /**< Operands and operators in a metric and those it uses. */

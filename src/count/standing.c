@@ -1,9 +1,12 @@
 /* From counts to values with their standing. */
 #include "count/counts.h"
 
+#include "base/ascii.h"
 #include "base/number.h"
 
 #include <string.h>
+
+static const char never_there[] = "the target never ran on the CPUs on which it is counted";
 
 static const char *why_not_counted(const struct psc_counts *counts)
 {
@@ -23,7 +26,7 @@ static const char *why_not_counted(const struct psc_counts *counts)
     if (counts->starved > 0)
         return "other events held the counters all the time; count for longer, or count fewer events";
     if (counts->span > 0)
-        return "the target never ran on the CPUs on which it is counted";
+        return never_there;
     return "the target never ran in this time";
 }
 
@@ -104,13 +107,39 @@ static int complete_note(const struct psc_event_list_entry *entry, const struct 
     return error;
 }
 
-/* The core types on which all of a metric's core events count. */
-static unsigned common_core_types(const struct psc_event_list_entry *metric, const struct psc_counts *row)
+/* Such as cpu_core/cycles/, with which a formula asks for a part of the work on purpose. */
+static bool names_core_type(const struct psc_event_list_entry *entry)
+{
+    return entry->event.encodings.count == 1 && entry->event.encodings.items->pmu->kind == PMU_CORE &&
+           psc_after(entry->typed, entry->event.encodings.items->pmu->name) && strchr(entry->typed, '/');
+}
+
+/* The core types on which all of a metric's core events count, leaving aside those that name one. ~0 if there
+ * are no others. */
+static unsigned common_core_types(const struct psc_event_list *evlist,
+                                  const struct psc_event_list_entry *metric, const struct psc_counts *row)
 {
     unsigned types = ~0U;
-    for (size_t i = 0; i < psc_metric_input_count(metric->metric); i++)
-        types &= row[metric->inputs[i]].core_types ? row[metric->inputs[i]].core_types : ~0U;
+    for (size_t i = 0; i < psc_metric_input_count(metric->metric); i++) {
+        const size_t input = metric->inputs[i];
+        if (row[input].core_types && !names_core_type(&evlist->entries.items[input]))
+            types &= row[input].core_types;
+    }
     return types;
+}
+
+/* Beside events of all cores, the time on the other cores is no gap in it: nothing of its kind happened then.
+ */
+static void take_as_part(psc_value *input, const struct psc_counts *counts)
+{
+    const bool was_elsewhere =
+        input->status == PSC_VALUE_NOT_COUNTED && why_not_counted(counts) == never_there;
+    if (input->status != PSC_VALUE_EXACT && !was_elsewhere)
+        return;
+    input->status = PSC_VALUE_EXACT;
+    input->value = was_elsewhere ? 0 : input->value;
+    input->coverage = 1;
+    input->note = "";
 }
 
 /* Misses of the big cores over the loads of all cores would be no ratio of anything. */
@@ -124,18 +153,34 @@ static void narrow_to_core_types(psc_value *input, const struct psc_counts *coun
     input->value *= estimate / counts->estimate;
 }
 
-static int evaluate_metric(const struct psc_event_list_entry *entry, const struct psc_counts *row,
-                           const psc_value *values, psc_value *inputs, psc_value *value,
-                           struct psc_strset *strings)
+/* A preset that adds up events stands for an event. Counts that took turns can have a difference below 0. */
+static void take_as_event(psc_value *value, const psc_value *first_input)
 {
-    const unsigned types = common_core_types(entry, row);
+    value->kind = PSC_KIND_EVENT;
+    if (!psc_value_is_known(value))
+        return;
+    value->value = fmax(value->value, 0);
+    value->raw = (uint64_t)(value->value * value->coverage);
+    value->run_time = first_input->run_time;
+}
+
+static int evaluate_metric(const struct psc_event_list *evlist, const struct psc_event_list_entry *entry,
+                           const struct psc_counts *row, const psc_value *values, psc_value *inputs,
+                           psc_value *value, struct psc_strset *strings)
+{
+    const unsigned types = common_core_types(evlist, entry, row);
     const size_t count = psc_metric_input_count(entry->metric);
     for (size_t i = 0; i < count; i++) {
         inputs[i] = values[entry->inputs[i]];
-        narrow_to_core_types(&inputs[i], &row[entry->inputs[i]], types);
+        if (!names_core_type(&evlist->entries.items[entry->inputs[i]]))
+            narrow_to_core_types(&inputs[i], &row[entry->inputs[i]], types);
+        else if (types != ~0U)
+            take_as_part(&inputs[i], &row[entry->inputs[i]]);
     }
     psc_metric_evaluate(entry->metric, inputs, value);
     value->name = entry->name;
+    if (psc_metric_is_count(entry->metric))
+        take_as_event(value, inputs);
     int error = strings ? psc_value_intern(value, strings) : 0;
     for (size_t i = 0; strings && !error && psc_value_is_known(value) && i < count; i++)
         error = psc_value_add_note(value, inputs[i].note, strings);
@@ -150,7 +195,7 @@ int psc_counts_evaluate(const struct psc_count_plan *plan, const struct psc_coun
     for (size_t i = 0; !error && i < count; i++) {
         const struct psc_event_list_entry *entry = &plan->evlist->entries.items[i];
         if (entry->metric) {
-            error = evaluate_metric(entry, row, values, values + count, &values[i], strings);
+            error = evaluate_metric(plan->evlist, entry, row, values, values + count, &values[i], strings);
             continue;
         }
         const char *unit = entry->event.unit ? entry->event.unit : "";

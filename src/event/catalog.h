@@ -13,6 +13,7 @@ struct definition {
     const char *pmu; /* a PMU or a family of boxes; NULL for every core type, or to go by `type` */
     double scale;
     bool is_metric;
+    bool is_used_unscaled; /* by other metrics, as in perf's tables */
 
     bool has_type;
     uint32_t type;

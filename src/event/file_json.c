@@ -1,7 +1,9 @@
-/* The event tables of Intel's perfmon, {"Events": [...]}, and of perf's pmu-events, [...]. */
+/* The tables of Intel's perfmon, {"Events": [...]} and {"Metrics": [...]}, and of perf's pmu-events, [...].
+ */
 #include "base/ascii.h"
 #include "base/number.h"
 #include "event/file.h"
+#include "event/intel_formula.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -180,10 +182,24 @@ static void read_scale_and_unit(struct reader *reader, struct definition *defini
         refuse(reader, EINVAL, "ScaleUnit", "does not start with a positive number");
 }
 
+/* Returns the formula, for free(). */
+static char *read_intel_metric(struct reader *reader, struct definition *metric)
+{
+    const char *unit = text_field(reader, "UnitOfMeasure");
+    if (unit)
+        metric->unit = psc_same_name(unit, "percent") ? "%" : unit;
+    char *formula = psc_translate_intel_formula(reader->entry);
+    if (!formula)
+        reader->error = -ENOMEM;
+    metric->formula = formula;
+    return formula;
+}
+
 static void read_definition(struct reader *reader, bool is_metric)
 {
     char terms[TERMS_SIZE] = "";
-    struct definition definition = {.name = reader->name, .is_metric = is_metric};
+    struct definition definition = {.name = reader->name, .is_metric = is_metric, .is_used_unscaled = true};
+    char *translated = NULL;
     definition.description =
         text_field(reader, field(reader, "BriefDescription") ? "BriefDescription" : "PublicDescription");
     definition.pmu = pmu_of_unit(reader, text_field(reader, "Unit"));
@@ -193,6 +209,8 @@ static void read_definition(struct reader *reader, bool is_metric)
     if (is_metric) {
         definition.formula = text_field(reader, "MetricExpr");
         definition.pmu = definition.pmu && psc_after(definition.pmu, "cpu_") ? definition.pmu : NULL;
+        if (definition.formula ? psc_after(definition.name, "tma_") : text_field(reader, "Formula"))
+            translated = read_intel_metric(reader, &definition);
         if (!definition.formula)
             refuse(reader, EINVAL, "MetricExpr", "is missing");
     } else if (definition.pmu && !psc_after(definition.pmu, "cpu_")) {
@@ -206,6 +224,7 @@ static void read_definition(struct reader *reader, bool is_metric)
     }
     if (!reader->error)
         reader->error = psc_event_files_add(reader->files, &definition, reader->line);
+    free(translated);
 }
 
 /* The parser keeps no positions, but entries and their keys come in the order of the text. */
@@ -237,8 +256,10 @@ static void read_entry(struct reader *reader, const json_t *entry, size_t index)
         move_to_key(reader, metric == standard ? "\"MetricExpr\"" : "\"MetricName\"");
         read_definition(reader, true);
     }
-    /* These describe a PMU, or refer to an event that Arm's common table and sysfs define. */
-    const bool is_remark = standard || field(reader, "CountersNumGeneric");
+    /* These refer to an event that Arm's common table and sysfs define, or describe a PMU or the bits of a
+     * register. */
+    const bool is_remark = standard || field(reader, "CountersNumGeneric") ||
+                           field(reader, "MATRIX_REQUEST") || field(reader, "BitName");
     reader->files->has_references |= standard != NULL;
     if (!event && !metric && !is_remark && !reader->error)
         reader->error =
@@ -250,7 +271,9 @@ static void read_entry(struct reader *reader, const json_t *entry, size_t index)
 static const char *core_type_of(const psc_host *host, const json_t *root)
 {
     const json_t *events = psc_host_describe(host)->is_hybrid ? json_object_get(root, "Events") : NULL;
-    const char *type = NULL;
+    /* Its metrics for a hybrid CPU are those of the big cores. */
+    const char *type =
+        psc_host_describe(host)->is_hybrid && json_object_get(root, "Metrics") ? "cpu_core" : NULL;
     for (size_t i = 0; i < json_array_size(events); i++) {
         const char *name = json_string_value(json_object_get(json_array_get(events, i), "EventName"));
         if (name && psc_same_name(name, "TOPDOWN.SLOTS"))
@@ -272,6 +295,8 @@ int psc_read_json_events(struct event_files *files, const char *text)
                    : psc_event_files_fail(files, EINVAL, (size_t)(problem.line > 0 ? problem.line : 1),
                                           "this is not valid JSON: %s", problem.text);
     const json_t *entries = json_is_array(root) ? root : json_object_get(root, "Events");
+    if (!entries)
+        entries = json_object_get(root, "Metrics");
     struct reader reader = {
         .files = files, .at = text, .line = 1, .core_type = core_type_of(files->host, root)};
     for (size_t i = 0; !reader.error && i < json_array_size(entries); i++)

@@ -38,6 +38,9 @@ int psc_lookup_unavailable(struct lookup *lookup, const char *format, ...) PSC_P
 /* Of the latest encoding. `codes` may be NULL. */
 int psc_lookup_trace(struct lookup *lookup, const char *native, const struct vendor_codes *codes);
 
+/* A name without terms, from whichever source knows it. `name` may be cut up. */
+int psc_find_name(struct lookup *lookup, char *name);
+
 /* Sources of plain names, without modifiers. */
 int psc_find_defined(struct lookup *lookup, const char *name);
 int psc_find_generic(struct lookup *lookup, const char *name);

@@ -79,7 +79,7 @@ static bool can_only_be_native(const char *name)
 }
 
 /* libpfm4 comes last, so that no other name pays for starting it. */
-static int find_name(struct lookup *lookup, char *name)
+int psc_find_name(struct lookup *lookup, char *name)
 {
     int found = find_longest(lookup, psc_find_defined, name);
     if (!found && !can_only_be_native(name))
@@ -99,7 +99,7 @@ int psc_lookup_on_pmu(struct lookup *lookup, struct encoding *encoding, const ch
     inner.event = &event;
     inner.only = encoding->pmu;
     snprintf(inner.text, sizeof inner.text, "%s", name);
-    int found = find_name(&inner, inner.text);
+    int found = psc_find_name(&inner, inner.text);
     const struct encoding *own = event.encodings.count == 1 ? event.encodings.items : NULL;
     if (found == FOUND && (!own || own->pmu != encoding->pmu))
         found = 0;
@@ -173,7 +173,7 @@ static int find_with_terms(struct lookup *lookup, char *name, char *slash)
     *slash = '\0';
     int found = add_pmus(lookup, name);
     if (!found)
-        found = find_name(lookup, name);
+        found = psc_find_name(lookup, name);
     if (!found)
         found = refuse_pmu(lookup, name);
     *slash = '/';
@@ -316,7 +316,7 @@ static int resolve(const psc_catalog *catalog, const char *name, struct event *e
     char *slash = strchr(lookup.text, '/');
     int result = psc_find_watchpoint(&lookup, lookup.text);
     if (!result)
-        result = slash ? find_with_terms(&lookup, lookup.text, slash) : find_name(&lookup, lookup.text);
+        result = slash ? find_with_terms(&lookup, lookup.text, slash) : psc_find_name(&lookup, lookup.text);
     if (result >= 0)
         result = result ? complete(&lookup) : refuse_name(&lookup);
     if (result < 0)

@@ -1,4 +1,4 @@
-perfscope_sources(built_in.c host.c machine.c model.c pmu.c)
+perfscope_sources(built_in.c host.c machine.c model.c pmu.c topology.c)
 if(PERFSCOPE_X86)
   perfscope_sources(cpu_x86.c)
 else()

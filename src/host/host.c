@@ -362,6 +362,26 @@ const struct cpu_model *psc_host_model(const psc_host *host)
     return host->model;
 }
 
+bool psc_host_is_one_of(const psc_host *host, const char *names)
+{
+    for (const char *at = names; host->model && *at; at += strspn(at, " ")) {
+        const char *rest = psc_after(at, host->model->name);
+        at += strcspn(at, " ");
+        if (rest == at)
+            return true;
+    }
+    return false;
+}
+
+bool psc_host_has_only_cores(const psc_host *host, uint32_t designs)
+{
+    for (const struct pmu *const *core = host->cores; *core; core++) {
+        if (!((*core)->core & designs))
+            return false;
+    }
+    return true;
+}
+
 uint32_t psc_host_kernel(const psc_host *host)
 {
     int parts[3] = {0};

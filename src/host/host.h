@@ -66,6 +66,12 @@ bool psc_host_is_this_machine(const psc_host *host);
 /* NULL if unknown. */
 const struct cpu_model *psc_host_model(const psc_host *host);
 
+/* Whether its model is among `names`, which have spaces between them. */
+bool psc_host_is_one_of(const psc_host *host, const char *names);
+
+/* Whether the design of each core type is among these CORE_* bits. */
+bool psc_host_has_only_cores(const psc_host *host, uint32_t designs);
+
 /* KERNEL() of the release. An unknown kernel counts as newer than all. */
 #define KERNEL(major, minor, patch) ((uint32_t)(major) << 20 | (uint32_t)(minor) << 10 | (uint32_t)(patch))
 uint32_t psc_host_kernel(const psc_host *host);

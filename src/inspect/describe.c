@@ -182,7 +182,7 @@ static int add_metric(struct description *description, const struct found_metric
     psc_listing *listing = description->listing;
     psc_entry *entry = description->entry;
     entry->kind = PSC_KIND_METRIC;
-    entry->pmu = "metric";
+    entry->pmu = found->modifiers ? "preset" : "metric";
     entry->description = psc_listing_keep(listing, found->definition.description);
     entry->formula = psc_listing_keep(listing, found->definition.formula);
     entry->unit = psc_listing_keep(listing, found->definition.unit);

@@ -1,4 +1,4 @@
-perfscope_sources(built_in.c constants.c define.c evaluate.c formula.c link.c saved.c)
+perfscope_sources(built_in.c constants.c define.c evaluate.c formula.c link.c saved.c saved_steps.c top_down.c)
 if(PERFSCOPE_MINIMAL)
   perfscope_sources(load_minimal.c)
 else()

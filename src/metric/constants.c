@@ -1,7 +1,7 @@
 /* What a formula may ask about the machine. */
 #include "base/ascii.h"
 #include "base/number.h"
-#include "base/sysfile.h"
+#include "host/topology.h"
 #include "metric/internal.h"
 
 #include <math.h>
@@ -30,7 +30,7 @@ static double package_count(const psc_host *host)
         if (pmu && pmu->cpus.count)
             return (double)pmu->cpus.count;
     }
-    return NAN;
+    return known(psc_topology_count(host, PSC_TOPOLOGY_PACKAGE));
 }
 
 static double issue_slots(const psc_host *host)
@@ -39,9 +39,13 @@ static double issue_slots(const psc_host *host)
     uint64_t slots;
     const bool is_given = psc_pmu_read(host, psc_host_core_at(host, 0), "caps/slots", text, sizeof text) &&
                           psc_parse_u64(text, &slots) && slots;
-    return is_given ? (double)slots : NAN;
+    if (is_given)
+        return (double)slots;
+    return psc_host_is_one_of(host, "arm_v1 arm_v2") ? 8 : psc_host_is_one_of(host, "arm_n2") ? 5 : NAN;
 }
 
+/* What a CPU model and a sysfs tree do not tell is taken from this machine, on which the events will count.
+ */
 static double constant_named(const psc_host *host, const char *name)
 {
     if (psc_same_name(name, "num_cpus") || psc_same_name(name, "num_cpus_online"))
@@ -50,8 +54,16 @@ static double constant_named(const psc_host *host, const char *name)
         return package_count(host);
     if (psc_same_name(name, "slots"))
         return issue_slots(host);
-    if (psc_same_name(name, "smt_on") && psc_host_is_this_machine(host))
-        return known(psc_sysfile_number("/sys/devices/system/cpu/smt/active", PSC_UNKNOWN));
+    if (psc_same_name(name, "num_cores"))
+        return known(psc_topology_count(host, PSC_TOPOLOGY_CORE));
+    if (psc_same_name(name, "num_dies"))
+        return known(psc_topology_count(host, PSC_TOPOLOGY_DIE));
+    if (psc_same_name(name, "smt_on"))
+        return known(psc_smt_is_active());
+    if (psc_same_name(name, "system_tsc_freq"))
+        return known(psc_tsc_frequency());
+    if (psc_same_name(name, "has_pmem"))
+        return psc_has_persistent_memory();
     /* Whether all threads of each core are observed. The formulas for 0 hold for any target. */
     return psc_same_name(name, "core_wide") ? 0 : NAN;
 }

@@ -12,6 +12,7 @@ struct parser {
     struct formula *formula;
     const char *at;
     int depth;
+    struct map distinct; /* of the steps */
 };
 
 /* The parse_* functions return the step that holds their result, or a negative errno. */
@@ -27,16 +28,59 @@ static int refuse(const struct parser *parser, int code, const char *cause)
                     parser->at, cause);
 }
 
+struct step_key {
+    const struct formula *formula;
+    const struct step *step;
+};
+
+static bool is_same_step(const void *untyped_key, uint32_t index)
+{
+    const struct step_key *key = untyped_key;
+    const struct step *a = key->step, *b = &key->formula->items[index];
+    if (a->operation != b->operation || memcmp(a->operands, b->operands, sizeof a->operands) != 0)
+        return false;
+    return psc_step_has_name(a) ? strcmp(a->name, b->name) == 0
+                                : a->operation != STEP_NUMBER || a->number == b->number;
+}
+
+static uint32_t hash_step(const struct step *step)
+{
+    if (psc_step_has_name(step))
+        return psc_hash_name(step->name);
+    return step->operation == STEP_NUMBER ? psc_hash_bytes(&step->number, sizeof step->number)
+                                          : psc_hash_bytes(step->operands, sizeof step->operands);
+}
+
+/* Intel's formulas repeat their parts hundreds of times, so equal steps become one. */
+static uint32_t find_equal_step(const struct parser *parser, const struct step *step)
+{
+    /* The linker checks each name before a dash in its place. */
+    if (!parser->metric->formula || (psc_step_has_name(step) && *parser->at == '-'))
+        return PSC_MAP_NONE;
+    return psc_map_find(&parser->distinct, hash_step(step), is_same_step,
+                        &(struct step_key){parser->formula, step});
+}
+
+static int append_step(struct parser *parser, const struct step *step)
+{
+    const size_t index = parser->formula->count;
+    if (index == PSC_MAX_METRIC_STEPS)
+        return psc_fail(E2BIG, "metric '%.200s' has more than %d operands and operators",
+                        parser->metric->name, PSC_MAX_METRIC_STEPS);
+    if (psc_map_add(&parser->distinct, hash_step(step), index) < 0 ||
+        psc_array_push(parser->formula, *step) < 0)
+        return -ENOMEM;
+    return (int)index;
+}
+
 /* Takes the step's name, also on a failure. */
 static int add_step(struct parser *parser, struct step step)
 {
-    const int error = parser->formula->count < PSC_MAX_METRIC_STEPS
-                          ? psc_array_push(parser->formula, step)
-                          : psc_fail(E2BIG, "metric '%.200s' has more than %d operands and operators",
-                                     parser->metric->name, PSC_MAX_METRIC_STEPS);
-    if (error && psc_step_has_name(&step))
+    const uint32_t equal = find_equal_step(parser, &step);
+    const int result = equal != PSC_MAP_NONE ? (int)equal : append_step(parser, &step);
+    if ((result < 0 || equal != PSC_MAP_NONE) && psc_step_has_name(&step))
         free(step.name);
-    return error ? error : (int)parser->formula->count - 1;
+    return result;
 }
 
 static int add_operation(struct parser *parser, enum operation operation, int left, int right)
@@ -180,17 +224,22 @@ static int parse_signed(struct parser *parser)
     return is_negative ? add_operation(parser, STEP_NEGATE, result, 0) : result;
 }
 
-static const struct infix {
-    char symbol;
-    enum operation operation;
-    int binding;
-} infixes[] = {
+static const struct psc_infix infixes[] = {
     {'|', STEP_OR, 1},      {'^', STEP_XOR, 2},       {'&', STEP_AND, 3},      {'<', STEP_LESS, 4},
     {'>', STEP_GREATER, 4}, {'+', STEP_ADD, 5},       {'-', STEP_SUBTRACT, 5}, {'*', STEP_MULTIPLY, 6},
     {'/', STEP_DIVIDE, 6},  {'%', STEP_REMAINDER, 6},
 };
 
-static const struct infix *take_infix(struct parser *parser, int weakest)
+const struct psc_infix *psc_infix_of(enum operation operation)
+{
+    for (size_t i = 0; i < PSC_COUNT_OF(infixes); i++) {
+        if (infixes[i].operation == operation)
+            return &infixes[i];
+    }
+    return NULL;
+}
+
+static const struct psc_infix *take_infix(struct parser *parser, int weakest)
 {
     for (size_t i = 0; i < PSC_COUNT_OF(infixes); i++) {
         if (infixes[i].binding >= weakest && take(parser, infixes[i].symbol))
@@ -202,7 +251,7 @@ static const struct infix *take_infix(struct parser *parser, int weakest)
 static int parse_infixes(struct parser *parser, int weakest)
 {
     int result = parse_signed(parser);
-    for (const struct infix *infix; result >= 0 && (infix = take_infix(parser, weakest));)
+    for (const struct psc_infix *infix; result >= 0 && (infix = take_infix(parser, weakest));)
         result = add_operation(parser, infix->operation, result, parse_infixes(parser, infix->binding + 1));
     return result;
 }
@@ -278,6 +327,7 @@ int psc_formula_parse(struct formula *formula, const struct definition *metric)
         const int scale = add_step(&parser, (struct step){.operation = STEP_NUMBER, .number = metric->scale});
         result = add_operation(&parser, STEP_MULTIPLY, result, scale);
     }
+    psc_map_release(&parser.distinct);
     if (result >= 0)
         return 0;
     psc_formula_release(formula);

@@ -78,6 +78,15 @@ static inline size_t psc_step_operand_count(const struct step *step)
            (step->operation == STEP_CHOOSE);
 }
 
+struct psc_infix {
+    char symbol;
+    enum operation operation;
+    int binding; /* from 1 for the weakest */
+};
+
+/* NULL for an operation that is not written between its two operands. */
+const struct psc_infix *psc_infix_of(enum operation operation);
+
 /* A step with operands, from the values of the steps before it. NaN where it has no value. */
 double psc_step_compute(const struct step *step, const double *values);
 

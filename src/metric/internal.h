@@ -10,14 +10,19 @@ struct metric {
     char *name, *unit, *note, *unavailable;
     struct formula steps; /* none of them has a name */
     PSC_ARRAY(char *) inputs;
+    bool is_count;
 };
+
+/* The index of this input, which is added if it is new; or a negative errno. */
+int psc_metric_add_input(struct metric *metric, const char *name);
 
 /* What a name means on one host. The strings belong to the catalog or are static. */
 struct found_metric {
     struct definition definition;
     const struct definition *defined; /* its place in the catalog; NULL for a built-in one */
     const char *note;
-    const char *lacks; /* NULL, or what a built-in one needs and the host does not have */
+    const char *modifiers; /* not NULL for a preset: "", or such as ":u" for each of its events */
+    const char *lacks;     /* NULL, or what a built-in one needs and the host does not have */
 };
 
 /* `pmu` is NULL, or the core type to prefer where a table defines the metric for several. */

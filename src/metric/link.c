@@ -3,6 +3,7 @@
 #include "metric/internal.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { UNFINISHED = -1 };
@@ -10,6 +11,7 @@ enum { UNFINISHED = -1 };
 /* A metric that is used twice is computed once. */
 struct part {
     const char *name, *pmu; /* compared as pointers */
+    bool has_modifiers;     /* then it is not shared */
     int step;
 };
 
@@ -18,6 +20,7 @@ struct linker {
     resolve_fn *resolve;
     struct metric *metric;
     PSC_ARRAY(struct part) parts;
+    const char *modifiers; /* of the preset that is being linked, or "" */
     int depth;
 };
 
@@ -90,31 +93,55 @@ static int check_dashes(const struct linker *linker, const struct definition *me
     return 0;
 }
 
-static int link_event(struct linker *linker, const struct frame *frame, const struct step *step)
+int psc_metric_add_input(struct metric *metric, const char *name)
 {
-    struct metric *metric = linker->metric;
-    /* perf counts this one in nanoseconds, and takes it in seconds in a formula. */
-    const bool means_seconds = frame->found->definition.formula && psc_same_name(step->name, "duration_time");
-    const char *name = means_seconds ? "seconds" : step->name;
-    uint32_t index = 0;
-    while (index < metric->inputs.count && strcmp(metric->inputs.items[index], name) != 0)
-        index++;
-    if (index == PSC_MAX_METRIC_INPUTS)
+    PSC_EACH (input, &metric->inputs) {
+        if (strcmp(*input, name) == 0)
+            return (int)(input - metric->inputs.items);
+    }
+    if (metric->inputs.count == PSC_MAX_METRIC_INPUTS)
         return psc_fail(E2BIG, "metric '%.200s' needs more than %d events", metric->name,
                         PSC_MAX_METRIC_INPUTS);
-    if (index == metric->inputs.count) {
+    char *copy = psc_strdup(name);
+    if (copy && psc_array_push(&metric->inputs, copy) == 0)
+        return (int)metric->inputs.count - 1;
+    free(copy);
+    return -ENOMEM;
+}
+
+/* The name under which the metric's input is counted. */
+static void name_input(const struct linker *linker, const struct frame *frame, const char *typed, char *name,
+                       size_t size)
+{
+    const struct definition *user = &frame->found->definition;
+    if (user->pmu && !strchr(typed, '/') && psc_host_describe(linker->catalog->host)->is_hybrid) {
+        /* A formula for one core type means the events of that type. */
+        const int length = (int)strcspn(typed, ":");
+        snprintf(name, size, "%s/%.*s/%s", user->pmu, length, typed, typed + length);
+        if (psc_source_count(linker->catalog, name))
+            return;
+    }
+    /* perf counts this one in nanoseconds, and takes it in seconds in a formula. */
+    const bool means_seconds = user->formula && psc_same_name(typed, "duration_time");
+    snprintf(name, size, "%s%s", means_seconds ? "seconds" : typed, linker->modifiers);
+}
+
+static int link_event(struct linker *linker, const struct frame *frame, const struct step *step)
+{
+    char name[2 * PSC_MAX_NAME_LENGTH];
+    name_input(linker, frame, step->name, name, sizeof name);
+    const size_t known = linker->metric->inputs.count;
+    const int index = psc_metric_add_input(linker->metric, name);
+    if (index < 0)
+        return index;
+    if ((size_t)index == known) {
         struct event event;
         const int error = linker->resolve(linker->catalog, name, &event);
         if (error)
             return refuse_input(frame, step, error);
         psc_event_release(&event);
-        char *copy = psc_strdup(name);
-        if (!copy || psc_array_push(&metric->inputs, copy) < 0) {
-            free(copy);
-            return -ENOMEM;
-        }
     }
-    return emit(linker, (struct step){.operation = STEP_INPUT, .operands = {index}});
+    return emit(linker, (struct step){.operation = STEP_INPUT, .operands = {(uint32_t)index}});
 }
 
 /* The operand that a choice takes whatever the counts are, or -1. */
@@ -132,8 +159,11 @@ static int link_name(struct linker *linker, const struct frame *frame, const str
     if (error)
         return error;
     struct found_metric used;
-    return psc_metric_find(linker->catalog, step->name, user->pmu, &used) ? link_metric(linker, &used)
-                                                                          : link_event(linker, frame, step);
+    /* A built-in formula means the built-in `retiring`, also where a vendor's table has its own. */
+    const bool is_metric =
+        (!frame->found->defined && psc_metric_find_built_in(linker->catalog, step->name, &used)) ||
+        psc_metric_find(linker->catalog, step->name, user->pmu, &used);
+    return is_metric ? link_metric(linker, &used) : link_event(linker, frame, step);
 }
 
 static int link_step(struct linker *linker, const struct frame *frame, size_t index)
@@ -176,7 +206,10 @@ static void find_needed_steps(const psc_catalog *catalog, struct frame *frame)
 static int link_formula(struct linker *linker, const struct found_metric *found)
 {
     struct frame frame = {.found = found};
-    int result = psc_formula_parse(&frame.formula, &found->definition);
+    struct definition definition = found->definition;
+    if (definition.is_used_unscaled && linker->depth > 1)
+        definition.scale = 1;
+    int result = psc_formula_parse(&frame.formula, &definition);
     if (result < 0)
         return result;
     frame.constants = psc_calloc(frame.formula.count, sizeof *frame.constants);
@@ -199,11 +232,14 @@ static int link_formula(struct linker *linker, const struct found_metric *found)
 
 static int link_metric(struct linker *linker, const struct found_metric *found)
 {
-    const struct part part = {found->definition.name, found->definition.pmu, UNFINISHED};
+    const char *outer_modifiers = linker->modifiers;
+    const char *modifiers = found->modifiers && *found->modifiers ? found->modifiers : outer_modifiers;
+    const struct part part = {found->definition.name, found->definition.pmu, *modifiers != 0, UNFINISHED};
     if (found->lacks)
         return link_lack(linker, found->lacks, "");
     PSC_EACH (known, &linker->parts) {
-        if (known->name == part.name && known->pmu == part.pmu)
+        if (known->name == part.name && known->pmu == part.pmu && !part.has_modifiers &&
+            !known->has_modifiers)
             return known->step != UNFINISHED ? known->step
                                              : psc_fail(ELOOP, "metric '%.200s' uses itself", part.name);
     }
@@ -216,7 +252,9 @@ static int link_metric(struct linker *linker, const struct found_metric *found)
     if (found->note && !linker->metric->note && !(linker->metric->note = psc_strdup(found->note)))
         return -ENOMEM;
     linker->depth++;
+    linker->modifiers = modifiers;
     const int result = link_formula(linker, found);
+    linker->modifiers = outer_modifiers;
     linker->depth--;
     return linker->parts.items[index].step = result;
 }
@@ -233,7 +271,8 @@ static int build(struct metric *metric, const psc_catalog *catalog, const struct
 {
     if (found->definition.unit && !(metric->unit = psc_strdup(found->definition.unit)))
         return -ENOMEM;
-    struct linker linker = {.catalog = catalog, .resolve = resolve, .metric = metric};
+    struct linker linker = {.catalog = catalog, .resolve = resolve, .metric = metric, .modifiers = ""};
+    metric->is_count = found->modifiers != NULL;
     int result = link_metric(&linker, found);
     psc_array_release(&linker.parts);
     if (result >= 0 && (size_t)result + 1 < metric->steps.count)
@@ -268,7 +307,7 @@ void psc_metric_free(struct metric *metric)
     if (!metric)
         return;
     drop_inputs(metric);
-    psc_array_release(&metric->steps);
+    psc_formula_release(&metric->steps);
     free(metric->name);
     free(metric->unit);
     free(metric->note);
@@ -284,6 +323,11 @@ size_t psc_metric_input_count(const struct metric *metric)
 const char *psc_metric_input(const struct metric *metric, size_t index)
 {
     return index < metric->inputs.count ? metric->inputs.items[index] : NULL;
+}
+
+bool psc_metric_is_count(const struct metric *metric)
+{
+    return metric->is_count;
 }
 
 const char *psc_metric_unavailable(const struct metric *metric)

@@ -17,6 +17,10 @@ void psc_metric_free(struct metric *metric);
 size_t psc_metric_input_count(const struct metric *metric);
 const char *psc_metric_input(const struct metric *metric, size_t index);
 
+/* Whether it is a preset that adds up events, and so stands for an event: it can be divided, and summed over
+ * threads. */
+bool psc_metric_is_count(const struct metric *metric);
+
 /* NULL, or why this host cannot have the metric. It then has no inputs. */
 const char *psc_metric_unavailable(const struct metric *metric);
 

@@ -1,127 +1,138 @@
 #include "metric/saved.h"
 
-#include "base/ascii.h"
-#include "base/text.h"
+#include "base/number.h"
 #include "metric/internal.h"
 
-#include <string.h>
+#include <math.h>
 
-static const char *const words[] = {
-    [STEP_NUMBER] = "number ",    [STEP_INPUT] = "input ",
-    [STEP_COPY] = "copy",         [STEP_NEGATE] = "negate",
-    [STEP_ABS] = "abs",           [STEP_ADD] = "add",
-    [STEP_SUBTRACT] = "subtract", [STEP_MULTIPLY] = "multiply",
-    [STEP_DIVIDE] = "divide",     [STEP_REMAINDER] = "remainder",
-    [STEP_MIN] = "min",           [STEP_MAX] = "max",
-    [STEP_LESS] = "less",         [STEP_GREATER] = "greater",
-    [STEP_AND] = "and",           [STEP_OR] = "or",
-    [STEP_XOR] = "xor",           [STEP_CHOOSE] = "choose",
+/* What a record of perf.data has room for. */
+enum { MAX_SAVED_LENGTH = 65000 };
+
+struct writer {
+    const struct metric *metric;
+    size_t length;
+    bool has_failed;
+    char text[MAX_SAVED_LENGTH + 1];
 };
 
-static void write_steps(struct text *text, const struct metric *metric)
+static void put(struct writer *writer, const char *text)
 {
-    PSC_EACH (step, &metric->steps) {
-        psc_text_string(text, words[step->operation]);
-        if (step->operation == STEP_NUMBER)
-            psc_text_printf(text, "%.17g", step->number);
-        if (step->operation == STEP_INPUT)
-            psc_text_string(text, metric->inputs.items[step->operands[0]]);
-        for (size_t i = 0; i < psc_step_operand_count(step); i++)
-            psc_text_printf(text, " %u", step->operands[i]);
-        psc_text_char(text, '\n');
-    }
-    psc_text_string(text, "end");
+    const size_t length = strlen(text);
+    writer->has_failed |= length > MAX_SAVED_LENGTH - writer->length;
+    if (!writer->has_failed)
+        writer->length = (size_t)(stpcpy(writer->text + writer->length, text) - writer->text);
 }
 
-int psc_metric_save(const struct metric *metric, char **text)
+static void put_name(struct writer *writer, const char *name)
 {
-    *text = NULL;
-    bool has_words = !metric->unavailable;
-    PSC_EACH (step, &metric->steps)
-        has_words &= step->operation < PSC_COUNT_OF(words) && words[step->operation];
-    if (!has_words)
-        return 0;
-
-    size_t size;
-    FILE *stream = open_memstream(text, &size);
-    struct text *writer = stream ? psc_text_new(stream) : NULL;
-    if (writer)
-        write_steps(writer, metric);
-    const bool is_written = writer && psc_text_finish(writer) == 0;
-    if (stream && fclose(stream) == 0 && is_written && *text)
-        return 0;
-    free(*text);
-    *text = NULL;
-    return psc_fail_memory();
+    const char *quote = !strchr(name, '\'') ? "'" : !strchr(name, '`') ? "`" : "\"";
+    writer->has_failed |= strstr(name, quote) != NULL;
+    put(writer, quote);
+    put(writer, name);
+    put(writer, quote);
 }
 
-/* The readers below return -EINVAL without a message. */
-static int read_input(struct metric *metric, struct step *step, const char **line)
-{
-    const size_t length = strcspn(*line, "\n");
-    uint32_t index = 0;
-    while (index < metric->inputs.count && (strncmp(metric->inputs.items[index], *line, length) != 0 ||
-                                            metric->inputs.items[index][length] != '\0'))
-        index++;
-    if (index == PSC_MAX_METRIC_INPUTS)
-        return -EINVAL;
-    if (index == metric->inputs.count) {
-        char *name = psc_strndup(*line, length);
-        if (!name || psc_array_push(&metric->inputs, name) < 0) {
-            free(name);
-            return -ENOMEM;
-        }
-    }
-    step->operands[0] = index;
-    *line += length;
-    return 0;
-}
+static void put_step(struct writer *writer, uint32_t index, int weakest);
 
-static int read_operands(struct metric *metric, struct step *step, const char **line)
+static void put_call(struct writer *writer, const char *opening, const struct step *step)
 {
-    if (step->operation == STEP_INPUT)
-        return read_input(metric, step, line);
-    if (step->operation == STEP_NUMBER) {
-        char *end;
-        step->number = psc_strtod(*line, &end);
-        *line = end;
-    }
     for (size_t i = 0; i < psc_step_operand_count(step); i++) {
-        uint64_t earlier;
-        if (!(*line = psc_after(*line, " ")) || !psc_scan_u64(line, &earlier) ||
-            earlier >= metric->steps.count)
-            return -EINVAL;
-        step->operands[i] = (uint32_t)earlier;
+        put(writer, i ? ", " : opening);
+        put_step(writer, step->operands[i], 0);
     }
-    return 0;
+    put(writer, ")");
 }
 
-static int read_step(struct metric *metric, const char **line)
+static void put_operation(struct writer *writer, const struct step *step, const struct psc_infix *infix)
 {
-    for (size_t operation = 0; operation < PSC_COUNT_OF(words); operation++) {
-        const char *rest = words[operation] ? psc_after(*line, words[operation]) : NULL;
-        if (!rest)
-            continue;
-        struct step step = {.operation = (enum operation)operation};
-        const int error = read_operands(metric, &step, &rest);
-        if (error || *rest != '\n' || metric->steps.count == PSC_MAX_METRIC_STEPS)
-            return error ? error : -EINVAL;
-        *line = rest + 1;
-        return psc_array_push(&metric->steps, step);
+    if (infix) {
+        put_step(writer, step->operands[0], infix->binding);
+        put(writer, (char[]){' ', infix->symbol, ' ', '\0'});
+        put_step(writer, step->operands[1], infix->binding + 1);
+        return;
     }
-    return -EINVAL;
+    put_step(writer, step->operands[1], 1);
+    put(writer, " if ");
+    put_step(writer, step->operands[0], 1);
+    put(writer, " else ");
+    put_step(writer, step->operands[2], 0);
+}
+
+/* In brackets, if its operator binds more weakly than `weakest`. */
+static void put_step(struct writer *writer, uint32_t index, int weakest)
+{
+    static const char *const calls[STEP_CHOOSE + 1] = {
+        [STEP_NEGATE] = "-(", [STEP_ABS] = "abs(", [STEP_MIN] = "min(", [STEP_MAX] = "max("};
+    const struct step *step = &writer->metric->steps.items[index];
+    writer->has_failed |=
+        step->operation == STEP_CALLBACK || (step->operation == STEP_NUMBER && !isfinite(step->number));
+    if (writer->has_failed)
+        return;
+    if (step->operation == STEP_NUMBER) {
+        char number[32];
+        psc_snprintf(number, sizeof number, "%.17g", step->number);
+        put(writer, number);
+    } else if (step->operation == STEP_INPUT) {
+        put_name(writer, writer->metric->inputs.items[step->operands[0]]);
+    } else if (step->operation == STEP_COPY) {
+        put_step(writer, step->operands[0], weakest);
+    } else if (calls[step->operation]) {
+        put_call(writer, calls[step->operation], step);
+    } else {
+        const struct psc_infix *infix = psc_infix_of(step->operation);
+        const bool needs_brackets = (infix ? infix->binding : 0) < weakest;
+        put(writer, needs_brackets ? "(" : "");
+        put_operation(writer, step, infix);
+        put(writer, needs_brackets ? ")" : "");
+    }
+}
+
+/* Every name is an input. */
+static int read_formula(struct metric *metric, const char *text)
+{
+    const struct definition definition = {.name = metric->name, .formula = text, .scale = 1};
+    const int error = psc_formula_parse(&metric->steps, &definition);
+    if (error)
+        return error;
+    PSC_EACH (step, &metric->steps) {
+        if (!psc_step_has_name(step))
+            continue;
+        const int index = step->operation == STEP_NAME ? psc_metric_add_input(metric, step->name) : -EINVAL;
+        if (index < 0)
+            return index;
+        free(step->name);
+        *step = (struct step){.operation = STEP_INPUT, .operands = {(uint32_t)index}};
+    }
+    return 0;
 }
 
 struct metric *psc_metric_restore(const char *name, const char *text)
 {
+    const char *last_line = strrchr(text, '\n');
+    const bool has_steps = last_line && strcmp(last_line, "\nend") == 0;
     struct metric *metric = psc_calloc(1, sizeof *metric);
     int error = metric && (metric->name = psc_strdup(name)) ? 0 : -ENOMEM;
-    while (!error && strcmp(text, "end") != 0)
-        error = read_step(metric, &text);
+    if (!error)
+        error = has_steps ? psc_metric_read_steps(metric, text) : read_formula(metric, text);
     if (!error)
         return metric;
     psc_metric_free(metric);
     if (error == -ENOMEM)
         return psc_fail_null(ENOMEM, "out of memory");
     return psc_fail_null(EINVAL, "the saved formula of the metric '%.200s' cannot be read", name);
+}
+
+int psc_metric_save(const struct metric *metric, char **text)
+{
+    *text = NULL;
+    if (metric->unavailable)
+        return 0;
+    struct writer *writer = psc_calloc(1, sizeof *writer);
+    if (!writer)
+        return -ENOMEM;
+    writer->metric = metric;
+    put_step(writer, (uint32_t)metric->steps.count - 1, 0);
+    const int error = writer->has_failed || (*text = psc_strdup(writer->text)) ? 0 : -ENOMEM;
+    free(writer);
+    return error;
 }

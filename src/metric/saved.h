@@ -1,16 +1,19 @@
-/* A linked metric as text, so that it can be computed where its catalog and its machine are not. */
+/* A linked metric as a formula, so that it can be computed where its catalog and its machine are not. */
 #ifndef PSC_METRIC_SAVED_H
 #define PSC_METRIC_SAVED_H
 
 #include "metric/metric.h"
 
 /*
- * One step a line, such as "input cycles", "number 2" or "divide 0 1", and then "end". The caller frees
- * `*text`, which is NULL for a metric that is unavailable or computed by a callback.
+ * The formula has only events, times and numbers in it. The caller frees `*text`, which is NULL for a metric
+ * that is unavailable, is computed by a callback, or is too long for a recording.
  */
 int psc_metric_save(const struct metric *metric, char **text);
 
-/* NULL with EINVAL for a text that psc_metric_save() did not write. */
+/* NULL with EINVAL for a text that psc_metric_save() did not write, in this version or in 0.1. */
 struct metric *psc_metric_restore(const char *name, const char *text);
+
+/* Reads the list of steps that version 0.1 stored. -EINVAL without a message if it is damaged. */
+int psc_metric_read_steps(struct metric *metric, const char *text);
 
 #endif

@@ -171,6 +171,13 @@ def test_intels_table_for_a_cpu_that_libpfm4_lacks(ask, saved):
     assert meanings(entry["encodings"][0] for entry in ours) == expected
 
 
+def test_intels_folder_loads_with_its_tables_of_bits(ask, saved, tmp_path):
+    saved({"Events": [intel("A.B", "0x3c", "1")]}, "chip_core.json")
+    saved({"Events": [{"MATRIX_REQUEST": "READ", "MATRIX_VALUE": "0x0001"}]}, "chip_matrix.json")
+    saved({"Events": [{"BitName": "SCALAR_DOUBLE", "BitIndex": "0"}]}, "chip_fp_arith_inst.json")
+    assert meanings(ask("encode", "--cpu", "gnr", "--event-file", tmp_path, "A.B")) == {"A.B": (4, 0x13C, 0)}
+
+
 def test_intels_tables_go_to_their_own_core_types(ask, saved):
     big = saved({"Events": [intel("TOPDOWN.SLOTS", "0", "4"), intel("A.B", "0x11", "1")]}, "big.json")
     small = saved(

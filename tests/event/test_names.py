@@ -211,7 +211,7 @@ def test_a_tracepoint_has_the_number_in_tracefs(build, run, need):
         ("skx", "papi_br_msp", ENABLED | 0x01C5),
         ("spr", "PAPI_BR_MSP", ENABLED | 0x11C5),
         ("lnl", "PAPI_TOT_INS", ENABLED | 0x00C0),
-        ("zen4", "PAPI_TLB_DM", ENABLED | 0xF045),
+        ("zen4", "PAPI_TLB_DM", ENABLED | 0xFF45),
         ("pmuv3", "PAPI_L1_DCM", 0x03),
     ],
 )
@@ -241,7 +241,7 @@ def test_a_preset_is_chosen_for_the_cpu(ask, cpu, preset, code):
         ("{cycles,{r1}}", "column 9: groups cannot be nested"),
         ("cycles,,r1", "column 8: a name is missing"),
         ("mem:0x1001/8", "aligned"),
-        ("PAPI_L1_DCW", "no single event of this CPU"),
+        ("PAPI_L1_DCW", "no event of this CPU"),
         ("power/energy-pkg/", "no PMU 'power'"),
     ],
 )

@@ -1,4 +1,5 @@
 /* Counting on machines whose drivers have rules of their own. */
+#include "base/value.h"
 #include "count/machines.h"
 
 #include <unistd.h>
@@ -22,6 +23,32 @@ TEST(a_ratio_takes_only_the_core_types_that_count_all_its_inputs)
     psc_result *result = run(counter, 10, 10);
     assert_near(exact(result, "L1-dcache-loads"), 20 * MILLION, 0);
     assert_near(value_of(result, "L1-data-miss-ratio")->value, 1, 0);
+    finish(counter, result);
+}
+
+TEST(an_input_that_names_a_core_type_is_a_part_of_the_whole)
+{
+    static const unsigned times[][2] = {{10, 30}, {0, 10}};
+    for (size_t i = 0; i < 2; i++) {
+        psc_catalog *catalog = scripted_boot(MACHINE(.cpu = "adl"));
+        assert_ok(psc_catalog_define_metric(
+            catalog, "big", PSC_OPTS(psc_metric_definition, .formula = "'cpu_core/cycles/' / cycles")));
+        psc_counter *counter = counter_of("big,frontend-bound", PSC_OPTS(psc_config, .catalog = catalog));
+        psc_result *result = run(counter, times[i][0], times[i][1]);
+        assert_near(exact(result, "big"), times[i][0] / 40.0, 1e-9);
+        assert_true(psc_value_is_known(value_of(result, "frontend-bound")));
+        finish(counter, result);
+    }
+}
+
+TEST(a_preset_of_several_events_is_divided_like_an_event)
+{
+    psc_counter *counter = counter_on(MACHINE(.cpu = "spr"), "PAPI_DP_OPS:u", defaults);
+    psc_result_free(run(counter, 10, 0));
+    psc_result *result = psc_counter_result(counter, 10);
+    assert_near(exact(result, "PAPI_DP_OPS:u"), (0x1c7 + 2 * 0x4c7 + 4 * 0x10c7 + 8 * 0x40c7) * MILLION, 1);
+    assert_int_equal(value_of(result, "PAPI_DP_OPS:u")->kind, PSC_KIND_EVENT);
+    assert_true(value_of(result, "PAPI_DP_OPS:u")->user_only);
     finish(counter, result);
 }
 
@@ -154,6 +181,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(alder_lake_without_e_cores_counts_on_its_p_cores),
         cmocka_unit_test(a_ratio_takes_only_the_core_types_that_count_all_its_inputs),
+        cmocka_unit_test(an_input_that_names_a_core_type_is_a_part_of_the_whole),
+        cmocka_unit_test(a_preset_of_several_events_is_divided_like_an_event),
         cmocka_unit_test(an_event_that_one_core_type_has_opens),
         cmocka_unit_test(big_little_counts_generic_events_on_both_core_types),
         cmocka_unit_test(events_that_need_the_same_counters_or_registers_take_turns),

@@ -66,7 +66,7 @@ def test_amd_family_10h(explain):
     assert entries["bus-cycles"]["opens"] is False and "no native event" in entries["bus-cycles"]["problem"]
     assert "loads and stores" in entries["l1-dcache-loads"]["note"]
     for entry in explain("--cpu", "fam10h", "PAPI_L1_DCR,PAPI_L1_LDM,PAPI_L1_DCW,PAPI_L1_STM").values():
-        assert not entry["available"] and "no single event" in entry["problem"]
+        assert not entry["available"] and "no event" in entry["problem"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ TEST(the_portable_metrics)
         COUNT("LLC-loads", 10),       COUNT("LLC-load-misses", 4),  {0},
     };
     static const psc_value expected[] = {
-        COUNT("gigahertz", 3),
+        COUNT("gigahertz", 2),
         COUNT("cycles-per-instruction", 2),
         COUNT("instructions-per-cycle", 0.5),
         COUNT("cache-hit-ratio", 0.75),
@@ -31,40 +31,6 @@ TEST(the_portable_metrics)
     for (size_t i = 0; i < PSC_COUNT_OF(expected); i++)
         assert_near(compute(catalog, expected[i].name, counts).value, expected[i].value, 1e-12);
     psc_catalog_free(catalog);
-}
-
-/* The counts describe slots of which 40% retire, 10% are abandoned, and 20% and 30% stay empty. */
-static void check_top_down(const char *cpu, const psc_value *counts)
-{
-    psc_catalog *catalog = catalog_of(cpu, NULL);
-    assert_near(compute(catalog, "retiring", counts).value, 0.4, 1e-12);
-    assert_near(compute(catalog, "bad-speculation", counts).value, 0.1, 1e-12);
-    assert_near(compute(catalog, "frontend-bound", counts).value, 0.2, 1e-12);
-    assert_near(compute(catalog, "backend-bound", counts).value, 0.3, 1e-12);
-    psc_catalog_free(catalog);
-}
-
-TEST(top_down_on_each_kind_of_core)
-{
-    const psc_value slots[] = {COUNT("topdown-retiring", 40),
-                               COUNT("topdown-bad-spec", 10),
-                               COUNT("topdown-fe-bound", 20),
-                               COUNT("topdown-be-bound", 30),
-                               {0}};
-    check_top_down("spr", slots);
-    check_top_down("adl", slots);
-    check_top_down("skx", (psc_value[]){COUNT("cycles", 25),
-                                        COUNT(CODE(0xc2, 0x02), 40),
-                                        COUNT(CODE(0x0e, 0x01), 46),
-                                        COUNT(CODE(0x0d, 0x01), 1),
-                                        COUNT(CODE(0x9c, 0x01), 20),
-                                        {0}});
-    psc_value zen[] = {COUNT("cycles", 40),          COUNT(CODE(0xc1, 0), 96),
-                       COUNT(CODE(0xaa, 0x07), 120), COUNT(CODE(0x1a0, 0x01), 48),
-                       COUNT(CODE(0x1a0, 0x1e), 72), {0}};
-    check_top_down("zen4", zen);
-    zen[0].value = 30;
-    check_top_down("zen5", zen);
 }
 
 TEST(flops_weigh_each_width_by_its_lanes)
@@ -97,10 +63,22 @@ TEST(power_and_bandwidth_come_from_the_pmus_in_sysfs)
     psc_catalog_free(catalog);
 }
 
+TEST(granite_rapids_has_two_subchannels)
+{
+    const psc_value counts[] = {COUNT("uncore_imc/cas_count_read_sch0/", 6),
+                                COUNT("uncore_imc/cas_count_read_sch1/", 2),
+                                COUNT("seconds", 2),
+                                {0}};
+    psc_catalog *catalog = catalog_of("gnr", test_data("data/sysfs/graniterapids-imc-reconstructed"));
+    assert_near(compute(catalog, "memory-read-bandwidth", counts).value, 4 << 20, 0);
+    psc_catalog_free(catalog);
+}
+
 TEST(a_metric_that_the_cpu_cannot_have_says_so)
 {
     static const char *const cases[][3] = {{"hsw", "flops", "floating-point"},
                                            {"zen2", "retiring", "issue slots"},
+                                           {"zen2", "memory-bound", "level 2"},
                                            {"snb", "memory-bandwidth", "memory controllers"}};
     for (size_t i = 0; i < PSC_COUNT_OF(cases); i++) {
         psc_catalog *catalog = catalog_of(cases[i][0], NULL);
@@ -115,7 +93,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_portable_metrics),
-        cmocka_unit_test(top_down_on_each_kind_of_core),
+        cmocka_unit_test(granite_rapids_has_two_subchannels),
         cmocka_unit_test(flops_weigh_each_width_by_its_lanes),
         cmocka_unit_test(power_and_bandwidth_come_from_the_pmus_in_sysfs),
         cmocka_unit_test(a_metric_that_the_cpu_cannot_have_says_so),

@@ -1,4 +1,5 @@
 #include "base/alloc.h"
+#include "metric/saved.h"
 #include "metrics.h"
 
 #include <math.h>
@@ -142,8 +143,9 @@ TEST(a_cycle_is_refused_and_leaves_the_earlier_definitions)
     assert_fails(define(catalog, "c", "a"), ELOOP, "c -> a -> b -> c");
     assert_near(compute(catalog, "a", counts).value, 1201, 0);
 
+    /* The built-in backend-bound goes on using the built-in retiring. */
     assert_ok(define(catalog, "retiring", "'backend-bound'"));
-    assert_fails(psc_catalog_check(catalog, "retiring"), ELOOP, "uses itself");
+    assert_ok(psc_catalog_check(catalog, "retiring"));
     psc_catalog_free(catalog);
 }
 
@@ -190,8 +192,8 @@ TEST(a_formula_may_reach_each_limit_and_not_pass_it)
     assert_ok(define_repeated(catalog, "(", ")", PSC_MAX_FORMULA_DEPTH));
     assert_fails(define_repeated(catalog, "abs(", ")", PSC_MAX_FORMULA_DEPTH + 1), E2BIG, "100 deep");
     assert_ok(define_repeated(catalog, " ", "", PSC_MAX_FORMULA_LENGTH - 1));
-    assert_fails(define_repeated(catalog, " ", "", PSC_MAX_FORMULA_LENGTH), E2BIG, "65536 bytes");
-    assert_fails(define_repeated(catalog, "1+", "", PSC_MAX_METRIC_STEPS / 2), E2BIG, "4096");
+    assert_fails(define_repeated(catalog, " ", "", PSC_MAX_FORMULA_LENGTH), E2BIG, "262144 bytes");
+    assert_fails(define_repeated(catalog, "1+", "", PSC_MAX_METRIC_STEPS), E2BIG, "4096");
     assert_ok(define_repeated(catalog, "cycles+", "", PSC_MAX_METRIC_STEPS / 2 - 1));
     assert_near(compute(catalog, "m", counts).value, 2047 * 600 + 1, 0);
 
@@ -222,6 +224,32 @@ TEST(a_metric_that_is_used_twice_is_computed_once)
     psc_catalog_free(catalog);
 }
 
+TEST(a_metric_is_stored_as_a_formula_of_events)
+{
+    psc_catalog *catalog = catalog_of("skx", NULL);
+    assert_ok(define(catalog, "m", "2 * (1 - 'instructions-per-cycle') if #num_cpus > 0 else branches"));
+    struct metric *metric = psc_metric_new(catalog, "m");
+    char *text;
+    assert_ok(psc_metric_save(metric, &text));
+    assert_string_equal(text, "2 * (1 - 'instructions' / 'cycles')");
+    free(text);
+    psc_metric_free(metric);
+    psc_catalog_free(catalog);
+}
+
+TEST(a_metric_that_version_0_1_stored_is_read)
+{
+    struct metric *metric = psc_metric_restore("m", "input cycles\nnumber 4\ndivide 0 1\nend");
+    psc_value result;
+    assert_made(metric);
+    assert_string_equal(psc_metric_input(metric, 0), "cycles");
+    psc_metric_evaluate(metric, &(psc_value)COUNT("cycles", 10), &result);
+    assert_near(result.value, 2.5, 0);
+    psc_metric_free(metric);
+    assert_null(psc_metric_restore("m", "divide 0 1\nend"));
+    assert_null(psc_metric_restore("m", "#smt_on"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +262,8 @@ int main(void)
         cmocka_unit_test(a_callback_gets_its_inputs_in_order_and_only_known_ones),
         cmocka_unit_test(a_formula_may_reach_each_limit_and_not_pass_it),
         cmocka_unit_test(a_metric_that_is_used_twice_is_computed_once),
+        cmocka_unit_test(a_metric_is_stored_as_a_formula_of_events),
+        cmocka_unit_test(a_metric_that_version_0_1_stored_is_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
