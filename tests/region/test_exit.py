@@ -132,5 +132,5 @@ def test_programs_that_share_a_name_all_keep_their_reports(regions, start, tmp_p
 
 @sanitized
 @pytest.mark.parametrize("events, expected", [("faults", "\nwork "), ("fualts", "PERFSCOPE_EVENTS: ")])
-def test_neither_cancellation_nor_a_typing_error_ends_a_cpp_program(run, build, environment, events, expected):
+def test_neither_cancellation_nor_a_typo_ends_a_cpp_program(run, build, environment, events, expected):
     assert expected in run(build / "tests/region/region_scoped", env=environment("", events)).stderr

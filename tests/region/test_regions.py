@@ -139,7 +139,8 @@ def test_every_format_has_all_the_threads_of_an_openmp_loop(build, run, environm
 
     report = json.loads((tmp_path / "r.json").read_text())
     [faults] = report["regions"][0]["values"]
-    assert [faults["value"], faults["all_threads"]["value"], faults["own"]["value"]] == [whole, whole, quarter]
+    assert (faults["value"], faults["all_threads"]["value"]) == (whole, whole)
+    assert faults["own"]["value"] == quarter
     assert faults["status"] == "exact" and faults["thread_imbalance"] < 0.03
     threads = report["processes"][0]["regions"][0]["by_thread"]
     assert [thread["values"]["page-faults"]["value"] for thread in threads] == [quarter] * 4
