@@ -15,7 +15,8 @@ static const char help[] =
     "      --format FORMAT    table, csv, json or html; default: by the -o file's extension, else table\n"
     "  -s, --sort KEYS        what a row is: any of command, process, thread, cpu, label, module,\n"
     "                         function (the default) and line; with total, rank by that\n"
-    "      --children         rank by total, not by self; --no-children is the default\n"
+    "      --children         rank by total, not by self\n"
+    "      --no-children      read no stacks and show no totals, which is faster\n"
     "      --callers FUNCTION rank those that call it\n"
     "      --callees FUNCTION rank what it calls\n"
     "      --top N            this many rows, or with 0 all; default: 25 in a table, else all\n"
@@ -66,7 +67,7 @@ static const struct option options[] = {
 
 struct choices {
     const char *page, *top;
-    bool by_total;
+    int children; /* the last of the two options, or 0 */
 };
 
 static float parse_percent(const char *text)
@@ -98,7 +99,7 @@ static void take_option(struct request *request, struct choices *choices, int op
     else if (option == 's')
         append_to_list(&request->profile.keys, optarg);
     else if (option == OPTION_CHILDREN || option == OPTION_NO_CHILDREN)
-        choices->by_total = option == OPTION_CHILDREN;
+        choices->children = option;
     else if (option == OPTION_CALLERS)
         request->profile.callers_of = optarg;
     else if (option == OPTION_CALLEES)
@@ -115,10 +116,50 @@ static void take_option(struct request *request, struct choices *choices, int op
         take_input_option(request, option == 'd' ? OPTION_MODULE : option == 'S' ? OPTION_FUNCTION : option);
 }
 
-static int parse_request(struct request *request, int argc, char **argv)
+static int choose_format(struct request *request, const struct choices *choices)
+{
+    psc_output *output = &request->output;
+    if (choices->page && (request->path || output->format))
+        return usage_error("--html writes the whole page to its own file: leave out -o and --format");
+    if (choices->page) {
+        request->path = choices->page;
+        output->format = PSC_FORMAT_HTML;
+    }
+    take_format_of_path(request, formats);
+    if (output->format == PSC_FORMAT_DEFAULT)
+        output->format = output->delimiter ? PSC_FORMAT_CSV : PSC_FORMAT_TABLE;
+    if (output->delimiter && output->format != PSC_FORMAT_CSV)
+        return usage_error("--field-separator is for CSV");
+    if ((output->title || output->embeds_source) && output->format != PSC_FORMAT_HTML)
+        return usage_error("%s is for the page that --html writes", output->title ? "--title" : "--source");
+    return 0;
+}
+
+static int choose_rows(struct request *request, const struct choices *choices)
 {
     psc_output *output = &request->output;
     psc_profile_options *profile = &request->profile;
+    const bool has_focus = profile->callers_of || profile->callees_of, has_limit = profile->min_percent > 0;
+    if (output->format == PSC_FORMAT_HTML &&
+        (choices->top || choices->children || profile->keys || has_focus || has_limit))
+        return usage_error(
+            "the page has all functions: leave out --top, --percent-limit, --sort, --children, "
+            "--no-children, --callers and --callees");
+    if (choices->children == OPTION_CHILDREN)
+        append_to_list(&profile->keys, "total");
+    profile->exclude_callers = choices->children == OPTION_NO_CHILDREN;
+    if (choices->top)
+        output->max_rows = (uint32_t)parse_number("--top", choices->top, 0, UINT32_MAX);
+    else if (output->format == PSC_FORMAT_TABLE && !has_limit)
+        output->max_rows = TABLE_ROWS;
+    profile->rows_with_lines = output->max_rows ? output->max_rows : UINT32_MAX;
+    if (output->format == PSC_FORMAT_HTML)
+        profile->rows_with_lines = 1; /* the page looks up its own */
+    return 0;
+}
+
+static int parse_request(struct request *request, int argc, char **argv)
+{
     struct choices choices = {0};
     for (int option; (option = next_option(argc, argv, INPUT_LETTERS "s:ng::d:S:t:f", options)) != -1;) {
         if (option == 'g')
@@ -126,41 +167,14 @@ static int parse_request(struct request *request, int argc, char **argv)
         else
             take_option(request, &choices, option);
     }
-    if (choices.by_total)
-        append_to_list(&profile->keys, "total");
-    if (output->delimiter && (choices.page || (output->format && output->format != PSC_FORMAT_CSV)))
-        return usage_error("--field-separator is for CSV");
-    if (output->delimiter)
-        output->format = PSC_FORMAT_CSV;
-
-    if (choices.page && (request->path || output->format))
-        return usage_error("--html writes the whole page to its own file: leave out -o and --format");
-    if (choices.page) {
-        request->path = choices.page;
-        output->format = PSC_FORMAT_HTML;
-    }
-    take_format_of_path(request, formats);
-    const bool is_page = output->format == PSC_FORMAT_HTML;
-    if (is_page && (choices.top || profile->min_percent > 0 || profile->keys || profile->callers_of ||
-                    profile->callees_of))
-        return usage_error("the page has all functions: leave out --top, --percent-limit, --sort, "
-                           "--children, --callers and --callees");
-    if (!is_page && (output->title || output->embeds_source))
-        return usage_error("%s is for the page that --html writes", output->title ? "--title" : "--source");
-
-    if (choices.top)
-        output->max_rows = (uint32_t)parse_number("--top", choices.top, 0, UINT32_MAX);
-    else if (profile->min_percent <= 0 &&
-             (output->format == PSC_FORMAT_DEFAULT || output->format == PSC_FORMAT_TABLE))
-        output->max_rows = TABLE_ROWS;
-    /* The page looks up its own lines. */
-    profile->rows_with_lines = is_page ? 1 : output->max_rows ? output->max_rows : UINT32_MAX;
-    if (output->format == PSC_FORMAT_DEFAULT)
-        output->format = PSC_FORMAT_TABLE;
-    const int status = take_input_name(request, argc, argv);
-    if (status == 0 && is_page && !output->title && strcmp(request->input, "-") != 0)
+    int status = choose_format(request, &choices);
+    if (status || (status = choose_rows(request, &choices)) ||
+        (status = take_input_name(request, argc, argv)))
+        return status;
+    psc_output *output = &request->output;
+    if (output->format == PSC_FORMAT_HTML && !output->title && strcmp(request->input, "-") != 0)
         output->title = basename(request->input);
-    return status;
+    return 0;
 }
 
 static int report(const psc_recording *recording, const struct request *request,

@@ -49,8 +49,9 @@ typedef struct psc_profile_options {
      * shows. That saves reading most debug information. Default: every line.
      */
     uint32_t rows_with_lines;
-    float min_percent; /**< Write only the rows that have at least this share of the weight that ranks. */
-    uint8_t reserved[8];
+    float min_percent;    /**< Write only the rows that have at least this share of the weight that ranks. */
+    bool exclude_callers; /**< Read no stacks, which is faster and leaves no totals. */
+    uint8_t reserved[7];
 } psc_profile_options;
 
 /** An event that has samples in the profile. Events of different names are never added up. */

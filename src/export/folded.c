@@ -14,12 +14,18 @@ struct path {
 /* The format has no quoting, so a semicolon in a name, as in Rust's [u8; 4], becomes a colon. */
 static char *make_plain(const char *name)
 {
-    char *copy = psc_strdup(name);
-    if (!copy)
-        return NULL;
-    psc_hide_controls(copy, false);
-    for (char *semicolon = copy; (semicolon = strchr(semicolon, ';'));)
-        *semicolon = ':';
+    char *copy = psc_calloc(strlen(name) + 1, sizeof PSC_REPLACEMENT_CHARACTER), *end = copy;
+    while (copy && *name) {
+        uint32_t code;
+        const size_t length = psc_utf8_decode(name, &code);
+        if (!length)
+            end = stpcpy(end, PSC_REPLACEMENT_CHARACTER);
+        else if (code == ';' || psc_is_control(code))
+            *end++ = code == ';' ? ':' : '?';
+        else
+            end = mempcpy(end, name, length);
+        name += length ? length : 1;
+    }
     return copy;
 }
 

@@ -45,7 +45,7 @@ static void add_id(struct table *table, int32_t id)
         psc_table_string(table, "");
 }
 
-static void add_context(struct table *table, unsigned keys, const psc_function *row)
+static void add_context(struct table *table, unsigned keys, const psc_function *row, const char *no_label)
 {
     if (keys & PSC_KEYS_WITH_COMMAND)
         psc_table_string(table, row->command);
@@ -56,16 +56,17 @@ static void add_context(struct table *table, unsigned keys, const psc_function *
     if (keys & PSC_KEY_CPU)
         add_id(table, row->cpu_id);
     if (keys & PSC_KEY_LABEL)
-        psc_table_string(table, row->label ? row->label : "");
+        psc_table_string(table, row->label ? row->label : no_label);
 }
 
 static void add_table_row(struct table *table, unsigned keys, const psc_profile_event *event,
                           const psc_function *row)
 {
     add_share(table, row->self, event->weight);
-    add_share(table, row->total, event->has_callers ? event->weight : 0);
+    if (keys & PSC_KEY_TOTAL)
+        add_share(table, row->total, event->has_callers ? event->weight : 0);
     psc_table_number(table, "%" PRIu64, row->self_samples);
-    add_context(table, keys, row);
+    add_context(table, keys, row, "[no label]");
     if (keys & PSC_KEY_MODULE)
         psc_table_string(table, psc_short_path(row->module));
     if (row->file)
@@ -94,7 +95,9 @@ static void write_heading(const psc_profile *profile, const struct psc_event_pro
         psc_text_printf(text, " in %.3f s of wall time",
                         (double)(summary->last_time - summary->first_time) / 1e9);
     psc_text_string(text, summary->user_only ? " (user space only)" : "");
-    psc_text_string(text, summary->has_callers ? "\n" : "; totals need a recording with call stacks\n");
+    psc_text_string(text, summary->has_callers || profile->excludes_callers
+                              ? "\n"
+                              : "; totals need a recording with call stacks\n");
     if (profile->callers_of || profile->callees_of) {
         psc_text_string(text, profile->callers_of ? "callers of " : "called by ");
         psc_plain_string(text, profile->callers_of ? profile->callers_of : profile->callees_of);
@@ -103,9 +106,9 @@ static void write_heading(const psc_profile *profile, const struct psc_event_pro
     psc_text_char(text, '\n');
 }
 
-static void write_footer(const psc_profile_event *summary, struct text *text)
+static void write_footer(const psc_profile_event *summary, unsigned keys, struct text *text)
 {
-    if (summary->unnamed > summary->samples / 20)
+    if (keys & PSC_KEY_FUNCTION && summary->unnamed > summary->samples / 20)
         psc_text_printf(text,
                         "%.0f%% of the samples are in code without a name: it is stripped and has no debug "
                         "file, missing, or generated\n",
@@ -119,10 +122,10 @@ static void write_footer(const psc_profile_event *summary, struct text *text)
 static int write_table(const psc_profile *profile, const struct psc_event_profile *event, struct text *text,
                        const psc_output *output)
 {
-    const unsigned keys = profile->keys;
+    const unsigned keys = profile->keys | (profile->excludes_callers ? 0 : PSC_KEY_TOTAL);
     const struct heading headings[] = {
         {"self", 0},
-        {"total", 0},
+        {"total", PSC_KEY_TOTAL},
         {"samples", 0},
         {"command", PSC_KEYS_WITH_COMMAND},
         {"process", PSC_KEY_PROCESS},
@@ -147,7 +150,7 @@ static int write_table(const psc_profile *profile, const struct psc_event_profil
     if (count < event->ranking.count)
         psc_text_printf(text, "and %zu more, with %.2f%%\n", event->ranking.count - count,
                         100 * psc_share(hidden, event->summary.weight));
-    write_footer(&event->summary, text);
+    write_footer(&event->summary, keys, text);
     return error;
 }
 
@@ -200,7 +203,7 @@ static void add_csv_row(struct table *table, unsigned keys, const psc_profile_ev
     else
         psc_table_string(table, "");
     psc_table_string(table, row->is_inlined ? "true" : "false");
-    add_context(table, keys, row);
+    add_context(table, keys, row, "");
 }
 
 int psc_write_profile_csv(const struct psc_profile_view *view, struct text *text, const psc_output *output)

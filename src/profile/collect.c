@@ -49,33 +49,15 @@ static int weigh(struct psc_event_profile *event, const psc_sample *sample, uint
     return psc_add_weight(&event->summary, *weight);
 }
 
-static struct psc_timeline *add_to_timeline(struct psc_collector *collector, struct psc_event_profile *event,
-                                            const psc_sample *sample)
-{
-    const bool has_thread = psc_sample_has(sample, PSC_THREAD_ID);
-    const pid_t thread = has_thread ? sample->thread_id : PSC_UNKNOWN;
-    const pid_t process = has_thread ? sample->process_id : PSC_UNKNOWN;
-    struct psc_timeline *timeline = event == collector->last_event ? collector->last_timeline : NULL;
-    if (!timeline || timeline->thread != thread || timeline->process != process) {
-        if (!(timeline = collector->last_timeline = psc_timeline_of(&event->timelines, process, thread)))
-            return NULL;
-        timeline->command = psc_pass_command(collector->pass, thread);
-        collector->last_event = event;
-    }
-    timeline->last_time = sample->timestamp;
-    timeline->samples++;
-    timeline->buckets[psc_time_bucket(&collector->profile->axis, sample->timestamp)]++;
-    return timeline;
-}
-
-static int64_t context_site_of(struct psc_collector *collector, const psc_sample *sample,
-                               const struct psc_timeline *timeline)
+static int64_t context_site_of(struct psc_collector *collector, const psc_sample *sample)
 {
     const unsigned keys = collector->profile->keys;
+    const bool has_thread = psc_sample_has(sample, PSC_THREAD_ID);
+    const pid_t thread = has_thread ? sample->thread_id : PSC_UNKNOWN;
     struct psc_context context = {
-        .command = keys & PSC_KEY_COMMAND ? timeline->command : NULL,
-        .process = keys & PSC_KEY_PROCESS ? timeline->process : PSC_UNKNOWN,
-        .thread = keys & PSC_KEY_THREAD ? timeline->thread : PSC_UNKNOWN,
+        .command = keys & PSC_KEY_COMMAND ? psc_pass_command(collector->pass, thread) : NULL,
+        .process = keys & PSC_KEY_PROCESS && has_thread ? sample->process_id : PSC_UNKNOWN,
+        .thread = keys & PSC_KEY_THREAD ? thread : PSC_UNKNOWN,
         .cpu =
             keys & PSC_KEY_CPU && psc_sample_has(sample, PSC_CPU_ID) ? (int32_t)sample->cpu_id : PSC_UNKNOWN,
     };
@@ -85,6 +67,15 @@ static int64_t context_site_of(struct psc_collector *collector, const psc_sample
     return psc_context_site(&collector->contexts, &context);
 }
 
+static int find_sites(const psc_profile *profile, struct psc_resolver *resolver, const psc_sample *sample)
+{
+    if (!profile->excludes_callers)
+        return psc_resolver_stack(resolver, sample);
+    const int64_t site = psc_resolver_sampled_site(resolver, sample);
+    resolver->stack.count = 0;
+    return site < 0 ? (int)site : psc_array_push(&resolver->stack, (uint32_t)site);
+}
+
 static int add_sample(struct psc_collector *collector, struct psc_resolver *resolver,
                       const psc_sample *sample)
 {
@@ -92,14 +83,13 @@ static int add_sample(struct psc_collector *collector, struct psc_resolver *reso
         &collector->events[collector->events[sample->event_index].first_of_name];
     uint64_t weight;
     int error = weigh(event, sample, &weight);
-    if (error || (error = psc_resolver_stack(resolver, sample)))
+    if (error || (error = find_sites(collector->profile, resolver, sample)))
         return error;
-    const struct psc_timeline *timeline = add_to_timeline(collector, event, sample);
-    if (!timeline || (!event->stacks.count && psc_stack_tree_begin(&event->stacks) < 0))
+    if (!event->stacks.count && psc_stack_tree_begin(&event->stacks) < 0)
         return -ENOMEM;
 
     if (collector->profile->keys & PSC_CONTEXT_KEYS) {
-        const int64_t site = context_site_of(collector, sample, timeline);
+        const int64_t site = context_site_of(collector, sample);
         if (site < 0 || psc_array_push(&resolver->stack, (uint32_t)site) < 0)
             return -ENOMEM;
     }
@@ -126,19 +116,9 @@ static int read_slice(void *collectors, size_t thread, size_t slice)
 {
     struct psc_collector *collector = (struct psc_collector *)collectors + thread;
     struct psc_resolver *resolver = psc_pass_resolver(collector->pass);
-    const struct psc_time_axis *axis = &collector->profile->axis;
     int error = 0;
-    collector->last_event = NULL;
-    for (const psc_sample *record; !error && (record = psc_pass_next(collector->pass));) {
-        if (record->kind == PSC_RECORD_SAMPLE)
-            error = add_sample(collector, resolver, record);
-        else if (record->kind == PSC_RECORD_LOSS)
-            collector->lost[psc_time_bucket(axis, record->timestamp)] += record->loss->count;
-        else if (record->kind == PSC_RECORD_TASK)
-            collector->last_event = NULL;
-        else
-            collector->throttled[psc_time_bucket(axis, record->timestamp)] += record->throttle->is_throttle;
-    }
+    for (const psc_sample *sample; !error && (sample = psc_pass_next(collector->pass));)
+        error = add_sample(collector, resolver, sample);
     return error ? error : note_new_stacks(collector, thread, slice);
 }
 

@@ -16,11 +16,8 @@ struct psc_collector {
     struct psc_pass *pass;
     struct psc_event_profile *events; /* as many as the profile has; a tree begins with its first sample */
     uint32_t *known_stacks;           /* of each event, at the end of the last slice */
-    const struct psc_event_profile *last_event; /* of the last sample; NULL if threads may have new names */
-    struct psc_timeline *last_timeline;
     struct psc_contexts contexts;
     PSC_ARRAY(struct psc_new_stacks) new_stacks;
-    uint64_t lost[PSC_TIME_BUCKETS], throttled[PSC_TIME_BUCKETS];
 };
 
 /* False, and a weight of 0, if the sample lacks the period or latency. */

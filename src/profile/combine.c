@@ -24,25 +24,6 @@ static bool keep_string(psc_profile *profile, const char **string)
     return !*string || (*string = psc_pass_intern(profile->pass, *string));
 }
 
-static int add_timelines(psc_profile *profile, struct psc_timelines *all, const struct psc_timelines *more)
-{
-    PSC_EACH (part, more) {
-        struct psc_timeline *timeline = psc_timeline_of(all, part->process, part->thread);
-        if (!timeline)
-            return -ENOMEM;
-        if (part->last_time >= timeline->last_time) {
-            timeline->last_time = part->last_time;
-            timeline->command = part->command;
-        }
-        if (!keep_string(profile, &timeline->command))
-            return -ENOMEM;
-        timeline->samples += part->samples;
-        for (size_t i = 0; i < PSC_TIME_BUCKETS; i++)
-            timeline->buckets[i] += part->buckets[i];
-    }
-    return 0;
-}
-
 static int add_counts(psc_profile_event *summary, const psc_profile_event *part)
 {
     if (!summary->samples || part->first_time < summary->first_time)
@@ -57,16 +38,11 @@ static int add_counts(psc_profile_event *summary, const psc_profile_event *part)
 
 static int add_totals(psc_profile *profile, struct psc_collector *collector)
 {
-    for (size_t i = 0; i < PSC_TIME_BUCKETS; i++) {
-        profile->lost[i] += collector->lost[i];
-        profile->throttled[i] += collector->throttled[i];
-    }
     int error = 0;
     for (size_t i = 0; !error && i < profile->events.count; i++) {
         struct psc_event_profile *event = &profile->events.items[i], *part = &collector->events[i];
-        if (part->summary.samples && !(error = psc_stack_tree_finish(&part->stacks)) &&
-            !(error = add_counts(&event->summary, &part->summary)))
-            error = add_timelines(profile, &event->timelines, &part->timelines);
+        if (part->summary.samples && !(error = psc_stack_tree_finish(&part->stacks)))
+            error = add_counts(&event->summary, &part->summary);
     }
     return error;
 }
@@ -183,8 +159,6 @@ int psc_profile_combine(psc_profile *profile, struct psc_collector *collectors, 
         if (error)
             return error;
     }
-    PSC_EACH (event, &profile->events)
-        psc_timelines_finish(&event->timelines);
     if (count > 1)
         return merge_trees(profile, collectors, count);
     take_trees(profile, collectors);

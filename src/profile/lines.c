@@ -69,13 +69,7 @@ int psc_profile_find_lines(psc_profile *profile, struct psc_event_profile *event
     struct psc_call_tree *ranked = event->other.rows.count ? &event->other : &event->tree;
     for (size_t i = 0; i < event->ranking.count && i < wanted; i++)
         ranked->rows.items[psc_row_index(ranked, event->ranking.items[i])].wants_line = true;
-    int error = 0;
-    if ((profile->keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE)) == PSC_KEY_FUNCTION)
-        error = find_hottest(profile, ranked->calls.count ? ranked : &event->tree, ranked);
-    if (error || ranked == &event->tree || wanted != UINT32_MAX)
-        return error;
-
-    PSC_EACH (row, &event->tree.rows) /* for the page */
-        row->wants_line = true;
-    return find_hottest(profile, &event->tree, &event->tree);
+    if ((profile->keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE)) != PSC_KEY_FUNCTION)
+        return 0;
+    return find_hottest(profile, ranked->calls.count ? ranked : &event->tree, ranked);
 }

@@ -14,15 +14,18 @@ static const char *unit_of(const psc_recorded_event *recorded, psc_weighting wei
     return weighting == PSC_WEIGH_LATENCY ? "cycles" : "samples";
 }
 
-static struct psc_event_profile describe_event(const psc_recorded_event *recorded, psc_weighting weighting)
+static struct psc_event_profile describe_event(const psc_recorded_event *recorded,
+                                               const psc_profile_options *options)
 {
+    psc_weighting weighting = options->weighting;
     if (weighting == PSC_WEIGH_DEFAULT)
         weighting = recorded->values & PSC_PERIOD ? PSC_WEIGH_PERIOD : PSC_WEIGH_SAMPLES;
     return (struct psc_event_profile){
         .summary = {.name = recorded->name,
                     .unit = unit_of(recorded, weighting),
                     .user_only = recorded->user_only,
-                    .has_callers = recorded->values & (PSC_CALLCHAIN | PSC_USER_STACK)},
+                    .has_callers =
+                        recorded->values & (PSC_CALLCHAIN | PSC_USER_STACK) && !options->exclude_callers},
         .weighting = weighting,
         .recorded_samples = recorded->samples};
 }
@@ -57,13 +60,13 @@ static int add_event(psc_profile *profile, struct map *by_name, struct psc_event
     return psc_array_push(&profile->events, event);
 }
 
-static int add_events(psc_profile *profile, psc_weighting weighting)
+static int add_events(psc_profile *profile, const psc_profile_options *options)
 {
     struct map by_name = {0};
     const psc_recorded_event *recorded;
     int error = 0;
     for (size_t i = 0; !error && (recorded = psc_recording_event(profile->recording, i)); i++)
-        error = add_event(profile, &by_name, describe_event(recorded, weighting));
+        error = add_event(profile, &by_name, describe_event(recorded, options));
     psc_map_release(&by_name);
     return error;
 }
@@ -83,7 +86,6 @@ void psc_event_profile_release(struct psc_event_profile *event)
     release_call_tree(&event->other);
     psc_stack_tree_release(&event->stacks);
     psc_array_release(&event->ranking);
-    psc_timelines_release(&event->timelines);
 }
 
 static void drop_empty_events(psc_profile *profile)
@@ -126,7 +128,7 @@ static int add_warnings(struct warnings *warnings, const struct psc_event_profil
                  summary->unweighed, summary->samples, summary->name,
                  event->weighting == PSC_WEIGH_LATENCY ? "latency" : "period") < 0)
         return -ENOMEM;
-    if (!summary->truncated)
+    if (summary->truncated <= summary->samples / 1000) /* a few are cut in any long recording */
         return 0;
     return psc_warn(
         warnings,
@@ -158,12 +160,11 @@ static int build(psc_profile *profile, const psc_profile_options *options)
 {
     profile->recording = psc_pass_recording(profile->pass);
     profile->resolver = psc_pass_resolver(profile->pass);
-    profile->axis = psc_time_axis(psc_recording_describe(profile->recording));
     if ((options->callers_of &&
          !(profile->callers_of = psc_pass_intern(profile->pass, options->callers_of))) ||
         (options->callees_of && !(profile->callees_of = psc_pass_intern(profile->pass, options->callees_of))))
         return -ENOMEM;
-    int error = add_events(profile, options->weighting);
+    int error = add_events(profile, options);
     if (error || (error = psc_profile_collect(profile)))
         return error;
     drop_empty_events(profile);
@@ -183,6 +184,8 @@ static int build(psc_profile *profile, const psc_profile_options *options)
     if (error || (error = check_focus(profile)))
         return error;
     psc_resolver_rewind(profile->resolver); /* the mappings are needed no more */
+    if (profile->events.count && !(profile->keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE)))
+        return 0; /* nobody misses a name */
     return psc_pass_warnings(profile->pass, &profile->warnings);
 }
 
@@ -192,6 +195,7 @@ static int take_options(const psc_recording *recording, const psc_profile_option
     unsigned *keys = &profile->keys;
     profile->rows_with_lines = options->rows_with_lines;
     profile->by_command = options->by_command;
+    profile->excludes_callers = options->exclude_callers;
     profile->min_percent = options->min_percent;
     if (!(options->min_percent >= 0 && options->min_percent <= 100))
         return psc_fail(EINVAL, "the least share of a row must be from 0 to 100 percent");
@@ -203,6 +207,8 @@ static int take_options(const psc_recording *recording, const psc_profile_option
     if ((options->callers_of || options->callees_of) &&
         (*keys != PSC_FUNCTION_KEYS || (options->callers_of && options->callees_of)))
         return psc_fail(EINVAL, "rank by callers, by callees or by other keys, but by only one of them");
+    if (options->exclude_callers && (options->callers_of || options->callees_of || profile->by_total))
+        return psc_fail(EINVAL, "cannot rank by total, callers or callees without reading the stacks");
     const psc_recording_facts *facts = recording ? psc_recording_describe(recording) : NULL;
     if (*keys & PSC_KEY_CPU && facts && facts->samples && !(facts->available & PSC_CPU_ID))
         return psc_fail(ENODATA, "cannot sort by CPU: the samples do not have it; record with --sample-cpu");
@@ -219,9 +225,9 @@ static struct psc_pass *open_pass(const psc_recording *recording, const psc_prof
         return psc_fail_null(EINVAL, "cannot sort by line without looking up lines");
     const uint64_t weights =
         options->weighting == PSC_WEIGH_LATENCY ? PSC_DATA_ACCESS_LATENCY | PSC_WEIGHT : PSC_PERIOD;
-    const struct psc_pass_needs needs = {PSC_RECORD_SAMPLE | PSC_RECORD_LOSS | PSC_RECORD_THROTTLE |
-                                             PSC_RECORD_TASK,
-                                         PSC_STACK_VALUES | weights, true};
+    const uint64_t callers = PSC_CALLCHAIN | PSC_USER_REGISTERS | PSC_USER_STACK;
+    const uint64_t code = PSC_STACK_VALUES & ~(options->exclude_callers ? callers : 0);
+    const struct psc_pass_needs needs = {PSC_RECORD_SAMPLE, code | weights, true};
     return psc_pass_new(recording, &settings.pass, &needs);
 }
 

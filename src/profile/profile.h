@@ -9,7 +9,6 @@
 #include "profile/context.h"
 #include "profile/keys.h"
 #include "profile/stack_tree.h"
-#include "profile/timeline.h"
 #include "symbol/resolver.h"
 
 #include <perfscope/profile.h>
@@ -53,7 +52,6 @@ struct psc_event_profile {
     uint32_t first_of_name;    /* while reading: the event that takes the samples of this one */
     uint64_t recorded_samples; /* before the filters */
     struct psc_stack_tree stacks;
-    struct psc_timelines timelines;
 
     struct psc_call_tree tree;  /* of functions */
     struct psc_call_tree other; /* holds the rows of a ranking by other keys, or of callers or callees */
@@ -73,16 +71,14 @@ struct psc_profile {
     unsigned keys;
     uint32_t rows_with_lines;
     float min_percent;
-    bool by_command, by_total;
+    bool by_command, by_total, excludes_callers;
     const char *callers_of, *callees_of;
     PSC_ARRAY(struct psc_event_profile) events;
     struct psc_contexts contexts;
-    struct psc_time_axis axis;
-    uint64_t lost[PSC_TIME_BUCKETS], throttled[PSC_TIME_BUCKETS];
     struct warnings warnings;
 };
 
-/* Fills in `stacks`, `timelines` and the sample counts of one event for each that the recording has. */
+/* Fills in `stacks` and the sample counts of one event for each that the recording has. */
 int psc_profile_collect(psc_profile *profile);
 
 /* Fills in an event's `tree`, and with other keys than a function's its `other`. */

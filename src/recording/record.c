@@ -151,13 +151,19 @@ void psc_recording_take_repeats(psc_recording *recording, struct psc_record *las
     const size_t available = psc_window_size(window) < room ? psc_window_size(window) : room;
     const struct psc_sample_header header = psc_sample_header_of(recording, last);
 
+    const uint64_t type_and_misc = (UINT64_C(1) << 48) - 1;
     size_t size = 0, count = 0;
     uint64_t time = last->time;
-    for (; psc_has_same_header(&header, window->at + size, available - size); size += header.size, count++) {
-        const uint64_t next = load_u64(window->at + size + header.time_offset);
-        if (next < time)
+    for (; available - size >= last->event->head_size; count++) {
+        const uint8_t *at = window->at + size;
+        const uint16_t own_size = psc_record_size(at);
+        const uint64_t next = load_u64(at + header.time_offset);
+        if ((load_u64(at) ^ header.header) & type_and_misc || own_size < last->event->head_size ||
+            own_size > available - size ||
+            (header.id_offset && load_u64(at + header.id_offset) != header.id) || next < time)
             break;
         time = next;
+        size += own_size;
     }
     window->at += size;
     extent->end += size;

@@ -35,7 +35,7 @@ struct psc_site {
     struct psc_unwind_rules *rules; /* how to unwind from here, once that has been needed */
 };
 
-enum { PSC_SITE_CACHE_SIZE = 1 << 13 };
+enum { PSC_SITE_CACHE_BITS = 13 };
 
 struct psc_cached_site {
     uint64_t address, version;
@@ -68,7 +68,7 @@ struct psc_resolver {
     bool is_stack_truncated;              /* it does not reach its thread's start */
     PSC_ARRAY(uint32_t) callchain_limits; /* for each event, where the kernel stopped walking */
 
-    struct psc_cached_site cache[PSC_SITE_CACHE_SIZE];
+    struct psc_cached_site cache[1 << PSC_SITE_CACHE_BITS];
 };
 
 struct psc_resolver *psc_resolver_new(const psc_recording *recording, const psc_symbols_options *options);
@@ -138,8 +138,8 @@ static inline bool psc_is_kernel_address(uint64_t address)
 static inline int64_t psc_resolver_site_in(struct psc_resolver *resolver, const struct psc_space *space,
                                            uint64_t address)
 {
-    struct psc_cached_site *cached =
-        &resolver->cache[psc_hash_u64(address, (uint32_t)space->version) % PSC_SITE_CACHE_SIZE];
+    const uint64_t hash = (address + (space->version << 20)) * 0x9e3779b97f4a7c15; /* once for each frame */
+    struct psc_cached_site *cached = &resolver->cache[hash >> (64 - PSC_SITE_CACHE_BITS)];
     if (cached->address != address || cached->version != space->version || !cached->site_plus_one) {
         const int64_t site = psc_resolver_find_site(resolver, space, address);
         if (site < 0 || (space->jitdump && psc_module_is_generated(resolver->sites.items[site].module)))

@@ -95,7 +95,8 @@ static int add_user_frames(struct psc_resolver *resolver, const psc_sample *samp
         return count < 0 ? count : find_truncation(resolver, (size_t)count, true);
     }
     if (!input.frame_pointer_count) { /* a copy that we cannot unwind leaves no callers at all */
-        resolver->is_stack_truncated = has_copy && sample->user_stack->size;
+        resolver->is_stack_truncated =
+            (has_copy && sample->user_stack->size) || reaches_limit(resolver, sample, chain);
         return 0;
     }
     const int error =

@@ -11,6 +11,7 @@ import shutil
 import struct
 import subprocess
 import time
+from pathlib import Path
 
 import pandas
 import pytest
@@ -96,6 +97,70 @@ def test_values_choose_columns_and_rows(perfscope, made):
     done = perfscope("export", path, "--values", "cpu_id,event_name,raw")
     assert done.stdout == "mode,cpu_id,event_name\nuser,,page-faults\n"
     assert "cpu_id is not in this recording" in done.stderr and "raw has no CSV column" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["release-0.1.data", "release-0.1-pipe.data"])
+def test_files_of_release_0_1_open_whole(perfscope, name):
+    """That release wrote them. rate is 7 up to one fault, and then the faults a second: 10 in 4."""
+    path = Path(__file__).with_name(name)
+    assert perfscope("export", path).stdout == (
+        "mode,timestamp,process_id,thread_id,callchain,counter_page-faults,counter_rate,loss_count\n"
+        "user,100,5,5,0x401000;0x400801,1,7,0\n"
+        "user,200,5,5,0x401000,10,2.5,0\n"
+        ",300,0,0,,,,3\n"
+    )
+    found = rows(perfscope("export", path, "--values", "label,event_name", "--comm", "server").stdout)
+    assert [(row["event_name"], row["label"]) for row in found[:2]] == [
+        ("page-faults", ""), ("page-faults", 'scan, "all"')]
+
+
+def test_a_csv_of_several_events_names_the_event(perfscope, data):
+    path = data / "data/recordings/skl-group.data"
+    assert {row["event_name"] for row in rows(perfscope("export", path).stdout)} == {
+        "cache-references", "branch-misses"}
+    assert "event_name" in rows(perfscope("export", path, "--values", "timestamp").stdout)[0]
+    assert "event_name" not in rows(perfscope("export", data / "data/recordings/skl-lbr.data").stdout)[0]
+
+
+@pytest.mark.parametrize("records, message", [
+    ([], "holds no samples of page-faults, only mappings and tasks"),
+    ([record(75, bytes(8))], "the counts of `perf stat record`"),
+    ([record(71, struct.pack("<Q", 16) + bytes(32)), bytes(16)], "a hardware trace"),
+])
+def test_a_file_without_samples_says_what_it_holds(perfscope, made, records, message):
+    assert message in perfscope("export", made(*records)).stderr
+
+
+def test_deferred_callchains_are_joined_to_their_samples(perfscope, made):
+    kernel, deferred = 2**64 - 128, 2**64 - 640
+
+    def user_part(when, cookie, *addresses):
+        count = len(addresses)
+        return record(22, struct.pack(f"<QQ{count}QIIQ", cookie, count, *addresses, 7, 8, when))
+
+    path = made(sample(1, [kernel, 0xA, deferred, 77]), sample(2, [kernel, 0xB, deferred, 77]),
+                user_part(3, 77, 0x1, 0x2), sample(4, [kernel, 0xC, deferred, 78]), user_part(5, 78, 0x3),
+                sample(6, [kernel, 0xD, deferred, 79]))
+    chains = [row["callchain"] for row in rows(perfscope("export", path).stdout)]
+    assert chains == ["0xa;0x1;0x2", "0xb;0x1;0x2", "0xc;0x3", "0xd"]
+
+
+@pytest.mark.parametrize("name, values, source_mode, mode", [
+    ("bdw-regs-stack", "user_registers", 0o600, 0o600),
+    ("bdw-regs-stack", "user_registers", 0o640, 0o640),
+    ("bdw-regs-stack", "logical_instruction_pointer", 0o600, 0o600),
+    ("bdw-regs-stack", "timestamp,thread_id", 0o600, 0o644),
+    ("skx-lbr-throttle", "logical_instruction_pointer", 0o600, 0o644),  # of user space alone
+])
+def test_an_export_with_secrets_is_as_private_as_its_recording(perfscope, data, tmp_path, name, values,
+                                                               source_mode, mode):
+    source, target = tmp_path / "perf.data", tmp_path / "out.csv"
+    shutil.copyfile(data / f"data/recordings/{name}.data", source)
+    source.chmod(source_mode)
+    for _ in range(2):  # the second time it replaces a file that all may read
+        perfscope("export", source, "--values", values, "-o", target, umask=0o022)
+        assert target.stat().st_mode & 0o777 == mode
+        target.chmod(0o644)
 
 
 def test_a_pipe_always_has_the_loss_column(perfscope, made):

@@ -49,7 +49,7 @@ def test_callchains_that_the_kernel_cut_are_counted(make, record, report, folded
         pytest.skip("kernel.perf_event_max_stack is not the default")
     path = record(make("depths.c", "-O0"), event="page-faults:u", period=1)
     cut = sum(weight for stack, weight in folded(path) if stack.count(";") + 1 == limit)
-    assert report(path)["truncated"] >= cut >= 7  # the loader has no frame pointers, so its stacks are cut too
+    assert report(path)["truncated"] >= cut >= 7  # the loader has no frame pointers: its stacks are cut too
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="arm64's signal frames have no unwind tables")
