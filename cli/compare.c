@@ -1,9 +1,9 @@
 #include "input.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -12,6 +12,7 @@ enum {
     OPTION_TIME_LIMIT,
     OPTION_MAX_PAIRS,
     OPTION_HIGHER_IS_BETTER,
+    OPTION_PRE,
     EXIT_WORSE = 3,
 };
 
@@ -59,12 +60,34 @@ static void take_option(struct job *job, int option)
     case OPTION_HIGHER_IS_BETTER:
         append_to_list(&job->options.higher_is_better, optarg);
         break;
+    case OPTION_PRE:
+        job->options.prepare = optarg;
+        break;
     case OPTION_FORMAT:
         job->request.output.format = parse_format(optarg, formats);
         break;
     default:
         if (!take_catalog_option(&job->catalog, option) && take_input_option(&job->request, option))
             job->has_pass_options |= option != 'o' && option != OPTION_TITLE;
+    }
+}
+
+static volatile sig_atomic_t is_interrupted;
+
+static void note_interrupt(int number)
+{
+    (void)number;
+    is_interrupted = true;
+}
+
+/* The first Ctrl-C gives the result so far, and the second ends us. */
+static void catch_interrupt(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
+        action =
+            (struct sigaction){.sa_handler = note_interrupt, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+        sigaction(SIGINT, &action, NULL);
     }
 }
 
@@ -80,17 +103,12 @@ static int compare_commands(struct job *job, size_t file_count, psc_comparison *
     job->options.catalog = catalog;
     job->options.progress = show_progress;
     job->options.progress_context = (char[]){"running"};
+    job->options.stop = &is_interrupted;
+    catch_interrupt();
     *comparison = psc_compare_commands(job->commands[0], job->commands[1], &job->options);
     const int status = *comparison ? 0 : fail_in_library();
     psc_catalog_free(catalog);
     return status;
-}
-
-static bool is_output(const struct request *request, const char *path)
-{
-    struct stat input, output;
-    return request->path && stat(path, &input) == 0 && stat(request->path, &output) == 0 &&
-           input.st_dev == output.st_dev && input.st_ino == output.st_ino;
 }
 
 static int compare_files(struct job *job, char **paths, size_t count, psc_comparison **comparison)
@@ -98,14 +116,13 @@ static int compare_files(struct job *job, char **paths, size_t count, psc_compar
     const bool takes_perfs_files = count == 0 && access("perf.data.old", F_OK) == 0;
     if (count != 2 && !takes_perfs_files)
         return usage_error("give two files, or two commands as in --run './before' --run './after'");
-    if (job->options.time_limit > 0 || job->options.max_pairs || job->catalog.event_file_count)
-        return usage_error("--time-limit, --max-pairs and --event-file are for --run");
+    if (job->options.time_limit > 0 || job->options.max_pairs || job->options.prepare ||
+        job->catalog.event_file_count)
+        return usage_error("--time-limit, --max-pairs, --pre and --event-file are for --run");
     const char *before = count ? paths[0] : "perf.data.old", *after = count ? paths[1] : "perf.data";
-    if (is_output(&job->request, before) || is_output(&job->request, after))
+    if (is_same_file(before, job->request.path) || is_same_file(after, job->request.path))
         return usage_error("the output is one of the two files, which it would destroy");
-    job->request.pass.event = job->options.events;
-    job->options.pass = job->has_pass_options || job->options.events ? &job->request.pass : NULL;
-    job->options.events = NULL;
+    job->options.pass = job->has_pass_options ? &job->request.pass : NULL;
     *comparison = psc_compare_files(before, after, &job->options);
     return *comparison ? 0 : fail_in_library();
 }
@@ -124,17 +141,22 @@ static int write_comparison(const psc_comparison *comparison, const struct reque
     return 0;
 }
 
+/* A gate that could not have failed does not pass. */
 static int apply_gate(const psc_comparison *comparison, double fail_above)
 {
     int status = 0;
+    bool has_interval = false;
     const psc_change *row;
     for (size_t i = 0; (row = psc_comparison_row(comparison, i)); i++) {
+        has_interval |= !isnan(row->low);
         if (!row->fails)
             continue;
         fail("%s is surely worse by more than %g%%", row->name, 100 * fail_above);
         status = EXIT_WORSE;
     }
-    return status;
+    return has_interval
+               ? status
+               : fail("--fail-above has nothing to judge: %s", psc_comparison_row(comparison, 0)->note);
 }
 
 static int run_compare(int argc, char **argv)
@@ -147,6 +169,7 @@ static int run_compare(int argc, char **argv)
         {"time-limit", required_argument, NULL, OPTION_TIME_LIMIT},
         {"max-pairs", required_argument, NULL, OPTION_MAX_PAIRS},
         {"higher-is-better", required_argument, NULL, OPTION_HIGHER_IS_BETTER},
+        {"pre", required_argument, NULL, OPTION_PRE},
         {"output", required_argument, NULL, 'o'},
         {"format", required_argument, NULL, OPTION_FORMAT},
         {"title", required_argument, NULL, OPTION_TITLE},
@@ -170,10 +193,10 @@ static int run_compare(int argc, char **argv)
                                : compare_files(&job, argv + optind, file_count, &comparison);
     status = close_destination(&destination,
                                status ? status : write_comparison(comparison, &job.request, &destination));
-    if (!status && fflush(stdout) == 0)
+    if (!status && job.options.has_gate && fflush(stdout) == 0)
         status = apply_gate(comparison, job.options.fail_above);
     psc_comparison_free(comparison);
-    return status;
+    return is_interrupted ? 128 + SIGINT : status;
 }
 
 static const char help[] =
@@ -189,12 +212,14 @@ static const char help[] =
     "      --higher-is-better LIST\n"
     "                         the names of your own metrics of which more is better\n"
     "  -o, --output FILE      write here instead of to standard output\n"
-    "      --format FORMAT    table (the default), markdown, csv, json; for recordings also svg, a flame "
+    "      --format FORMAT    table (the default), markdown, csv or json; of recordings, svg is a flame "
     "graph\n"
     "      --title TEXT       the heading of the flame graph\n"
-    "  -e, --event LIST       what to count; default: time,cpu-time,peak-memory. For recordings, one event\n"
+    "  -e, --event LIST       what to count; default: time,cpu-time,peak-memory. Of files, the values to\n"
+    "                         compare; of recordings, one event\n"
     "For commands:\n"
     "      --run COMMAND      a shell command; give two\n"
+    "      --pre COMMAND      a shell command to run, unmeasured, before every run\n"
     "      --time-limit SECONDS\n"
     "                         default: 10, or as long as 8 pairs of runs take\n"
     "      --max-pairs N      default: 10,000\n"

@@ -113,6 +113,9 @@ void begin_request(struct request *request);
 /* False if `option` is none of those above. */
 bool take_input_option(struct request *request, int option);
 
+/* Whether both paths lead to one regular file. Either may be NULL. */
+bool is_same_file(const char *a, const char *b);
+
 /* Takes the recording's name, which follows the options or is perf.data. Returns the exit status. */
 int take_input_name(struct request *request, int argc, char **argv);
 

@@ -40,7 +40,7 @@ typedef struct psc_compare_options {
 
     /**
      * For commands: the events and metrics to count, among which "time", "cpu-time" and "peak-memory" may
-     * be. Default: those three.
+     * be. Default: those three. For files: the values to compare, or the one event of two recordings.
      */
     const char *events;
     const struct psc_catalog *catalog; /**< Where they are looked up. */
@@ -48,6 +48,10 @@ typedef struct psc_compare_options {
     const psc_pass_options *pass; /**< For recordings: which samples, and where their binaries are. */
     psc_progress_fn *progress;    /**< Called after each pair of runs. */
     void *progress_context;
+    const char *prepare; /**< For commands: a shell command that runs, unmeasured, before every run. */
+
+    /** Once this is not 0, as a signal handler may make it, the pairs that are complete are judged. */
+    const volatile int *stop;
     double fail_above;  /**< A fraction. Runs go on until it is clear on which side of it each change is. */
     double time_limit;  /**< In seconds. Default: 10, or as long as 8 pairs of runs take. */
     uint32_t max_pairs; /**< Default: 10,000. */

@@ -15,6 +15,7 @@ struct psc_compared_call {
 struct psc_compared_tree {
     PSC_ARRAY(struct psc_compared_call) calls;
     struct map index;
+    bool lacks_callers; /* many stacks were cut short */
 };
 
 /* The index of the call of `name` from `caller`, or -ENOMEM. Names are interned: their addresses compare. */

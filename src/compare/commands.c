@@ -165,7 +165,7 @@ static int take_regions(const struct commands *commands, psc_comparison *compari
         error = report ? psc_compare_add_regions(comparison, report, true)
                        : psc_warn(&comparison->warnings,
                                   "the reports of some runs' named regions do not add up, "
-                                  "as when a command runs several programs, and are left out");
+                                  "as when a command starts several MPI jobs, and are left out");
         psc_region_report_free(report);
     }
     for (size_t i = 0; i < found.gl_pathc; i++)
@@ -185,14 +185,26 @@ static int start_counter(const struct commands *commands, const struct psc_child
     return error ? error : psc_counter_start(*counter);
 }
 
+static int run_preparation(const struct commands *commands, const char *command)
+{
+    struct psc_child child;
+    const int error = psc_child_fork(&child, command, commands->environment.items, commands->error_path);
+    if (error)
+        return error;
+    psc_child_run(&child);
+    const int status = psc_child_collect(&child);
+    take_regions(commands, NULL);
+    return status > 0 ? fail_for_status(commands, command, status) : status;
+}
+
 static int run_command(void *context, bool is_after, psc_comparison *comparison)
 {
     const struct commands *commands = context;
     const char *command = comparison->labels[is_after];
     struct psc_child child;
     psc_counter *counter = NULL;
-    int error = psc_child_fork(&child, command, commands->environment.items, commands->error_path);
-    if (error)
+    int error = comparison->options.prepare ? run_preparation(commands, comparison->options.prepare) : 0;
+    if (error || (error = psc_child_fork(&child, command, commands->environment.items, commands->error_path)))
         return error;
     if (*commands->events)
         error = start_counter(commands, &child, commands->catalog, &counter);

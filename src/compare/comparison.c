@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "base/options.h"
+#include "base/value.h"
 
 #include <math.h>
 #include <string.h>
@@ -44,11 +45,12 @@ const char *psc_comparison_format(psc_comparison *comparison, const char *format
     return psc_strset_intern(&comparison->strings, text);
 }
 
-static bool is_listed(const char *list, const char *name)
+/* A name may have commas of its own. */
+bool psc_is_listed(const char *list, const char *name)
 {
-    for (const char *end; list && *list; list = end + (*end == ',')) {
-        end = strchrnul(list, ',');
-        if (strlen(name) == (size_t)(end - list) && strncmp(list, name, strlen(name)) == 0)
+    const size_t length = strlen(name);
+    for (const char *at = list; at && length && (at = strstr(at, name)); at++) {
+        if ((at == list || at[-1] == ',') && (at[length] == ',' || at[length] == '\0'))
             return true;
     }
     return false;
@@ -64,7 +66,7 @@ static bool is_higher_better(const psc_comparison *comparison, const char *name)
         if (length >= ending && strcasecmp(name + length - ending, words[i]) == 0)
             return true;
     }
-    return strcasecmp(name, "ipc") == 0 || is_listed(comparison->options.higher_is_better, name);
+    return strcasecmp(name, "ipc") == 0 || psc_is_listed(comparison->options.higher_is_better, name);
 }
 
 static struct psc_row *find_or_add_row(psc_comparison *comparison, const char *name)
@@ -90,10 +92,11 @@ struct psc_row *psc_comparison_note(psc_comparison *comparison, const char *name
     row->change.unit = side->unit = psc_strset_intern(&comparison->strings, value->unit ? value->unit : "");
     row->change.higher_is_better =
         value->kind == PSC_KIND_METRIC && is_higher_better(comparison, value->name);
-    row->change.higher_is_better |= is_listed(comparison->options.higher_is_better, value->name);
+    row->change.higher_is_better |= psc_is_listed(comparison->options.higher_is_better, value->name);
     side->user_only |= value->user_only;
     side->this_thread_only |= value->this_thread_only;
-    if (isfinite(value->value))
+    side->source = value->source;
+    if (psc_value_is_known(value) && isfinite(value->value))
         return side->unit ? row : NULL;
     side->why_unknown =
         psc_strset_intern(&comparison->strings,
@@ -113,7 +116,7 @@ int psc_comparison_add_as(psc_comparison *comparison, const char *name, const ps
         if (psc_array_push(&side->runs, NAN) < 0)
             return -ENOMEM;
     }
-    side->runs.items[comparison->run] = value->value;
+    side->runs.items[comparison->run] = psc_value_is_known(value) ? value->value : NAN;
     return 0;
 }
 

@@ -18,12 +18,14 @@ struct psc_measured {
     const char *unit;       /* NULL until the side has the row */
     const char *why_unknown;
     bool user_only, this_thread_only;
+    uint8_t source; /* a psc_value_source */
 };
 
 struct psc_row {
     psc_change change;
     struct psc_measured sides[PSC_SIDES];
-    double run_noise; /* for totals, and else 0 */
+    bool has_totals;
+    double drift; /* of two files: the relative standard deviation between them that neither can show */
 };
 
 struct psc_comparison {
@@ -33,8 +35,10 @@ struct psc_comparison {
     struct psc_strset strings;
     struct warnings warnings;
     const char *labels[PSC_SIDES];
-    const char *method;    /* a sentence for the reader */
-    const char *more_data; /* what to do about a row that is unsure */
+    const char *method;           /* a sentence for the reader */
+    const char *more_data;        /* what to do about a row that is unsure */
+    const char *flaws[PSC_SIDES]; /* why nothing of that side can be compared, or NULL */
+    double seconds;               /* that the runs took */
     struct psc_compared_tree calls;
 
     /* Of the run that is being added. */
@@ -48,6 +52,9 @@ psc_comparison *psc_comparison_new(const char *before, const char *after, const 
 /* Frees it and gives NULL after a failure. */
 psc_comparison *psc_comparison_or_null(psc_comparison *comparison, int error);
 
+/* Whether `name` is an item of a list with commas, which may be NULL. */
+bool psc_is_listed(const char *list, const char *name);
+
 /* The row `name`, on whose current side the standing of `value` is noted. NULL without memory. */
 struct psc_row *psc_comparison_note(psc_comparison *comparison, const char *name, const psc_value *value);
 
@@ -59,6 +66,10 @@ int psc_comparison_check_machines(psc_comparison *comparison, const char *before
 
 /* Gives every row its estimate and verdict. They share `alpha`. */
 int psc_comparison_judge(psc_comparison *comparison, double alpha);
+
+/* The last judgement. It also warns of the rows that could not be compared, or that leave the gate in doubt.
+ */
+int psc_comparison_conclude(psc_comparison *comparison, double alpha);
 
 /* Whether more runs would change nothing that the caller asked about. */
 bool psc_comparison_is_settled(const psc_comparison *comparison);

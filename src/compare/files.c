@@ -62,17 +62,18 @@ static int add_report(psc_comparison *comparison, struct input *input)
 static int compare_json(psc_comparison *comparison, struct input *inputs)
 {
     const bool has_regions = inputs->kind == REGIONS;
-    comparison->method = has_regions
-                             ? "one run each, taking runs to differ by 7% in time and 1% in exact counts"
-                             : "the runs that each file holds";
+    comparison->method =
+        has_regions ? "one run each, taking runs to differ by 7% in time and 1% in exact counts"
+                    : "the runs in each file, taking the machine to drift by 2% or more between them";
     comparison->more_data = has_regions
-                                ? "one run each cannot settle it; compare the two commands instead"
+                                ? "more calls, or longer ones, may settle it; or compare the two commands"
                                 : "more runs may settle it: use `stat -r 20`, or compare the two commands";
+    json_t *const files[PSC_SIDES] = {inputs[PSC_BEFORE].json, inputs[PSC_AFTER].json};
     int error = 0;
     for (comparison->side = PSC_BEFORE; !error && comparison->side < PSC_SIDES; comparison->side++) {
         struct input *input = &inputs[comparison->side];
         error = has_regions ? add_report(comparison, input)
-                            : psc_compare_add_stat(comparison, input->json, &input->machine);
+                            : psc_compare_add_stat(comparison, files, &input->machine);
     }
     return error ? error
                  : psc_comparison_check_machines(comparison, inputs[PSC_BEFORE].machine,
@@ -88,6 +89,26 @@ static bool has_common_row(const psc_comparison *comparison)
     return false;
 }
 
+/* A misspelled name must not leave a gate open. A row is named by its value, or by "region: value". */
+static int check_chosen_names(psc_comparison *comparison)
+{
+    const char *list = comparison->options.events;
+    for (const char *at = list, *end; at && *at; at = end + (*end == ',')) {
+        end = strchrnul(at, ',');
+        const char *name = psc_comparison_format(comparison, "%.*s", (int)(end - at), at);
+        if (!name)
+            return -ENOMEM;
+        bool is_found = false;
+        PSC_EACH (row, &comparison->rows) {
+            const char *last_space = strrchr(row->change.name, ' ');
+            is_found |= psc_is_listed(last_space ? last_space + 1 : row->change.name, name);
+        }
+        if (!is_found)
+            return psc_fail(ENOENT, "cannot compare '%s': neither file has a count of it", name);
+    }
+    return 0;
+}
+
 static int compare_inputs(psc_comparison *comparison, struct input *inputs)
 {
     const char *before = comparison->labels[PSC_BEFORE], *after = comparison->labels[PSC_AFTER];
@@ -101,10 +122,12 @@ static int compare_inputs(psc_comparison *comparison, struct input *inputs)
         return psc_fail(EINVAL, "cannot filter '%s': it is %s, and has no samples", before,
                         kind_names[inputs->kind]);
     error = inputs->kind == RECORDING ? psc_compare_recordings(comparison) : compare_json(comparison, inputs);
+    if (!error && inputs->kind != RECORDING)
+        error = check_chosen_names(comparison);
     if (!error && !has_common_row(comparison))
         return psc_fail(ENODATA, "cannot compare '%s' with '%s': they measured nothing in common", before,
                         after);
-    return error ? error : psc_comparison_judge(comparison, PSC_COMPARE_ALPHA);
+    return error ? error : psc_comparison_conclude(comparison, PSC_COMPARE_ALPHA);
 }
 
 psc_comparison *psc_compare_files(const char *before, const char *after, const psc_compare_options *options)
@@ -115,9 +138,10 @@ psc_comparison *psc_compare_files(const char *before, const char *after, const p
         return NULL;
     struct input inputs[PSC_SIDES] = {0};
     const psc_compare_options *given = &comparison->options;
-    const int error = given->events || given->time_limit > 0 || given->max_pairs
-                          ? psc_fail(EINVAL, "events and limits are for commands; files hold what they hold")
-                          : compare_inputs(comparison, inputs);
+    const int error =
+        given->prepare || given->time_limit > 0 || given->max_pairs
+            ? psc_fail(EINVAL, "cannot compare files with `prepare` or a limit, which are for commands")
+            : compare_inputs(comparison, inputs);
     json_decref(inputs[PSC_BEFORE].json);
     json_decref(inputs[PSC_AFTER].json);
     return psc_comparison_or_null(comparison, error);

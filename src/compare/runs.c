@@ -26,41 +26,79 @@ struct experiment {
     uint64_t start;
 };
 
+static bool is_stopped(const psc_comparison *comparison)
+{
+    return comparison->options.stop && *comparison->options.stop;
+}
+
 static int run_pair(struct experiment *experiment)
 {
     psc_comparison *comparison = experiment->comparison;
     const bool after_goes_first = erand48(experiment->random) < 0.5;
     int error = 0;
-    for (int turn = 0; !error && turn < PSC_SIDES; turn++) {
+    for (int turn = 0; !error && !is_stopped(comparison) && turn < PSC_SIDES; turn++) {
         comparison->side = after_goes_first == (turn == 0) ? PSC_AFTER : PSC_BEFORE;
         comparison->is_running = true;
         error = experiment->run(experiment->context, comparison->side == PSC_AFTER, comparison);
         comparison->is_running = false;
     }
-    return error;
+    comparison->seconds = 1e-9 * (double)(psc_now(CLOCK_MONOTONIC) - experiment->start);
+    return is_stopped(comparison) ? 0 : error; /* the signal that stopped us may have ended the run */
+}
+
+static size_t max_pairs(const psc_compare_options *options)
+{
+    return options->max_pairs ? options->max_pairs : DEFAULT_MAX_PAIRS;
 }
 
 static bool has_room_for_a_pair(const struct experiment *experiment, size_t pairs)
 {
     const psc_compare_options *options = &experiment->comparison->options;
     const double limit = options->time_limit > 0 ? options->time_limit : DEFAULT_SECONDS;
-    const double elapsed = 1e-9 * (double)(psc_now(CLOCK_MONOTONIC) - experiment->start);
+    const double elapsed = experiment->comparison->seconds;
     if (options->progress && pairs)
         options->progress(options->progress_context, (uint64_t)(1e3 * (elapsed < limit ? elapsed : limit)),
                           (uint64_t)(1e3 * limit) + 1);
-    if (pairs >= (options->max_pairs ? options->max_pairs : DEFAULT_MAX_PAIRS))
+    if (pairs >= max_pairs(options))
         return false;
     const double slow_pair = 2 * elapsed / (double)(pairs + 1);
     return pairs < (options->time_limit > 0 ? 1 : DEFAULT_MIN_PAIRS) || elapsed + slow_pair < limit;
 }
 
-static int describe(psc_comparison *comparison, size_t pairs, const char *ending)
+/* After the first pair, so that nobody waits for nothing. */
+static int check_something_is_known(const psc_comparison *comparison)
 {
-    if (comparison->rows.count == 0)
-        return psc_fail(ENODATA, "cannot compare: the runs measured nothing");
+    const char *name = NULL, *cause = NULL;
+    PSC_EACH (row, &comparison->rows) {
+        for (const struct psc_measured *side = row->sides; side < row->sides + PSC_SIDES; side++) {
+            if (side->unit && !side->why_unknown)
+                return 0;
+            if (side->unit && !name) {
+                name = row->change.name;
+                cause = side->why_unknown;
+            }
+        }
+    }
+    return name ? psc_fail(ENODATA, "cannot compare %s: %s", name, cause)
+                : psc_fail(ENODATA, "cannot compare: the runs measured nothing");
+}
+
+/* Of a pair that was cut short, nothing counts. */
+static int finish(psc_comparison *comparison, size_t pairs, const char *ending, double alpha)
+{
+    if (pairs == 0)
+        return psc_fail(EINTR, "cannot compare: interrupted before the first pair of runs had ended");
+    PSC_EACH (row, &comparison->rows) {
+        for (struct psc_measured *side = row->sides; side < row->sides + PSC_SIDES; side++) {
+            side->runs.count = side->runs.count < pairs ? side->runs.count : pairs;
+            side->unit = side->runs.count ? side->unit : NULL;
+        }
+    }
+    if (pairs == max_pairs(&comparison->options))
+        comparison->more_data = "raise the limit on pairs";
     comparison->method = psc_comparison_format(comparison, "%zu pair%s of runs in random order, until %s",
                                                pairs, pairs == 1 ? "" : "s", ending);
-    return comparison->method ? 0 : -ENOMEM;
+    return comparison->method ? psc_comparison_conclude(comparison, alpha) : -ENOMEM;
 }
 
 int psc_comparison_run(psc_comparison *comparison, psc_run_fn *run, void *context, uint64_t seed)
@@ -78,18 +116,21 @@ int psc_comparison_run(psc_comparison *comparison, psc_run_fn *run, void *contex
 
     size_t pairs = 0, looks = 0;
     while (!error && has_room_for_a_pair(&experiment, pairs)) {
-        comparison->run = pairs++;
-        error = run_pair(&experiment);
-        if (error || looks == EARLY_LOOKS || pairs != (size_t)FIRST_LOOK << looks)
+        comparison->run = pairs;
+        if ((error = run_pair(&experiment)) || is_stopped(comparison))
+            break;
+        if (++pairs == 1)
+            error = check_something_is_known(comparison);
+        if (looks == EARLY_LOOKS || pairs != (size_t)FIRST_LOOK << looks)
             continue;
         looks++;
         error = psc_comparison_judge(comparison, early_alpha);
         if (!error && psc_comparison_is_settled(comparison))
-            return describe(comparison, pairs, "every row was clear");
+            return finish(comparison, pairs, "every row was clear", early_alpha);
     }
-    if (!error)
-        error = psc_comparison_judge(comparison, PSC_COMPARE_ALPHA - (double)looks * early_alpha);
-    return error ? error : describe(comparison, pairs, "the limit");
+    return error ? error
+                 : finish(comparison, pairs, is_stopped(comparison) ? "interrupted" : "the limit",
+                          PSC_COMPARE_ALPHA - (double)looks * early_alpha);
 }
 
 uint64_t psc_random_seed(void)

@@ -15,6 +15,7 @@ enum { MIN_RUNS = 3 };
 
 struct shift {
     double middle, low, high;
+    bool is_of_means;
 };
 
 static int compare_doubles(const void *first, const void *second)
@@ -78,7 +79,7 @@ static struct shift shift_by_ranks(const struct sums *sums, size_t count, size_t
 {
     return (struct shift){(sum_at_rank(sums, (count + 1) / 2) + sum_at_rank(sums, count / 2 + 1)) / 2,
                           bound ? sum_at_rank(sums, bound) : NAN,
-                          bound ? sum_at_rank(sums, count + 1 - bound) : NAN};
+                          bound ? sum_at_rank(sums, count + 1 - bound) : NAN, false};
 }
 
 static double mean_of(struct psc_runs runs)
@@ -101,7 +102,7 @@ static double variance_of_mean(struct psc_runs runs)
 static struct shift shift_by_means(double mean, double variance, size_t count, double alpha)
 {
     const double reach = psc_student_quantile(alpha, count - 1) * sqrt(variance);
-    return (struct shift){mean, mean - reach, mean + reach};
+    return (struct shift){mean, mean - reach, mean + reach, true};
 }
 
 static struct shift paired_shift(double *before, double *after, size_t count, double alpha)
@@ -129,15 +130,6 @@ static struct shift unpaired_shift(double *before, size_t before_count, double *
                           variance_of_mean(sums.x) + variance_of_mean(sums.y), fewer, alpha);
 }
 
-static bool is_positive(struct psc_runs runs)
-{
-    for (size_t i = 0; i < runs.count; i++) {
-        if (runs.values[i] <= 0)
-            return false;
-    }
-    return true;
-}
-
 static double *transform(double *to, struct psc_runs runs, bool takes_logarithms)
 {
     for (size_t i = 0; i < runs.count; i++)
@@ -145,45 +137,96 @@ static double *transform(double *to, struct psc_runs runs, bool takes_logarithms
     return to;
 }
 
+/* With the deviation of normal noise that has the same quartiles, which outliers do not move. */
+static double spread_of(struct psc_runs sorted_runs)
+{
+    const size_t quarter = (sorted_runs.count + 1) / 4;
+    return (sorted_runs.values[sorted_runs.count - 1 - quarter] - sorted_runs.values[quarter]) / 1.349;
+}
+
 static double as_fraction(double shift, double before, bool is_logarithm)
 {
     return is_logarithm ? expm1(shift) : shift == 0 ? 0 : shift / fabs(before);
 }
 
+/* Both sides on the scale on which they are compared, in memory that the tests may reorder. */
+struct scaled {
+    double *before, *after;
+    bool is_logarithm, has_negatives;
+    double median, mean;    /* of before, as they were measured */
+    double least, greatest; /* of after, likewise */
+    double after_median;
+};
+
 /* A machine that slows down multiplies a time, so ratios are compared wherever there is no zero. */
-static int estimate_change(struct psc_runs before, struct psc_runs after, bool is_paired, double alpha,
-                           struct psc_estimate *estimate)
+static int scale_runs(struct scaled *scaled, struct psc_runs before, struct psc_runs after)
 {
     double *scratch = psc_calloc(before.count + after.count, sizeof *scratch);
     if (!scratch)
         return -ENOMEM;
-    const double start = median(before, scratch), end = median(after, scratch);
-    const bool is_logarithm = is_positive(before) && is_positive(after);
-    double *x = transform(scratch, before, is_logarithm);
-    double *y = transform(scratch + before.count, after, is_logarithm);
-    const struct shift shift = is_paired ? paired_shift(x, y, before.count, alpha)
-                                         : unpaired_shift(x, before.count, y, after.count, alpha);
-    free(scratch);
-
-    const double moved = is_logarithm ? start * exp(shift.middle) : start + shift.middle;
-    *estimate = (struct psc_estimate){.before = start,
-                                      .after = fabs(moved - end) <= 1e-9 * fabs(end) ? end : moved,
-                                      .change = as_fraction(shift.middle, start, is_logarithm),
-                                      .low = as_fraction(shift.low, start, is_logarithm),
-                                      .high = as_fraction(shift.high, start, is_logarithm)};
+    scaled->median = median(before, scratch);
+    const double least_before = scratch[0];
+    scaled->after_median = median(after, scratch);
+    scaled->least = scratch[0];
+    scaled->greatest = scratch[after.count - 1];
+    scaled->is_logarithm = least_before > 0 && scaled->least > 0;
+    scaled->has_negatives = least_before < 0 || scaled->least < 0;
+    scaled->before = transform(scratch, before, scaled->is_logarithm);
+    scaled->after = transform(scratch + before.count, after, scaled->is_logarithm);
+    const double mean = mean_of((struct psc_runs){scaled->before, before.count});
+    scaled->mean = scaled->is_logarithm ? exp(mean) : mean;
     return 0;
+}
+
+static struct psc_estimate estimate_of(const struct scaled *scaled, struct shift shift)
+{
+    const bool is_logarithm = scaled->is_logarithm;
+    const double start = shift.is_of_means ? scaled->mean : scaled->median;
+    const double moved = is_logarithm ? start * exp(shift.middle) : start + shift.middle;
+    const bool is_median = fabs(moved - scaled->after_median) <= 1e-9 * fabs(moved); /* but for rounding */
+    struct psc_estimate estimate = {
+        .before = fabs(start - scaled->median) <= 1e-9 * fabs(start) ? scaled->median : start,
+        .after = is_median ? scaled->after_median : fmin(fmax(moved, scaled->least), scaled->greatest),
+        .change = as_fraction(shift.middle, start, is_logarithm),
+        .low = as_fraction(shift.low, start, is_logarithm),
+        .high = as_fraction(shift.high, start, is_logarithm)};
+    double *const fractions[] = {&estimate.change, &estimate.low, &estimate.high};
+    for (size_t i = 0; !scaled->has_negatives && i < PSC_COUNT_OF(fractions); i++) {
+        if (*fractions[i] < -1) /* a count cannot lose more than all */
+            *fractions[i] = -1;
+    }
+    return estimate;
 }
 
 int psc_estimate_pairs(struct psc_runs before, struct psc_runs after, double alpha,
                        struct psc_estimate *estimate)
 {
-    return estimate_change(before, after, true, alpha, estimate);
+    struct scaled scaled;
+    if (scale_runs(&scaled, before, after) < 0)
+        return -ENOMEM;
+    *estimate = estimate_of(&scaled, paired_shift(scaled.before, scaled.after, before.count, alpha));
+    free(scaled.before);
+    return 0;
 }
 
-int psc_estimate_runs(struct psc_runs before, struct psc_runs after, double alpha,
+int psc_estimate_runs(struct psc_runs before, struct psc_runs after, double drift, double alpha,
                       struct psc_estimate *estimate)
 {
-    return estimate_change(before, after, false, alpha, estimate);
+    struct scaled scaled;
+    if (scale_runs(&scaled, before, after) < 0)
+        return -ENOMEM;
+    struct shift shift = unpaired_shift(scaled.before, before.count, scaled.after, after.count, alpha);
+    const double spread = fmax(spread_of((struct psc_runs){scaled.before, before.count}),
+                               spread_of((struct psc_runs){scaled.after, after.count}));
+    const double size = scaled.is_logarithm ? 1 : fabs(scaled.mean);
+    const double reach =
+        drift > 0 ? psc_normal_quantile(alpha) * M_SQRT2 * fmax(drift * size, spread / 2) : 0;
+    shift.low = shift.middle - hypot(shift.middle - shift.low, reach);
+    shift.high = shift.middle + hypot(shift.high - shift.middle, reach);
+    *estimate = estimate_of(&scaled, shift);
+    estimate->least_reach = as_fraction(reach, size, scaled.is_logarithm);
+    free(scaled.before);
+    return 0;
 }
 
 /* Half a step more keeps the logarithm of an empty total finite (Haldane's correction). */
@@ -197,16 +240,19 @@ static double variance_of_logarithm(struct psc_total total)
     return (total.variance + total.step * total.step / 2) / (padded(total) * padded(total));
 }
 
-struct psc_estimate psc_estimate_totals(struct psc_total before, struct psc_total after, double run_noise,
+struct psc_estimate psc_estimate_totals(struct psc_total before, struct psc_total after, double drift,
                                         double alpha)
 {
     const double change = as_fraction(after.sum - before.sum, before.sum, false);
     const double middle = log(padded(after) / padded(before));
-    const double reach =
-        psc_normal_quantile(alpha) *
-        sqrt(variance_of_logarithm(before) + variance_of_logarithm(after) + 2 * run_noise * run_noise);
-    struct psc_estimate estimate = {before.sum, after.sum, change, expm1(middle - reach),
-                                    expm1(middle + reach)};
+    const double reach = psc_normal_quantile(alpha) * sqrt(variance_of_logarithm(before) +
+                                                           variance_of_logarithm(after) + 2 * drift * drift);
+    struct psc_estimate estimate = {before.sum,
+                                    after.sum,
+                                    change,
+                                    expm1(middle - reach),
+                                    expm1(middle + reach),
+                                    expm1(psc_normal_quantile(alpha) * M_SQRT2 * drift)};
     if (isfinite(reach) && isfinite(middle)) {
         estimate.low = fmin(estimate.low, change);
         estimate.high = fmax(estimate.high, change);

@@ -24,7 +24,7 @@ static double margin_of(const psc_compare_options *options)
 
 static double last_known(const struct psc_row *row, const struct psc_measured *side)
 {
-    double value = row->run_noise > 0 && side->unit && !side->why_unknown ? side->total.sum : NAN;
+    double value = row->has_totals && side->unit && !side->why_unknown ? side->total.sum : NAN;
     PSC_EACH (run, &side->runs)
         value = isfinite(*run) ? *run : value;
     return value;
@@ -35,6 +35,9 @@ static const char *obstacle(psc_comparison *comparison, const struct psc_row *ro
 {
     const struct psc_measured *before = &row->sides[PSC_BEFORE], *after = &row->sides[PSC_AFTER];
     for (size_t side = 0; side < PSC_SIDES; side++) {
+        if (comparison->flaws[side])
+            return psc_comparison_format(comparison, "not comparable: %s %s", side_names[side],
+                                         comparison->flaws[side]);
         if (!row->sides[side].unit)
             return psc_comparison_format(comparison, "only %s has it", side_names[1 - side]);
         if (isnan(last_known(row, &row->sides[side])))
@@ -77,8 +80,9 @@ static int estimate_from_runs(const psc_comparison *comparison, const struct psc
     }
     int error = 0;
     if (runs[PSC_BEFORE].count && runs[PSC_AFTER].count)
-        error = (comparison->is_paired ? psc_estimate_pairs : psc_estimate_runs)(
-            runs[PSC_BEFORE], runs[PSC_AFTER], alpha, estimate);
+        error = comparison->is_paired
+                    ? psc_estimate_pairs(runs[PSC_BEFORE], runs[PSC_AFTER], alpha, estimate)
+                    : psc_estimate_runs(runs[PSC_BEFORE], runs[PSC_AFTER], row->drift, alpha, estimate);
     free(values);
     return error;
 }
@@ -103,31 +107,38 @@ static psc_change_verdict verdict_of(const psc_change *change, double margin)
                                    : PSC_CHANGE_UNSURE;
 }
 
-/* An interval narrows with the square root of the number of runs. */
-static const char *what_would_settle(psc_comparison *comparison, const struct psc_row *row)
+/* Up to 2, 5, 10, 20, 50 and so on, so that rows share their notes. */
+static double round_up(double factor)
 {
-    const psc_change *change = &row->change;
-    const double reach = (change->high - change->low) / 2;
+    const double decade = pow(10, floor(log10(fmax(factor, 2))));
+    return decade * (factor <= 2 * decade ? 2 : factor <= 5 * decade ? 5 : 10);
+}
+
+/* An interval narrows with the square root of the number of runs. */
+static const char *what_would_settle(psc_comparison *comparison, const struct psc_estimate *estimate)
+{
+    const double reach = (estimate->high - estimate->low) / 2;
+    const double size = fabs(log1p(estimate->change));
+    if (!isnan(reach) && size < log1p(estimate->least_reach))
+        return "two files cannot show so small a change; compare the two commands with --run";
     if (!comparison->is_paired || !isfinite(reach))
         return comparison->more_data;
-    const double factor = ceil(pow(reach / fmax(fabs(change->change), 0.01), 2));
-    return psc_comparison_format(comparison, "about %.0f times as many runs may settle it; %s",
-                                 fmax(factor, 2), comparison->more_data);
+    const double factor = round_up(pow(reach / fmax(fabs(estimate->change), 0.01), 2));
+    return psc_comparison_format(comparison, "about %.0f times as many runs, or %.0f s, may settle it; %s",
+                                 factor, ceil(factor * comparison->seconds), comparison->more_data);
 }
 
 static int judge_row(psc_comparison *comparison, struct psc_row *row, double alpha)
 {
     psc_change *change = &row->change;
-    struct psc_estimate estimate = {last_known(row, &row->sides[PSC_BEFORE]),
-                                    last_known(row, &row->sides[PSC_AFTER]), NAN, NAN, NAN};
+    struct psc_estimate estimate = {
+        last_known(row, &row->sides[PSC_BEFORE]), last_known(row, &row->sides[PSC_AFTER]), NAN, NAN, NAN, 0};
     const char *note = obstacle(comparison, row);
     if (!note)
         return -ENOMEM;
-    if (*note && psc_warn(&comparison->warnings, "some rows could not be compared; their notes say why") < 0)
-        return -ENOMEM;
-    if (!*note && row->run_noise > 0)
-        estimate = psc_estimate_totals(row->sides[PSC_BEFORE].total, row->sides[PSC_AFTER].total,
-                                       row->run_noise, alpha);
+    if (!*note && row->has_totals)
+        estimate =
+            psc_estimate_totals(row->sides[PSC_BEFORE].total, row->sides[PSC_AFTER].total, row->drift, alpha);
     else if (!*note && estimate_from_runs(comparison, row, alpha, &estimate) < 0)
         return -ENOMEM;
 
@@ -138,18 +149,67 @@ static int judge_row(psc_comparison *comparison, struct psc_row *row, double alp
     change->high = estimate.high;
     change->verdict = verdict_of(change, margin_of(&comparison->options));
     change->fails = comparison->options.has_gate && least_harm(change) > comparison->options.fail_above;
-    change->note = *note || change->verdict != PSC_CHANGE_UNSURE ? note : what_would_settle(comparison, row);
+    change->note =
+        *note || change->verdict != PSC_CHANGE_UNSURE ? note : what_would_settle(comparison, &estimate);
     return change->note ? 0 : -ENOMEM;
 }
 
+/* Bonferroni's correction. A row that cannot be compared cannot raise a false alarm, and gets no share. */
 int psc_comparison_judge(psc_comparison *comparison, double alpha)
 {
+    size_t tests = 0;
     PSC_EACH (row, &comparison->rows) {
-        const int error = judge_row(comparison, row, alpha / (double)comparison->rows.count); /* Bonferroni */
+        const char *note = obstacle(comparison, row);
+        if (!note)
+            return -ENOMEM;
+        tests += !*note;
+    }
+    PSC_EACH (row, &comparison->rows) {
+        const int error = judge_row(comparison, row, tests ? alpha / (double)tests : alpha);
         if (error)
             return error;
     }
     return 0;
+}
+
+static int warn_of_row(psc_comparison *comparison, const struct psc_row *row)
+{
+    const struct psc_measured *before = &row->sides[PSC_BEFORE], *after = &row->sides[PSC_AFTER];
+    if (isnan(row->change.change))
+        return psc_warn(&comparison->warnings, "some rows could not be compared; their notes say why");
+    if (before->source == after->source)
+        return 0;
+    return psc_warn(&comparison->warnings,
+                    "%s was counted in another way, since perf_event_open was restricted there, and that may "
+                    "be all that changed",
+                    side_names[after->source != PSC_FROM_DEFAULT]);
+}
+
+static int warn_of_gate(psc_comparison *comparison)
+{
+    const psc_change *first = NULL;
+    size_t count = 0;
+    PSC_EACH (row, &comparison->rows) {
+        if (row->change.fails)
+            return 0;
+        if (!isnan(row->change.change) && !(most_harm(&row->change) <= comparison->options.fail_above) &&
+            !count++)
+            first = &row->change;
+    }
+    if (!first)
+        return 0;
+    return psc_warn(&comparison->warnings, "nothing is surely worse by more than %g%%, but %.300s%s may be",
+                    100 * comparison->options.fail_above, first->name, count > 1 ? " and others" : "");
+}
+
+int psc_comparison_conclude(psc_comparison *comparison, double alpha)
+{
+    int error = psc_comparison_judge(comparison, alpha);
+    PSC_EACH (row, &comparison->rows) {
+        if (!error)
+            error = warn_of_row(comparison, row);
+    }
+    return error || !comparison->options.has_gate ? error : warn_of_gate(comparison);
 }
 
 static bool is_settled(const psc_change *change, const psc_compare_options *options)

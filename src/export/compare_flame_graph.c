@@ -65,7 +65,9 @@ int psc_write_differential_flame_graph(const psc_comparison *comparison, struct 
     psc_text_string(text, "</text>\n");
     psc_flame_begin_caption(text, PSC_FLAME_TITLE);
     psc_text_string(text, "red grew, blue shrank, grey is within the noise of sampling; "
-                          "the width is before and after together</text>\n");
+                          "the width is before and after together");
+    psc_text_string(text,
+                    tree->lacks_callers ? "; many stacks lack their outer callers</text>\n" : "</text>\n");
     for (size_t i = 0; i < tree->calls.count; i++) {
         const struct psc_compared_call *call = &tree->calls.items[i];
         if (call->depth) {

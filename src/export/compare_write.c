@@ -58,7 +58,7 @@ static int format_row(struct cells *cells, const psc_change *row, struct psc_str
     char low[CELL_SIZE / 3] = "", high[CELL_SIZE / 3] = "";
     format_fraction(low, sizeof low, row->low);
     format_fraction(high, sizeof high, row->high);
-    if (isfinite(row->low))
+    if (isfinite(row->low) && !isinf(row->change)) /* no percentage of 0 means anything */
         psc_snprintf(cells->text[INTERVAL], CELL_SIZE, isfinite(row->high) ? "%s to %s" : "%s or more", low,
                      high);
 

@@ -198,6 +198,7 @@ static void put_caveats(struct psc_json *json, const psc_result *result)
         psc_json_begin_object(json, value->name, PSC_JSON_INLINE);
         psc_json_put_standing(json, value);
         if (!isnan(value->spread)) {
+            psc_json_put_string(json, "unit", value->unit);
             psc_json_put_number(json, "spread", value->spread);
             put_runs(json, result, (size_t)(value - result->values));
         }

@@ -3,6 +3,7 @@
 
 #include "compare/quantiles.h"
 #include "compare/runs.h"
+#include "compare/sources.h"
 
 #include <math.h>
 
@@ -137,8 +138,8 @@ static int count_unpaired_misses(enum noise noise, size_t count)
             after[i] = draw(&world, true);
         }
         struct psc_estimate estimate;
-        assert_ok(psc_estimate_runs((struct psc_runs){before, count}, (struct psc_runs){after, count}, 0.05,
-                                    &estimate));
+        assert_ok(psc_estimate_runs((struct psc_runs){before, count}, (struct psc_runs){after, count}, 0,
+                                    0.05, &estimate));
         misses += !(estimate.low <= 0.2 && 0.2 <= estimate.high);
     }
     return misses;
@@ -151,6 +152,27 @@ TEST(intervals_of_runs_that_are_not_paired_cover_the_truth)
         misses += count_unpaired_misses(NORMAL, count) + count_unpaired_misses(SKEWED, count) +
                   count_unpaired_misses(OUTLIERS, count);
     assert_in_range(misses, 1, 4 * 3 * TRIALS * 5 / 100);
+}
+
+/* Each file was made at a speed of the machine of its own, which none of its runs shows. */
+TEST(files_of_a_machine_that_drifts_raise_few_false_alarms)
+{
+    enum { RUNS = 20 };
+    struct world world = {NORMAL, 1, 1, 0, {6, 7, 8}};
+    int alarms = 0;
+    for (int trial = 0; trial < 5 * TRIALS; trial++) {
+        double runs[2][RUNS];
+        for (size_t side = 0; side < 2; side++) {
+            const double speed = 1 + 0.015 * gaussian(&world);
+            for (size_t i = 0; i < RUNS; i++)
+                runs[side][i] = speed * draw(&world, false);
+        }
+        struct psc_estimate estimate;
+        assert_ok(psc_estimate_runs((struct psc_runs){runs[0], RUNS}, (struct psc_runs){runs[1], RUNS},
+                                    PSC_SERIES_DRIFT, 0.05, &estimate));
+        alarms += estimate.low > 0 || estimate.high < 0;
+    }
+    assert_in_range(alarms, 1, 5 * TRIALS * 5 / 100);
 }
 
 static int run_exactly(void *context, bool is_after, psc_comparison *comparison)
@@ -200,6 +222,7 @@ int main(void)
         cmocka_unit_test(intervals_cover_the_truth_although_runs_stop_early),
         cmocka_unit_test(five_percent_is_found_in_every_kind_of_noise),
         cmocka_unit_test(intervals_of_runs_that_are_not_paired_cover_the_truth),
+        cmocka_unit_test(files_of_a_machine_that_drifts_raise_few_false_alarms),
         cmocka_unit_test(each_row_gets_its_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

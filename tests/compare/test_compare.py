@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import signal
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -54,9 +56,30 @@ def test_a_failed_run_ends_the_comparison(perfscope):
     assert "exit status 3" in done.stderr and "no 42" in done.stderr and not done.stdout
 
 
+def test_a_preparation_runs_before_every_run_and_is_not_measured(compare, workload, tmp_path):
+    rows = compare("--pre", f"{workload} 500; touch ready", "--run", "rm ready", "--run", "rm ready",
+                   "--max-pairs", 3, "-e", "page-faults")
+    assert list(rows) == ["page-faults"] and rows["page-faults"]["before"] < 500
+
+
+def test_an_interrupt_gives_the_pairs_that_were_complete(perfscope, tmp_path):
+    """The tenth run is the second of the fourth pair, after the two that warm up."""
+    command = "echo >>runs; test $(wc -l <runs) != 10 || kill -INT $PPID $$"
+    done = perfscope("compare", "--run", command, "--run", command, status=128 + signal.SIGINT, cwd=tmp_path,
+                     env={**os.environ, "TMPDIR": tmp_path},
+                     preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    assert "3 pairs of runs in random order, until interrupted" in done.stdout
+    assert os.listdir(tmp_path) == ["runs"]
+
+
+def test_commands_of_which_nothing_can_be_counted_are_refused(forbidden, build):
+    done = forbidden(build / "perfscope", "compare", "-e", "cycles", "--run", "true", "--run", "true", status=1)
+    assert "cannot compare cycles" in done.stderr
+
+
 def test_too_few_runs_are_unsure_and_say_what_to_do(compare):
     row = compare("--run", "true", "--run", "true", "--max-pairs", 2)["time"]
-    assert row["verdict"] == "unsure" and row["low"] is None and "time limit" in row["note"]
+    assert row["verdict"] == "unsure" and row["low"] is None and "limit on pairs" in row["note"]
 
 
 @pytest.mark.parametrize("form", [(), ("--details",)])
@@ -65,6 +88,44 @@ def test_stat_results_keep_their_runs(perfscope, compare, workload, tmp_path, fo
         perfscope("stat", "-r", 5, "-e", "page-faults", *form, "-o", tmp_path / f"{name}.json", workload, pages)
     row = compare("a.json", "b.json")["page-faults"]
     assert row["verdict"] == "worse" and row["after"] - row["before"] == pytest.approx(2000, rel=0.2)
+
+
+def test_runs_that_failed_are_not_compared_and_pass_no_gate(perfscope, compare, tmp_path):
+    for command in "true", "false":
+        perfscope("stat", "-r", 3, "-e", "task-clock", "-o", tmp_path / f"{command}.json", command, status=None)
+    row = compare("true.json", "false.json", "--fail-above", 5, status=1)["task-clock"]
+    assert row["verdict"] == "unsure" and "after has only runs that failed" in row["note"]
+    assert row["unit"] == "ns"
+
+
+def save_runs(path, **series):
+    caveats = {name: {"runs": runs} for name, runs in series.items() if runs}
+    path.write_text(json.dumps({**{name: runs and runs[0] for name, runs in series.items()}, "caveats": caveats}))
+
+
+def test_the_rows_of_files_can_be_chosen(perfscope, compare, tmp_path):
+    unchanged = {"faults": [7] * 5, "cycles": None}
+    save_runs(tmp_path / "a", seconds=[1] * 5, **unchanged, **{"cpus-utilized": [0.9] * 5})
+    save_runs(tmp_path / "b", seconds=[2] * 5, **unchanged, **{"cpus-utilized": [0.45] * 5})
+    assert list(compare("a", "b", "--fail-above", 5, status=3)) == ["seconds", "faults"]
+    assert list(compare("a", "b", "--fail-above", 5, "-e", "faults,cycles")) == ["faults", "cycles"]
+    assert "'secnds'" in perfscope("compare", "a", "b", "-e", "faults,secnds", status=1, cwd=tmp_path).stderr
+
+
+def test_files_allow_for_drift_in_times_alone(perfscope, compare, tmp_path):
+    save_runs(tmp_path / "a", seconds=[100] * 10, faults=[100] * 10)
+    save_runs(tmp_path / "b", seconds=[103] * 10, faults=[103] * 10)
+    rows = compare("a", "b")
+    assert rows["faults"]["verdict"] == "worse"
+    assert rows["seconds"]["verdict"] == "unsure" and "--run" in rows["seconds"]["note"]
+    assert "seconds may be" in perfscope("compare", "a", "b", "--fail-above", 5, cwd=tmp_path).stdout
+
+
+def test_a_count_loses_no_more_than_all(compare, tmp_path):
+    save_runs(tmp_path / "a", switches=[0, 0, 30])
+    save_runs(tmp_path / "b", switches=[0, 0, 0])
+    row = compare("a", "b")["switches"]
+    assert (row["before"], row["after"], row["change"], row["low"]) == (10, 0, -1, -1)
 
 
 def test_what_is_not_comparable_is_said(perfscope, compare, tmp_path):
@@ -88,6 +149,32 @@ def test_region_reports(run, compare, workload, tmp_path):
     row = compare("a.json", "b.json")["fill: page-faults"]
     assert row["verdict"] == "worse" and row["low"] < 0.5 < row["high"]
     assert compare("a.json", "c.json")["fill: page-faults"]["verdict"] in ("same", "unsure")
+
+
+def test_a_region_that_was_called_once_gets_a_verdict(run, compare, workload, tmp_path):
+    for name, pages in ("a", 2000), ("b", 3000):
+        run(workload, pages, env={**os.environ, "PERFSCOPE_OUTPUT": f"{name}.json"}, cwd=tmp_path)
+        report = tmp_path / f"{name}.json"
+        report.write_text(report.read_text().replace('"calls": 10', '"calls": 1'))
+    (row,) = compare("a.json", "b.json", "-e", "page-faults").values()
+    assert row["verdict"] == "worse" and row["low"] < 0.5 < row["high"]
+
+
+def test_a_side_without_names_or_without_its_end_makes_no_false_rows(perfscope, compare, workload, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        program = shutil.copy(workload, tmp_path / name / "program")
+        perfscope("record", "-N", "-e", "cpu-clock", "-o", f"{name}.data", program, 0, 0, cwd=tmp_path,
+                  env={**os.environ, "HOME": tmp_path})
+    os.remove(tmp_path / "a/program")
+    done = perfscope("compare", "a.data", "b.data", "--format=json", cwd=tmp_path,
+                     env={**os.environ, "HOME": tmp_path})
+    rows = {row["name"]: row for row in json.loads(done.stdout)["rows"]}
+    assert "steady" not in rows and rows["program"]["after"] > 0 and "as a whole" in done.stderr
+
+    whole = (tmp_path / "b.data").read_bytes()
+    (tmp_path / "cut.data").write_bytes(whole[:len(whole) // 2 + 1])
+    assert "after is cut" in compare("b.data", "cut.data")["[total]"]["note"]
 
 
 def test_recordings_by_function_and_as_a_flame_graph(perfscope, compare, workload, tmp_path):
