@@ -25,7 +25,7 @@ def record(perfscope, tmp_path_factory):
 
     def record_command(*command, stacks="fp", event="cpu-clock:u", period=250000):
         path = tmp_path_factory.mktemp("recording") / "perf.data"
-        perfscope("record", "-e", event, "-c", period, "--call-graph", stacks, "-o", path,
+        perfscope("record", "-N", "-e", event, "-c", period, "--call-graph", stacks, "-o", path,
                   "--", *command)
         return path
 
