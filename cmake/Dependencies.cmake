@@ -33,10 +33,6 @@ if(NOT PERFSCOPE_MINIMAL)
   perfscope_require(traceevent traceevent/event-parse.h libtraceevent-dev)
   if(PERFSCOPE_X86)
     perfscope_require(Zydis Zydis/Zydis.h libzydis-dev)
-    if(NOT EXISTS ${PERFSCOPE_Zydis_INCLUDE_DIR}/Zydis/Disassembler.h) # new in version 4
-      message(FATAL_ERROR "perfscope needs Zydis 4 (Debian 12, Ubuntu 24.04), and this one is older. "
-                          "With -DPERFSCOPE_MINIMAL=ON it needs only libpfm4.")
-    endif()
   else()
     perfscope_require(capstone capstone/capstone.h libcapstone-dev)
   endif()

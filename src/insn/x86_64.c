@@ -1,7 +1,7 @@
 /* x86-64, decoded by Zydis. */
 #include "insn/insn.h"
+#include "insn/zydis.h"
 
-#include <Zydis/Zydis.h>
 #include <elf.h>
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11 };
@@ -87,7 +87,7 @@ static unsigned access_flags(const struct lifter *lifter, const ZydisDecodedOper
 
 static void find_memory_operand(struct lifter *lifter)
 {
-    for (size_t i = 0; i < lifter->info.operand_count_visible && !lifter->memory; i++)
+    for (size_t i = 0; i < psc_zydis_visible_operands(&lifter->info) && !lifter->memory; i++)
         if (lifter->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
             lifter->memory = &lifter->operands[i];
     const ZydisDecodedOperand *memory = lifter->memory;
@@ -179,7 +179,7 @@ static const struct arithmetic {
 static uint8_t compute_arithmetic(struct lifter *lifter, const struct arithmetic *kind)
 {
     struct psc_decoded *out = lifter->out;
-    const size_t count = lifter->info.operand_count_visible;
+    const size_t count = psc_zydis_visible_operands(&lifter->info);
     const unsigned size = lifter->operands[0].size / 8U;
     if (count == 1 && kind->code == PSC_OP_MULTIPLY)
         return PSC_REG_NONE;
@@ -207,7 +207,7 @@ static uint8_t compute_conditional(struct lifter *lifter)
     const uint8_t condition = psc_emit_number(out, PSC_OP_CONDITION, PSC_REG_FLAGS, lifter->info.opcode % 16);
     if (out->insn.control == PSC_CONTROL_BRANCH)
         return psc_emit_number(out, PSC_OP_BRANCH, condition, 0);
-    if (lifter->info.operand_count_visible == 1)
+    if (psc_zydis_visible_operands(&lifter->info) == 1)
         return condition;
     const uint8_t a = read_operand(lifter, 1), b = read_operand(lifter, 0);
     return psc_emit(out, (struct psc_op){0, PSC_OP_SELECT, PSC_REG_NONE, a, b, condition, 8});
@@ -351,8 +351,7 @@ static void lift(struct lifter *lifter)
                 (&lifter->operands[i] != lifter->memory) == pass)
                 write_operand(lifter, i, i == 0 ? result : PSC_REG_NONE);
 
-    const ZydisAccessedFlags *flags = info->cpu_flags;
-    if (!lifter->has_set_flags && flags && (flags->modified | flags->set_0 | flags->set_1 | flags->undefined))
+    if (!lifter->has_set_flags && psc_zydis_writes_flags(info))
         psc_emit_forget(lifter->out, PSC_REG_FLAGS);
     if (info->meta.category == ZYDIS_CATEGORY_SYSCALL || info->meta.category == ZYDIS_CATEGORY_INTERRUPT)
         psc_emit_forget(lifter->out, RAX);
@@ -382,7 +381,7 @@ static enum psc_control control_of(const ZydisDecodedInstruction *info)
 static bool decode(void *decoder, const uint8_t *code, size_t size, struct psc_decoded *out)
 {
     struct lifter lifter = {.out = out};
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(decoder, code, size, &lifter.info, lifter.operands)))
+    if (!psc_zydis_decode(decoder, code, size, &lifter.info, lifter.operands))
         return false;
     out->insn.length = lifter.info.length;
     out->insn.control = (uint8_t)control_of(&lifter.info);
@@ -407,9 +406,8 @@ static uint32_t format(void *decoder, const uint8_t *code, size_t size, uint64_t
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     for (size_t i = 0; i < PSC_COUNT_OF(unpadded); i++)
         ZydisFormatterSetProperty(&formatter, unpadded[i], ZYDIS_PADDING_DISABLED);
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(decoder, code, size, &info, operands)) ||
-        ZYAN_FAILED(ZydisFormatterFormatInstruction(&formatter, &info, operands, info.operand_count_visible,
-                                                    text, room, address, NULL)))
+    if (!psc_zydis_decode(decoder, code, size, &info, operands) ||
+        !psc_zydis_format(&formatter, &info, operands, address, text, room))
         return 0;
     return info.length;
 }
@@ -418,7 +416,7 @@ static void *open_decoder(void)
 {
     ZydisDecoder *decoder = psc_calloc(1, sizeof *decoder);
     if (decoder)
-        ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+        ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, PSC_ZYDIS_WIDTH_64);
     return decoder;
 }
 
