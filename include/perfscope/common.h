@@ -12,6 +12,7 @@
 #define PERFSCOPE_COMMON_H
 
 #include <perfscope/for_each.h>
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>

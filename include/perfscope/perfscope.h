@@ -15,6 +15,7 @@
 #include <perfscope/config.h>
 #include <perfscope/counter.h>
 #include <perfscope/event.h>
+#include <perfscope/for_each.h>
 #include <perfscope/host.h>
 #include <perfscope/label.h>
 #include <perfscope/memory_report.h>
