@@ -142,13 +142,11 @@ static int add_basics(const struct commands *commands, const struct psc_child *c
     return error;
 }
 
-static int add_counts(psc_counter *counter, psc_comparison *comparison)
+static int add_counts(const psc_result *result, psc_comparison *comparison)
 {
-    psc_result *result = psc_counter_stop(counter) == 0 ? psc_counter_result(counter, 1) : NULL;
-    int error = result ? 0 : psc_negative_errno();
+    int error = 0;
     for (size_t i = 0; !error && i < psc_result_count(result); i++)
         error = psc_comparison_add(comparison, psc_result_at(result, i));
-    psc_result_free(result);
     return error;
 }
 
@@ -174,15 +172,21 @@ static int take_regions(const struct commands *commands, psc_comparison *compari
     return error;
 }
 
-static int start_counter(const struct commands *commands, const struct psc_child *child,
-                         const psc_catalog *catalog, psc_counter **counter)
+/* The child is collected only afterwards, since without perf_event_open its counts go with it. */
+static psc_result *run_counted(const struct commands *commands, struct psc_child *child)
 {
-    *counter =
-        psc_counter_new(PSC_OPTS(psc_config, .catalog = catalog, .pids = &child->process, .pid_count = 1,
-                                 .child_threads = true, .start_on_exec = true, .keep_going = true));
-    const int error =
-        *counter ? psc_counter_add(*counter, commands->events, PSC_SCHEDULE_APPEND) : psc_negative_errno();
-    return error ? error : psc_counter_start(*counter);
+    psc_counter *counter = psc_counter_new(
+        PSC_OPTS(psc_config, .catalog = commands->catalog, .pids = &child->process, .pid_count = 1,
+                 .child_threads = true, .start_on_exec = true, .keep_going = true));
+    psc_result *result = NULL;
+    if (counter && psc_counter_add(counter, commands->events, PSC_SCHEDULE_APPEND) == 0 &&
+        psc_counter_start(counter) == 0) {
+        psc_child_run(child);
+        result = psc_counter_stop(counter) == 0 ? psc_counter_result(counter, 1) : NULL;
+    }
+    PSC_KEEP_ERRNO();
+    psc_counter_free(counter);
+    return result;
 }
 
 static int run_preparation(const struct commands *commands, const char *command)
@@ -202,22 +206,22 @@ static int run_command(void *context, bool is_after, psc_comparison *comparison)
     const struct commands *commands = context;
     const char *command = comparison->labels[is_after];
     struct psc_child child;
-    psc_counter *counter = NULL;
+    psc_result *counts = NULL;
     int error = comparison->options.prepare ? run_preparation(commands, comparison->options.prepare) : 0;
     if (error || (error = psc_child_fork(&child, command, commands->environment.items, commands->error_path)))
         return error;
-    if (*commands->events)
-        error = start_counter(commands, &child, commands->catalog, &counter);
-    if (!error)
+    if (!*commands->events)
         psc_child_run(&child);
+    else if (!(counts = run_counted(commands, &child)))
+        error = psc_negative_errno();
     const int status = psc_child_collect(&child);
     if (!error && status)
         error = status < 0 ? status : fail_for_status(commands, command, status);
     if (!error)
         error = add_basics(commands, &child, comparison);
-    if (!error && counter)
-        error = add_counts(counter, comparison);
-    psc_counter_free(counter);
+    if (!error && counts)
+        error = add_counts(counts, comparison);
+    psc_result_free(counts);
     const int region_error = take_regions(commands, error ? NULL : comparison);
     return error ? error : region_error;
 }

@@ -58,7 +58,8 @@ static int format_row(struct cells *cells, const psc_change *row, struct psc_str
     char low[CELL_SIZE / 3] = "", high[CELL_SIZE / 3] = "";
     format_fraction(low, sizeof low, row->low);
     format_fraction(high, sizeof high, row->high);
-    if (isfinite(row->low) && !isinf(row->change)) /* no percentage of 0 means anything */
+    if (isfinite(row->low) &&
+        (row->before != 0 || row->verdict == PSC_CHANGE_SAME)) /* no percentage of 0 means anything */
         psc_snprintf(cells->text[INTERVAL], CELL_SIZE, isfinite(row->high) ? "%s to %s" : "%s or more", low,
                      high);
 
@@ -250,16 +251,16 @@ static int write_as(const psc_comparison *comparison, struct text *text, const p
     }
 }
 
-int psc_comparison_write(const psc_comparison *comparison, FILE *out, const psc_output *options)
+int psc_comparison_write(const psc_comparison *comparison, FILE *out, const psc_output *output)
 {
     if (!comparison)
         return psc_fail(EINVAL, "cannot write a comparison: it is NULL");
     PSC_DEFER_CANCEL();
-    psc_output output;
-    struct text *text = psc_output_read(&output, options) == 0 ? psc_text_new(out) : NULL;
+    psc_output options;
+    struct text *text = psc_output_read(&options, output) == 0 ? psc_text_new(out) : NULL;
     if (!text)
         return psc_negative_errno();
-    const int error = write_as(comparison, text, &output);
+    const int error = write_as(comparison, text, &options);
     if (!error)
         return psc_text_finish(text);
     psc_text_abandon(text);

@@ -73,7 +73,7 @@ def test_an_interrupt_gives_the_pairs_that_were_complete(perfscope, tmp_path):
 
 
 def test_commands_of_which_nothing_can_be_counted_are_refused(forbidden, build):
-    done = forbidden(build / "perfscope", "compare", "-e", "cycles", "--run", "true", "--run", "true", status=1)
+    done = forbidden(build / "perfscope", "compare", "-e", "cycles", "--run=true", "--run=true", status=1)
     assert "cannot compare cycles" in done.stderr
 
 
@@ -85,14 +85,16 @@ def test_too_few_runs_are_unsure_and_say_what_to_do(compare):
 @pytest.mark.parametrize("form", [(), ("--details",)])
 def test_stat_results_keep_their_runs(perfscope, compare, workload, tmp_path, form):
     for name, pages in ("a", 2000), ("b", 4000):
-        perfscope("stat", "-r", 5, "-e", "page-faults", *form, "-o", tmp_path / f"{name}.json", workload, pages)
+        perfscope("stat", "-r", 5, "-e", "page-faults", *form, "-o", f"{name}.json", workload, pages,
+                  cwd=tmp_path)
     row = compare("a.json", "b.json")["page-faults"]
     assert row["verdict"] == "worse" and row["after"] - row["before"] == pytest.approx(2000, rel=0.2)
 
 
 def test_runs_that_failed_are_not_compared_and_pass_no_gate(perfscope, compare, tmp_path):
     for command in "true", "false":
-        perfscope("stat", "-r", 3, "-e", "task-clock", "-o", tmp_path / f"{command}.json", command, status=None)
+        perfscope("stat", "-r", 3, "-e", "task-clock", "-o", f"{command}.json", command, status=None,
+                  cwd=tmp_path)
     row = compare("true.json", "false.json", "--fail-above", 5, status=1)["task-clock"]
     assert row["verdict"] == "unsure" and "after has only runs that failed" in row["note"]
     assert row["unit"] == "ns"
@@ -100,7 +102,8 @@ def test_runs_that_failed_are_not_compared_and_pass_no_gate(perfscope, compare, 
 
 def save_runs(path, **series):
     caveats = {name: {"runs": runs} for name, runs in series.items() if runs}
-    path.write_text(json.dumps({**{name: runs and runs[0] for name, runs in series.items()}, "caveats": caveats}))
+    values = {name: runs and runs[0] for name, runs in series.items()}
+    path.write_text(json.dumps({**values, "caveats": caveats}))
 
 
 def test_the_rows_of_files_can_be_chosen(perfscope, compare, tmp_path):
