@@ -41,6 +41,7 @@ void psc_annotation_free(psc_annotation *annotation);
 
 /** Why names, lines, source text or instructions are missing. NULL past the end. */
 const char *psc_annotation_warning(const psc_annotation *annotation, size_t index);
+size_t psc_annotation_warning_count(const psc_annotation *annotation);
 
 /**
  * Write a table (the default), JSON, or CSV with a row for each instruction. The table folds the cold parts

@@ -18,6 +18,7 @@ enum psc_untyped {
     PSC_TYPED,
     PSC_UNTYPED_NO_DEBUG_INFO,   /* the function has none, or only line tables */
     PSC_UNTYPED_NO_VARIABLE,     /* no typed variable leads to the pointer */
+    PSC_UNTYPED_VOID,            /* it was loaded from a `void *` */
     PSC_UNTYPED_CAST,            /* the access does not fit the type that the pointer was declared with */
     PSC_UNTYPED_CONFLICT,        /* the pointer has different types on different paths */
     PSC_UNTYPED_VARIABLE_OFFSET, /* the offset in the struct is computed at run time */

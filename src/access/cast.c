@@ -11,9 +11,8 @@
 enum { MAX_SCOPES = 64, MAX_IMPORT_DEPTH = 8 };
 
 struct search {
-    struct psc_typed_function *function;
-    struct psc_type_node *base, *found;
-    struct psc_access_shape shape;
+    struct psc_cast cast;
+    struct psc_type_node *found; /* among the variables */
     bool is_part, is_ambiguous;
     Dwarf_Die scopes[MAX_SCOPES]; /* around the instruction, the outermost first */
     size_t scope_count;
@@ -21,8 +20,8 @@ struct search {
 
 static void find_scopes(struct search *search, uint32_t insn)
 {
-    const uint64_t address = search->function->cfg.insns.items[insn].address;
-    Dwarf_Die child = search->function->entry;
+    const uint64_t address = search->cast.function->cfg.insns.items[insn].address;
+    Dwarf_Die child = search->cast.function->entry;
     for (int end = child.addr ? 0 : 1; !end && search->scope_count < MAX_SCOPES;) {
         search->scopes[search->scope_count++] = child;
         for (end = dwarf_child(&child, &child); !end; end = dwarf_siblingof(&child, &child))
@@ -31,28 +30,45 @@ static void find_scopes(struct search *search, uint32_t insn)
     }
 }
 
-/* The standard containers link their nodes by pointers to a base class. */
-static bool is_node_base(const struct psc_type_node *type)
+bool psc_type_is_node_base(const struct psc_type_node *type)
 {
+    if (!type->name)
+        return false;
     const char *arguments = strchr(type->name, '<'), *base = strstr(type->name, "node_base");
     return strncmp(type->name, "std::", 5) == 0 && base && (!arguments || base < arguments);
 }
 
-/* Of types that derive from each other, the least is all that the access proves. A variable proves more. */
-static void consider(struct search *search, struct psc_type_node *type, bool takes_least)
+static bool is_candidate(const struct psc_cast *cast, struct psc_type_node *type)
 {
-    struct psc_type_graph *graph = search->function->graph;
-    if (!type || type == search->found || type->kind != PSC_TYPE_STRUCT ||
-        !psc_type_extends(graph, type, search->base))
+    struct psc_type_graph *graph = cast->function->graph;
+    return type && type->kind == PSC_TYPE_STRUCT && psc_type_extends(graph, type, cast->base) &&
+           psc_type_fit(graph, type, cast->shape).cause == PSC_TYPED &&
+           (!psc_type_is_node_base(cast->base) || strstr(type->name, "_node<"));
+}
+
+static void add_candidate(struct search *search, struct psc_type_node *type)
+{
+    struct psc_cast *cast = &search->cast;
+    for (size_t i = 0; i < cast->count; i++)
+        if (cast->types[i] == type)
+            return;
+    if (!is_candidate(cast, type))
         return;
-    if (psc_type_fit(graph, type, search->shape).cause != PSC_TYPED ||
-        (is_node_base(search->base) && !strstr(type->name, "_node<")))
+    search->is_ambiguous = cast->count == PSC_MAX_CAST_TYPES;
+    if (!search->is_ambiguous)
+        cast->types[cast->count++] = type;
+}
+
+/* Of variables whose types derive from each other, the most derived says most. */
+static void consider(struct search *search, struct psc_type_node *type)
+{
+    struct psc_type_graph *graph = search->cast.function->graph;
+    if (type == search->found || !is_candidate(&search->cast, type))
         return;
-    if (search->found && !psc_type_extends(graph, type, search->found) &&
-        !psc_type_extends(graph, search->found, type))
-        search->is_ambiguous = true;
-    else if (!search->found || psc_type_extends(graph, search->found, type) == takes_least)
+    if (!search->found || psc_type_extends(graph, type, search->found))
         search->found = type;
+    else if (!psc_type_extends(graph, search->found, type))
+        search->is_ambiguous = true;
 }
 
 struct uses_key {
@@ -103,14 +119,14 @@ static struct psc_type_uses uses_in(struct psc_typed_function *function, const s
 
 static void search_unit(struct search *search, Dwarf_Die *entry, int depth)
 {
-    struct psc_unit *unit = psc_debug_unit(search->function->module, entry);
-    if (!unit || unit->visitor == search->function->module->searches || depth > MAX_IMPORT_DEPTH)
+    struct psc_unit *unit = psc_debug_unit(search->cast.function->module, entry);
+    if (!unit || unit->visitor == search->cast.function->module->searches || depth > MAX_IMPORT_DEPTH)
         return;
-    unit->visitor = search->function->module->searches;
-    const struct psc_type_uses uses = uses_in(search->function, unit, search->base);
+    unit->visitor = search->cast.function->module->searches;
+    const struct psc_type_uses uses = uses_in(search->cast.function, unit, search->cast.base);
     search->is_part |= uses.is_member || uses.derived_count > 0;
     for (uint32_t i = 0; i < uses.derived_count && !search->is_ambiguous; i++)
-        consider(search, search->function->graph->derived.items[uses.first_derived + i], true);
+        add_candidate(search, search->cast.function->graph->derived.items[uses.first_derived + i]);
     PSC_EACH (import, &unit->imports)
         search_unit(search, import, depth + 1);
 }
@@ -118,7 +134,7 @@ static void search_unit(struct search *search, Dwarf_Die *entry, int depth)
 /* After link-time optimization, the types are in the units that the functions came from. */
 static void search_units(struct search *search)
 {
-    search->function->module->searches++;
+    search->cast.function->module->searches++;
     for (size_t i = 0; i < search->scope_count; i++) {
         Dwarf_Die origin = search->scopes[i];
         search_unit(search, &origin, 0);
@@ -129,7 +145,7 @@ static void search_units(struct search *search)
 
 bool psc_is_part_of_others(struct psc_typed_function *function, struct psc_type_node *type, uint32_t insn)
 {
-    struct search search = {.function = function, .base = type, .is_ambiguous = true};
+    struct search search = {.cast = {.function = function, .base = type}, .is_ambiguous = true};
     find_scopes(&search, insn);
     search_units(&search);
     return search.is_part;
@@ -138,20 +154,20 @@ bool psc_is_part_of_others(struct psc_typed_function *function, struct psc_type_
 /* A container's or iterator's class has a typedef for a pointer to its nodes. */
 static void search_typedefs(struct search *search, struct psc_type_node *owner)
 {
-    struct psc_type_graph *graph = search->function->graph;
+    struct psc_type_graph *graph = search->cast.function->graph;
     Dwarf_Die child;
     for (int end = dwarf_child(&owner->entry, &child); !end; end = dwarf_siblingof(&child, &child)) {
         const char *name = dwarf_tag(&child) == DW_TAG_typedef ? dwarf_diename(&child) : NULL;
         if (!name || !(strstr(name, "ode") || strstr(name, "Link")))
             continue;
         struct psc_type_node *type = psc_type_of_entry(graph, owner->module, &child);
-        consider(search, type && type->kind == PSC_TYPE_POINTER ? psc_type_target(graph, type) : type, false);
+        consider(search, type && type->kind == PSC_TYPE_POINTER ? psc_type_target(graph, type) : type);
     }
 }
 
 static void search_variables(struct search *search, Dwarf_Die *scope)
 {
-    struct psc_typed_function *function = search->function;
+    struct psc_typed_function *function = search->cast.function;
     Dwarf_Die child, origin = *scope;
     psc_die_follow(scope, DW_AT_abstract_origin, &origin);
     for (int end = dwarf_child(&origin, &child); !end; end = dwarf_siblingof(&child, &child)) {
@@ -162,25 +178,36 @@ static void search_variables(struct search *search, Dwarf_Die *scope)
             type = psc_type_target(function->graph, type);
         if (!type || type->kind != PSC_TYPE_STRUCT)
             continue;
-        consider(search, type, false);
+        consider(search, type);
         if (strncmp(type->name, "std::", 5) == 0)
             search_typedefs(search, type);
     }
 }
 
+static Dwarf_Die *innermost_function(struct search *search)
+{
+    for (size_t i = search->scope_count; i-- > 0;)
+        if (dwarf_tag(&search->scopes[i]) != DW_TAG_lexical_block)
+            return &search->scopes[i];
+    return NULL;
+}
+
 struct psc_type_node *psc_find_derived(struct psc_typed_function *function, struct psc_type_node *base,
                                        struct psc_access_shape shape, uint32_t insn)
 {
-    const bool is_node = is_node_base(base);
+    const bool is_node = psc_type_is_node_base(base);
     if (!is_node && psc_type_fit(function->graph, base, shape).cause == PSC_TYPED)
         return NULL;
-    struct search search = {.function = function, .base = base, .shape = shape};
+    struct search search = {.cast = {.function = function, .base = base, .shape = shape, .insn = insn}};
     find_scopes(&search, insn);
     for (size_t i = search.scope_count; is_node && i-- > 0 && !search.found;)
         search_variables(&search, &search.scopes[i]);
-    if (!search.found)
+    if (!search.found) {
         search_units(&search);
+        search.found = psc_cast_choose(&search.cast, is_node ? NULL : innermost_function(&search));
+    }
     if (!search.found || search.is_ambiguous)
         return NULL;
-    return is_node || psc_type_fit(function->graph, search.found, shape).is_exact ? search.found : NULL;
+    const struct psc_fit fit = psc_type_fit(function->graph, search.found, shape);
+    return is_node || fit.is_exact || fit.is_bit_field ? search.found : NULL;
 }

@@ -3,6 +3,7 @@
 #include "access/pointer.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 /* How much a type says about a place, the least first. */
 enum grade {
@@ -141,8 +142,11 @@ static enum grade fit_offset(struct psc_typed_function *function, struct psc_poi
         shape.offset = -1;
     }
     struct psc_fit fit = psc_type_fit(graph, type, shape);
-    if (is_neighbour && (fit.cause != PSC_TYPED || psc_is_part_of_others(function, type, insn)))
+    const bool is_like_member = fit.is_exact || fit.is_bit_field || width == 0 || width >= 8;
+    if (is_neighbour &&
+        (fit.cause != PSC_TYPED || !is_like_member || psc_is_part_of_others(function, type, insn)))
         fit.cause = PSC_UNTYPED_CAST;
+    pointer->is_beyond = is_neighbour;
     pointer->cause = fit.cause;
     *offset = (int64_t)fit.offset;
     if (fit.cause != PSC_TYPED)
@@ -194,6 +198,11 @@ static int compare(struct psc_type_graph *graph, const struct option *a, const s
     const bool is_remote = x->evidence == PSC_EVIDENCE_ELSEWHERE;
     if (is_remote != (y->evidence == PSC_EVIDENCE_ELSEWHERE) && (is_remote ? b : a)->grade > GRADE_BYTES)
         return is_remote ? -1 : 1;
+    /* What follows a header is data, if the program has a pointer to bytes for it. */
+    if (a->grade + b->grade == GRADE_BYTES + GRADE_NEIGHBOUR &&
+        (a->grade == GRADE_BYTES || b->grade == GRADE_BYTES) &&
+        (a->grade == GRADE_BYTES ? x : y)->evidence == PSC_EVIDENCE_LIVE)
+        return a->grade == GRADE_BYTES ? 1 : -1;
     if (a->grade != b->grade)
         return a->grade > b->grade ? 1 : -1;
     if (!x->type || !y->type)
@@ -207,6 +216,8 @@ static int compare(struct psc_type_graph *graph, const struct option *a, const s
                                                                               : -1;
     if (x->type == y->type && (x->offset == y->offset || a->grade == GRADE_NEIGHBOUR))
         return y->variable || (!x->variable && y->evidence < x->evidence) ? -1 : 1;
+    if (x->offset == y->offset && psc_types_differ_in_const(x->type, y->type))
+        return strlen(x->type->name) >= strlen(y->type->name) ? 1 : -1;
     if (x->type != y->type && (holds(graph, x, y) || holds(graph, y, x)))
         return holds(graph, x, y) ? 1 : -1;
     if ((x->type->kind == PSC_TYPE_UNION) != (y->type->kind == PSC_TYPE_UNION))
@@ -258,6 +269,31 @@ static void cast_down(struct psc_typed_function *function, struct psc_pointer po
         *option = derived;
 }
 
+/* An element is known, and the node around it is only declared as a base. */
+static bool may_be_node(const struct psc_pointer *pointer, const struct option *best)
+{
+    return pointer->type && psc_type_is_node_base(pointer->type) &&
+           !(best->pointer.type && best->pointer.type->name && strstr(best->pointer.type->name, "_node<"));
+}
+
+/* Where a struct's pointer is used for something else, a scalar's that happens to lie near says nothing. */
+static void drop_bystanders(const struct psc_pointers *pointers, struct option *options)
+{
+    bool has_struct = false;
+    for (size_t i = 0; i < pointers->count; i++)
+        has_struct |= pointers->items[i].type && psc_type_has_members(pointers->items[i].type) &&
+                      pointers->items[i].evidence <= PSC_EVIDENCE_FLOW;
+    for (size_t i = 0; i < pointers->count && has_struct; i++) {
+        const struct psc_pointer *pointer = &pointers->items[i];
+        const bool is_elsewhere = pointer->offset < 0 ||
+                                  (pointer->offset > 0 && options[i].grade == GRADE_SCALAR) ||
+                                  pointer->evidence == PSC_EVIDENCE_ELSEWHERE;
+        if (pointer->type && is_scalar(pointer->type) && pointer->evidence > PSC_EVIDENCE_FLOW &&
+            is_elsewhere)
+            options[i] = (struct option){{.cause = PSC_UNTYPED_CAST}, GRADE_NONE};
+    }
+}
+
 struct psc_pointer psc_pointers_place(struct psc_typed_function *function,
                                       const struct psc_pointers *pointers, uint32_t insn, uint32_t width)
 {
@@ -266,21 +302,24 @@ struct psc_pointer psc_pointers_place(struct psc_typed_function *function,
         return (struct psc_pointer){.cause = pointers->cause};
     for (size_t i = 0; i < pointers->count; i++)
         options[i] = fit_pointer(function, pointers->items[i], insn, width);
+    drop_bystanders(pointers, options);
     struct option best = best_option(function->graph, options, pointers->count);
     for (size_t i = 0; i < pointers->count; i++)
-        if (best.grade < GRADE_NEIGHBOUR ? options[i].grade == GRADE_NONE
-                                         : options[i].pointer.type == best.pointer.type)
+        if (options[i].grade != GRADE_NONE
+                ? options[i].pointer.type == best.pointer.type
+                : best.grade < GRADE_NEIGHBOUR || may_be_node(&pointers->items[i], &best))
             cast_down(function, pointers->items[i], insn, width, &options[i]);
+    const struct option before = best;
     best = best_option(function->graph, options, pointers->count);
-    if (best.grade > GRADE_REGION)
-        return best.pointer;
+    if (best.grade > GRADE_REGION || before.grade > GRADE_BYTES)
+        return best.grade > GRADE_REGION ? best.pointer : before.pointer;
 
     best.pointer.type = NULL;
     best.pointer.cause = pointers->cause;
     for (size_t i = 0; i < pointers->count; i++) {
         if (options[i].grade > GRADE_REGION)
             return (struct psc_pointer){.cause = PSC_UNTYPED_CONFLICT};
-        if (options[i].grade == GRADE_NONE)
+        if (options[i].grade == GRADE_NONE && options[i].pointer.type)
             best.pointer.cause = options[i].pointer.cause;
     }
     return best.pointer;

@@ -11,6 +11,7 @@ const char *psc_untyped_text(enum psc_untyped cause)
         [PSC_TYPED] = "",
         [PSC_UNTYPED_NO_DEBUG_INFO] = "no debug information",
         [PSC_UNTYPED_NO_VARIABLE] = "no typed variable holds the pointer",
+        [PSC_UNTYPED_VOID] = "a void pointer is cast to a type that no variable has",
         [PSC_UNTYPED_CAST] = "the pointer is cast to a type that no variable has",
         [PSC_UNTYPED_CONFLICT] = "the pointer has several types",
         [PSC_UNTYPED_VARIABLE_OFFSET] = "the offset is computed at run time",
@@ -71,6 +72,9 @@ static enum psc_untyped cause_of(const struct psc_typed_function *function, cons
 {
     if (placed->region == PSC_IN_FRAME && placed->stride == 0)
         return PSC_UNTYPED_SPILL;
+    if (placed->region == PSC_IN_THREAD &&
+        !psc_debug_symbol(function->module, (uint64_t)placed->offset, true) && function->has_debug_info)
+        return PSC_UNTYPED_CONSTANT; /* the stack protector's word */
     if (!function->has_debug_info)
         return PSC_UNTYPED_NO_DEBUG_INFO;
     if (placed->region == PSC_IN_MODULE &&

@@ -74,7 +74,8 @@ static bool descend(struct psc_type_graph *graph, struct psc_pointer *pointer)
 static struct psc_pointer find_common(struct psc_type_graph *graph, struct psc_pointer a,
                                       struct psc_pointer b, bool is_step)
 {
-    if (a.offset == b.offset && psc_type_extends(graph, a.type, b.type))
+    if (psc_types_differ_in_const(a.type, b.type) ||
+        (a.offset == b.offset && psc_type_extends(graph, a.type, b.type)))
         a.type = b.type;
     else if (a.offset == b.offset && psc_type_extends(graph, b.type, a.type))
         b.type = a.type;
@@ -93,18 +94,66 @@ static struct psc_pointer find_common(struct psc_type_graph *graph, struct psc_p
     return conflict;
 }
 
+/* The scalar, union or array of bytes that a pointer points into. */
+static struct psc_pointer leaf_of(struct psc_type_graph *graph, struct psc_pointer pointer)
+{
+    struct psc_pointer inner = pointer;
+    for (int depth = 0; depth < MAX_DEPTH && descend(graph, &inner); depth++)
+        pointer = inner;
+    return pointer;
+}
+
+static bool is_storage(const struct psc_type_node *leaf)
+{
+    return leaf->kind == PSC_TYPE_UNION || leaf->size == 1;
+}
+
+/* The types have no part in common that is larger than a scalar. */
+static struct psc_pointer join_unrelated(struct psc_type_graph *graph, struct psc_pointer a,
+                                         struct psc_pointer b, bool is_step)
+{
+    const struct psc_pointer of_a = leaf_of(graph, a), of_b = leaf_of(graph, b);
+    /* A small vector has its elements in raw bytes of its own, or else behind a pointer. */
+    if (is_storage(of_a.type) != is_storage(of_b.type) && !is_step) {
+        const struct psc_pointer *raw = is_storage(of_a.type) ? &a : &b, *typed = raw == &a ? &b : &a;
+        return raw->type->size > 1 && typed->offset == 0 && !typed->variable ? *typed : conflict;
+    }
+    if (of_a.type->kind != PSC_TYPE_POINTER || of_a.offset || of_b.offset ||
+        !psc_type_equivalent(graph, of_a.type, of_b.type))
+        return conflict;
+    /* `link = &root`, and then `link = &node->child`. A variable by itself is hardly what is waited for. */
+    if ((a.variable && !a.stride) != (b.variable && !b.stride))
+        return a.variable && !a.stride ? b : a;
+    return (struct psc_pointer){.type = of_a.type,
+                                .evidence = a.evidence > b.evidence ? a.evidence : b.evidence};
+}
+
+/* A path that brings no type, such as malloc()'s, is weak evidence against the other's. */
+static struct psc_pointer join_untyped(struct psc_pointer typed, const struct psc_pointer *other,
+                                       bool is_step)
+{
+    if (is_step || other->cause > PSC_UNTYPED_VOID || !typed.type || !psc_type_has_members(typed.type) ||
+        typed.variable || typed.offset != 0)
+        return (struct psc_pointer){
+            .cause = other->cause > PSC_UNTYPED_NO_VARIABLE ? other->cause : PSC_UNTYPED_NO_VARIABLE};
+    typed.evidence = PSC_EVIDENCE_ELSEWHERE;
+    return typed;
+}
+
 struct psc_pointer psc_pointer_join(struct psc_typed_function *function, struct psc_pointer a,
                                     struct psc_pointer b, uint32_t insn, bool is_step)
 {
     if (a.is_pending || b.is_pending)
         return a.is_pending ? b : a;
     if (!psc_pointer_is_known(&a) || !psc_pointer_is_known(&b))
-        return psc_pointer_is_known(&a) ? b : a;
+        return psc_pointer_is_known(&a) ? join_untyped(a, &b, is_step) : join_untyped(b, &a, false);
     const bool is_pair =
         a.offset != a.other_offset && distance(a.offset, a.other_offset) > distance(a.offset, b.offset);
     if (a.region != PSC_IN_TYPE && a.region == b.region && !(is_step && is_pair))
         return merge(function->graph, a, &b, is_step);
-    if (!psc_pointer_find_variable(function, &a, insn) || !psc_pointer_find_variable(function, &b, insn))
-        return (struct psc_pointer){.cause = PSC_UNTYPED_NO_VARIABLE};
-    return find_common(function->graph, a, b, is_step);
+    const bool has_a = psc_pointer_find_variable(function, &a, insn);
+    if (!psc_pointer_find_variable(function, &b, insn) || !has_a)
+        return has_a ? join_untyped(a, &b, is_step) : join_untyped(b, &a, false);
+    const struct psc_pointer common = find_common(function->graph, a, b, is_step);
+    return common.type ? common : join_unrelated(function->graph, a, b, is_step);
 }

@@ -37,6 +37,7 @@ struct call {
     struct psc_typed_function *caller;
     uint32_t insn;
     struct psc_ssa_state state;
+    bool is_move; /* for memmove(), `p + 1` is the next element; for the others, the data after a header */
 };
 
 static struct psc_ssa_value argument(const struct call *call, unsigned index)
@@ -57,7 +58,9 @@ static struct psc_data_ref data_at(const struct call *call, struct psc_ssa_value
 {
     struct psc_pointers pointers;
     psc_function_pointers(call->caller, pointer, 0, call->insn, &pointers);
-    const struct psc_pointer placed = psc_pointers_place(call->caller, &pointers, call->insn, width);
+    struct psc_pointer placed = psc_pointers_place(call->caller, &pointers, call->insn, width);
+    if (placed.type && placed.is_beyond && !call->is_move)
+        placed = (struct psc_pointer){.cause = PSC_UNTYPED_CAST};
     return psc_pointer_describe(call->caller, &placed);
 }
 
@@ -134,13 +137,14 @@ void psc_site_apply_caller(struct psc_sampled_site *site, const struct psc_sampl
     const char *name = psc_function_callee_name(caller, insn);
     const struct block_function *block = name ? find_block_function(name) : NULL;
     const uint8_t node = name && site->function->name ? node_argument(site->function->name) : NONE;
+    call.is_move = block && strcmp(block->name, "memmove") == 0;
     psc_ssa_state_at(&caller->ssa, insn, &call.state);
     PSC_EACH (original, &plain->candidates) {
         struct psc_site_candidate candidate = *original;
         struct psc_access *access = &candidate.candidate.access;
-        const bool is_open = candidate.candidate.has_access && !access->data.type &&
-                             candidate.operand.function == site->function && caller->has_debug_info;
-        if (is_open && block) {
+        const bool is_open = candidate.candidate.has_access && candidate.operand.function == site->function &&
+                             caller->has_debug_info;
+        if (is_open && block && (!access->data.type || access->data.type->is_scalar)) {
             keep_block(&call, block, candidate);
         } else if (is_open && node != NONE && node_argument(name) == node) {
             keep_link(&call, node, candidate);

@@ -73,8 +73,7 @@ static void add_callee(struct search *search, uint32_t call)
             continue;
         search->is_conditional = was_conditional || !always_runs(&callee->cfg, i);
         struct psc_access access = psc_operand_access(operand);
-        if (!access.data.type)
-            psc_operand_type_by_caller(operand, caller, call, &access);
+        psc_operand_type_by_caller(operand, caller, call, &access);
         if (access.data.storage != PSC_STORAGE_STACK)
             keep(search, access, address_in_callee(search, operand, call));
     }

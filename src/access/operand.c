@@ -114,26 +114,66 @@ struct psc_access psc_operand_access(struct psc_operand operand)
     return access;
 }
 
+bool psc_operand_argument(struct psc_operand operand, struct psc_pointer *argument)
+{
+    struct psc_pointers pointers;
+    size_t count = 0;
+    psc_function_pointers(operand.function, address_of(operand), 0, operand.insn, &pointers);
+    const struct psc_pointer own =
+        psc_pointers_place(operand.function, &pointers, operand.insn, width_to_match(op_of(operand)));
+    if (!own.type) {
+        *argument = own;
+        return own.region >= PSC_IN_ARGUMENT;
+    }
+    /* In `table[i]`, the index is an argument too. */
+    for (size_t i = 0; i < pointers.count && !own.variable; i++) {
+        if (pointers.items[i].region >= PSC_IN_ARGUMENT && pointers.items[i].stride == 0) {
+            *argument = pointers.items[i];
+            count++;
+        }
+    }
+    return count == 1;
+}
+
+/* A function that is given `&row->count` knows only a number, and one that is given `&row->lock` only a lock.
+ */
+static bool says_more(struct psc_type_graph *graph, const struct psc_pointer *outer,
+                      const struct psc_pointer *own)
+{
+    if (outer->is_beyond || outer->evidence == PSC_EVIDENCE_ELSEWHERE)
+        return false;
+    if (!psc_type_has_members(own->type))
+        return outer->variable || psc_type_has_members(outer->type) || outer->name_rank > own->name_rank;
+    return outer->offset >= own->offset &&
+           psc_type_contains(graph, outer->type, (uint64_t)(outer->offset - own->offset), own->type);
+}
+
 bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_typed_function *caller, uint32_t call,
                                 struct psc_access *access)
 {
-    const struct psc_pointer origin = psc_operand_place(operand);
-    if (origin.type || origin.region < PSC_IN_ARGUMENT)
+    struct psc_pointer origin;
+    if (!psc_operand_argument(operand, &origin))
         return false;
     struct psc_ssa_state state;
     struct psc_pointers pointers;
     psc_ssa_state_at(&caller->ssa, call, &state);
     psc_function_pointers(caller, state.values[caller->cfg.arch->arguments[origin.region - PSC_IN_ARGUMENT]],
                           origin.stride, call, &pointers);
+    const struct psc_pointer own = psc_operand_place(operand);
     for (size_t i = 0; i < pointers.count; i++) {
         pointers.items[i].offset += origin.offset;
         pointers.items[i].other_offset += origin.other_offset;
     }
-    const struct psc_pointer placed =
-        psc_pointers_place(caller, &pointers, call, width_to_match(op_of(operand)));
+    struct psc_pointer placed = psc_pointers_place(caller, &pointers, call, width_to_match(op_of(operand)));
     if (placed.type)
-        access->data = psc_pointer_describe(caller, &placed);
-    return placed.type != NULL;
+        move_to_bit_field(operand, &placed);
+    if (!placed.type || (own.type && !says_more(caller->graph, &placed, &own)))
+        return false;
+    const bool was_declared = access->data.is_declared;
+    access->data = psc_pointer_describe(caller, &placed);
+    access->data.is_declared |=
+        was_declared && access->data.type == psc_pointer_describe(operand.function, &own).type;
+    return true;
 }
 
 static bool add_register(struct psc_register_sum *sum, uint8_t reg, int64_t factor)

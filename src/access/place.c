@@ -16,6 +16,11 @@ static bool is_empty(struct psc_type_graph *graph, struct psc_type_node *type, i
     return true;
 }
 
+bool psc_type_is_empty(struct psc_type_graph *graph, struct psc_type_node *type)
+{
+    return type && type->size > 0 && is_empty(graph, type, 0) && !psc_type_is_open_ended(graph, type);
+}
+
 /* Before C99 a flexible array was written with a length of 1, and often still is. */
 static bool is_open_member(struct psc_type_graph *graph, struct psc_type_node *parent,
                            struct psc_type_edge *member, int depth)
@@ -95,6 +100,25 @@ bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger
            (repeats_members(larger, smaller) || psc_type_contains(graph, larger, 0, smaller));
 }
 
+static const char *skip_const(const char *name)
+{
+    while (*name == ' ' || strncmp(name, "const", strlen("const")) == 0)
+        name += *name == ' ' ? 1 : strlen("const");
+    return name;
+}
+
+bool psc_types_differ_in_const(const struct psc_type_node *a, const struct psc_type_node *b)
+{
+    if (a == b || !a->name || !b->name || a->size != b->size || !strchr(a->name, '<'))
+        return false;
+    const char *x = a->name, *y = b->name;
+    while (*(x = skip_const(x)) == *(y = skip_const(y)) && *x) {
+        x++;
+        y++;
+    }
+    return *x == *y;
+}
+
 bool psc_type_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, struct psc_type_node *b)
 {
     for (int depth = 0; a && b && a != b && depth < MAX_DEPTH; depth++) {
@@ -140,6 +164,13 @@ struct psc_type_node *psc_type_pointee_at(struct psc_type_graph *graph, struct p
     return find_pointee(graph, type, offset, 0, &pointee) ? pointee : NULL;
 }
 
+bool psc_type_has_void_pointer_at(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t offset)
+{
+    for (int depth = 0; type && type->kind != PSC_TYPE_POINTER && depth < MAX_DEPTH; depth++)
+        type = psc_type_descend(graph, type, &offset);
+    return type && type->kind == PSC_TYPE_POINTER && !psc_type_target(graph, type);
+}
+
 static struct psc_fit refuse(enum psc_untyped cause)
 {
     return (struct psc_fit){.cause = (uint8_t)cause};
@@ -165,6 +196,7 @@ static struct psc_fit fit_array(struct psc_type_graph *graph, struct psc_type_no
     struct psc_type_node *element = psc_type_target(graph, type);
     if (!element || element->size == 0)
         return refuse(PSC_UNTYPED_INCOMPLETE);
+    const bool steps_by_one = shape.stride == element->size;
     const bool is_indexed = shape.stride != 0, is_past_end = (uint64_t)shape.offset >= type->size;
     const uint64_t start = (uint64_t)shape.offset / element->size * element->size;
     shape.offset -= (int64_t)start;
@@ -175,6 +207,7 @@ static struct psc_fit fit_array(struct psc_type_graph *graph, struct psc_type_no
         shape.stride = 0;
     struct psc_fit found = fit(graph, element, shape, depth + 1);
     found.offset += is_indexed || is_past_end ? 0 : start;
+    found.steps_by_one |= steps_by_one;
     found.is_in_bytes |= element->size == 1;
     return found;
 }
@@ -228,10 +261,12 @@ struct psc_fit psc_type_fit(struct psc_type_graph *graph, struct psc_type_node *
                             struct psc_access_shape shape)
 {
     const struct psc_fit found = fit(graph, type, shape, 0);
-    if (found.cause == PSC_TYPED || shape.stride < 2)
+    if ((found.cause == PSC_TYPED && found.steps_by_one) || shape.stride < 2)
         return found;
     /* In `p->items[i - 1]` the constant part lies before the array. */
     shape.offset += (int64_t)shape.stride;
     const struct psc_fit next = fit(graph, type, shape, 0);
-    return next.cause == PSC_TYPED && next.is_exact ? next : found;
+    return next.cause == PSC_TYPED && next.is_exact && (found.cause != PSC_TYPED || next.steps_by_one)
+               ? next
+               : found;
 }

@@ -122,6 +122,8 @@ static void add_variables(const struct query *query, uint32_t def)
             struct psc_type_node *type =
                 psc_type_of_owner(function->graph, function->module, &location->variable);
             location->pointee = psc_type_pointee_at(function->graph, type, location->piece);
+            if (psc_type_is_empty(function->graph, location->pointee))
+                location->pointee = NULL;
             location->name = dwarf_diename(&location->variable);
             location->has_sought_pointee = true;
         }
@@ -182,6 +184,26 @@ static void gather_addition(struct query query, struct psc_ssa_value a, struct p
         gather_sum(query, b, a, 1);
 }
 
+/* Without optimization, an argument is stored in the frame and loaded for each use. */
+static struct psc_ssa_value only_argument_stored(const struct psc_typed_function *function,
+                                                 struct psc_ssa_value slot)
+{
+    enum { MAX_OPS = 2048 };
+    const struct psc_ssa *ssa = &function->ssa;
+    struct psc_ssa_value stored = {0};
+    size_t count = 0;
+    for (size_t i = 0;
+         slot.def == PSC_DEF_FRAME && function->cfg.ops.count <= MAX_OPS && i < function->cfg.ops.count;
+         i++) {
+        if (function->cfg.ops.items[i].code == PSC_OP_STORE && psc_ssa_equal(ssa->ops[i].result, slot)) {
+            stored = ssa->ops[i].other;
+            count++;
+        }
+    }
+    return count == 1 && ssa->defs.items[stored.def].kind == PSC_DEF_ENTRY ? stored
+                                                                           : (struct psc_ssa_value){0};
+}
+
 static void gather_definition(struct query query, uint32_t index)
 {
     const struct psc_def *def = &query.function->ssa.defs.items[index];
@@ -197,6 +219,8 @@ static void gather_definition(struct query query, uint32_t index)
     } else if (def->kind == PSC_DEF_PHI || def->kind == PSC_DEF_RESULT ||
                (def->kind == PSC_DEF_LOAD && def->number == 8)) {
         add(&query, source_of(query.function, index));
+        if (def->kind == PSC_DEF_LOAD)
+            gather(query, only_argument_stored(query.function, def->a));
     } else if (def->kind == PSC_DEF_ENTRY) {
         for (unsigned i = 0; i < PSC_COUNT_OF(arch->arguments); i++)
             if (def->number == arch->arguments[i])
@@ -243,6 +267,20 @@ static struct psc_pointer best_of(struct psc_typed_function *function, struct ps
     return psc_pointers_choose(function, &found, insn);
 }
 
+/* A pointer that only steps on stays in what it started in, whatever variables it is given to on the way. */
+static struct psc_pointer input_of(struct psc_typed_function *function, const struct psc_def *phi,
+                                   const struct psc_phi_input *input)
+{
+    if (&function->ssa.defs.items[input->value.def] != phi)
+        return best_of(function, input->value, input->insn);
+    struct psc_pointer stepped = source_of(function, input->value.def);
+    if (!psc_pointer_is_known(&stepped))
+        return (struct psc_pointer){.is_pending = true};
+    stepped.offset += input->value.offset;
+    stepped.other_offset += input->value.offset;
+    return stepped;
+}
+
 /* What a call may have clobbered is not what is meant at a join: that call does not return. */
 static struct psc_pointer evaluate_phi(struct psc_typed_function *function, const struct psc_def *phi)
 {
@@ -250,7 +288,7 @@ static struct psc_pointer evaluate_phi(struct psc_typed_function *function, cons
     const uint32_t rank = psc_cfg_block_of(&function->cfg, phi->insn)->rank;
     for (uint32_t i = 0; i < phi->input_count; i++) {
         const struct psc_phi_input *input = &function->ssa.inputs.items[phi->first_input + i];
-        const struct psc_pointer one = best_of(function, input->value, input->insn);
+        const struct psc_pointer one = input_of(function, phi, input);
         const bool is_step = phi->heads_loop && psc_cfg_block_of(&function->cfg, input->insn)->rank >= rank;
         if (psc_pointer_is_known(&one) ||
             function->ssa.defs.items[input->value.def].kind != PSC_DEF_CLOBBERED)
@@ -288,6 +326,8 @@ static struct psc_pointer evaluate_load(struct psc_typed_function *function, con
     if (from.other_offset != from.offset &&
         loaded.type != psc_type_pointee_at(function->graph, from.type, (uint64_t)from.other_offset))
         return (struct psc_pointer){.cause = PSC_UNTYPED_CONFLICT};
+    if (!loaded.type && psc_type_has_void_pointer_at(function->graph, from.type, (uint64_t)from.offset))
+        loaded.cause = PSC_UNTYPED_VOID;
     if (loaded.type && !psc_type_has_members(loaded.type))
         psc_pointer_name_after(function, &loaded, &from);
     return loaded;

@@ -41,6 +41,7 @@ struct psc_pointer {
     const char *name;     /* of the pointer, such as "Row.tags" */
     const char *variable; /* that it points into */
     uint8_t region, storage, evidence, name_rank, cause;
+    bool is_beyond;  /* of a place: it is past the struct that was pointed to, and taken to be in the next */
     bool is_pending; /* it is NULL, or comes round a loop and has not been worked out yet */
 };
 
@@ -92,6 +93,24 @@ bool psc_is_part_of_others(struct psc_typed_function *function, struct psc_type_
 /* The type that a pointer to `base` must have been cast to for this access, or NULL. */
 struct psc_type_node *psc_find_derived(struct psc_typed_function *function, struct psc_type_node *base,
                                        struct psc_access_shape shape, uint32_t insn);
+
+/* The standard containers link their nodes by pointers to a base class. */
+bool psc_type_is_node_base(const struct psc_type_node *type);
+
+enum { PSC_MAX_CAST_TYPES = 256 };
+
+/* An access past the end of `base`, and the types that extend it and have a member there. */
+struct psc_cast {
+    struct psc_typed_function *function;
+    struct psc_type_node *base;
+    struct psc_access_shape shape;
+    uint32_t insn;
+    struct psc_type_node *types[PSC_MAX_CAST_TYPES];
+    size_t count;
+};
+
+/* The one of them that is meant, or NULL. `scope` is the innermost function, inlined or not; or NULL. */
+struct psc_type_node *psc_cast_choose(struct psc_cast *cast, Dwarf_Die *scope);
 
 /* What users see of a place: describe.c. */
 struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function,

@@ -140,9 +140,11 @@ static void keep(struct search *search, const struct predecessor *predecessor)
         struct psc_access *access = &kept.candidate.access;
         *access = psc_operand_access(operand);
         kept.address = find_address(search, operand);
-        if (operand.function != site->function && !access->data.type)
+        struct psc_pointer argument;
+        if (operand.function != site->function)
             psc_operand_type_by_caller(operand, site->function, site->insn - 1, access);
-        else if (!access->data.type && access->data.cause != PSC_UNTYPED_SPILL)
+        else if (access->data.type ? psc_operand_argument(operand, &argument)
+                                   : access->data.cause != PSC_UNTYPED_SPILL)
             site->wants_caller = true;
     }
     const bool has_path = predecessor->last != PSC_NO_INDEX && !kept.candidate.access.is_block;

@@ -84,7 +84,10 @@ struct psc_pointer psc_operand_place(struct psc_operand operand);
 /* All that the code says of it. */
 struct psc_access psc_operand_access(struct psc_operand operand);
 
-/* Gives an access that has no type in its own function that of the argument that a call passed. */
+/* Whether an operand points into what an argument does, and if so where. */
+bool psc_operand_argument(struct psc_operand operand, struct psc_pointer *argument);
+
+/* Gives an access the type of the argument that a call passed, if that says more than its own function. */
 bool psc_operand_type_by_caller(struct psc_operand operand, struct psc_typed_function *caller, uint32_t call,
                                 struct psc_access *access);
 
@@ -99,7 +102,7 @@ void psc_site_find_candidates(struct psc_access_finder *finder, struct psc_sampl
 
 /* library_call.c: fills in `site` as a copy of `plain`, with the types that a call's arguments give. */
 void psc_site_apply_caller(struct psc_sampled_site *site, const struct psc_sampled_site *plain,
-                           struct psc_typed_function *caller, uint32_t call);
+                           struct psc_typed_function *caller, uint32_t insn);
 
 /* neighbours.c */
 void psc_site_find_neighbours(struct psc_access_finder *finder, struct psc_sampled_site *site);

@@ -97,6 +97,9 @@ static inline bool psc_type_has_members(const struct psc_type_node *type)
 struct psc_type_node *psc_type_descend(struct psc_type_graph *graph, struct psc_type_node *type,
                                        uint64_t *offset);
 
+/* Whether it is a class without data, such as an allocator, whose address is that of something else. */
+bool psc_type_is_empty(struct psc_type_graph *graph, struct psc_type_node *type);
+
 /* Whether the type ends in an array that runs past its size. */
 bool psc_type_is_open_ended(struct psc_type_graph *graph, struct psc_type_node *type);
 
@@ -108,12 +111,17 @@ bool psc_type_contains(struct psc_type_graph *graph, struct psc_type_node *outer
 bool psc_type_extends(struct psc_type_graph *graph, struct psc_type_node *larger,
                       struct psc_type_node *smaller);
 
+/* As pair<const K, V> and pair<K, V> do, which maps use for the same element. */
+bool psc_types_differ_in_const(const struct psc_type_node *a, const struct psc_type_node *b);
+
 /* Whether they are the same struct, or scalars that differ at most in their names. */
 bool psc_type_equivalent(struct psc_type_graph *graph, struct psc_type_node *a, struct psc_type_node *b);
 
 /* What the pointer at that offset points to, or NULL. */
 struct psc_type_node *psc_type_pointee_at(struct psc_type_graph *graph, struct psc_type_node *type,
                                           uint64_t offset);
+
+bool psc_type_has_void_pointer_at(struct psc_type_graph *graph, struct psc_type_node *type, uint64_t offset);
 
 /* An access of `width` bytes at `offset` plus a multiple of `stride`. A width of 0 matches any member. */
 struct psc_access_shape {
@@ -127,7 +135,8 @@ struct psc_fit {
     uint8_t cause;   /* enum psc_untyped */
     bool is_exact;   /* it starts a scalar of its width */
     bool is_bit_field;
-    bool is_in_bytes; /* it is in an array of bytes, which may hold anything */
+    bool steps_by_one; /* its stride is the size of an array's element */
+    bool is_in_bytes;  /* it is in an array of bytes, which may hold anything */
 };
 
 /* Where an access falls in one instance of a type. */
@@ -136,10 +145,10 @@ struct psc_fit psc_type_fit(struct psc_type_graph *graph, struct psc_type_node *
 
 /* What users see: data_type.c. */
 
-const struct psc_data_type *psc_type_publish(struct psc_type_graph *graph, struct psc_type_node *type);
+const struct psc_data_type *psc_type_publish(struct psc_type_graph *graph, struct psc_type_node *node);
 
 /* A scalar under the name of the variable or array that it is in. */
-const struct psc_data_type *psc_type_publish_scalar(struct psc_type_graph *graph, struct psc_type_node *type,
+const struct psc_data_type *psc_type_publish_scalar(struct psc_type_graph *graph, struct psc_type_node *node,
                                                     const char *name);
 
 /* Formats a string that lasts as long as the graph. */

@@ -329,6 +329,8 @@ static void lift_load_or_store(const struct lifter *lifter)
     flags |= is_exclusive ? PSC_ACCESS_FLAG_ATOMIC | PSC_ACCESS_FLAG_READ | PSC_ACCESS_FLAG_WRITE : 0;
     flags |=
         memory->type == ARM64_OP_MEM && memory->mem.index != ARM64_REG_INVALID ? PSC_ACCESS_FLAG_INDEXED : 0;
+    const bool is_vector_register = lifter->word >> 26 & 1;
+    flags |= is_vector_register && (size == 4 || size == 8) && end == 1 ? PSC_ACCESS_FLAG_FLOAT : 0;
     out->insn.is_epilogue = !is_prefetch && saves_registers(lifter, memory);
     if (!out->insn.is_epilogue)
         psc_emit_memory(out, PSC_OP_ACCESS, at, PSC_REG_NONE, flags, size * (unsigned)(end - first));

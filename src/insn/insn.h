@@ -70,6 +70,7 @@ enum {
     PSC_ACCESS_FLAG_PREFETCH = 8,
     PSC_ACCESS_FLAG_REPEATED = 16, /* b times, and it can be interrupted half way */
     PSC_ACCESS_FLAG_INDEXED = 32,
+    PSC_ACCESS_FLAG_FLOAT = 64, /* of one floating-point number */
 };
 
 struct psc_op {

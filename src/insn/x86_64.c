@@ -82,6 +82,9 @@ static unsigned access_flags(const struct lifter *lifter, const ZydisDecodedOper
         flags |= PSC_ACCESS_FLAG_WRITE;
     if (info->attributes & ZYDIS_ATTRIB_HAS_LOCK || info->mnemonic == ZYDIS_MNEMONIC_XCHG)
         flags |= PSC_ACCESS_FLAG_ATOMIC;
+    if (memory->element_count == 1 && (memory->element_type == ZYDIS_ELEMENT_TYPE_FLOAT32 ||
+                                       memory->element_type == ZYDIS_ELEMENT_TYPE_FLOAT64))
+        flags |= PSC_ACCESS_FLAG_FLOAT;
     return flags;
 }
 
