@@ -167,6 +167,16 @@ static bool is_pointer(struct query query, struct psc_ssa_value value)
     return false;
 }
 
+/* Whether `record + size` is used to read the size again, which makes it the next record of the same type. */
+static bool reads_next_size(const struct query *query, struct psc_ssa_value record, struct psc_ssa_value size)
+{
+    const struct psc_def *defs = query->function->ssa.defs.items, *def = &defs[size.def];
+    while ((def->kind == PSC_DEF_AND || def->kind == PSC_DEF_ZERO_EXTEND) && def->a.offset == 0)
+        def = &defs[def->a.def];
+    return def->kind == PSC_DEF_LOAD && def->number > 1 && size.offset == 0 && def->a.def == record.def &&
+           record.def >= PSC_DEF_FIRST_FREE && def->a.offset == record.offset + query->offset;
+}
+
 static void gather_addition(struct query query, struct psc_ssa_value a, struct psc_ssa_value b)
 {
     if (b.def == PSC_DEF_THREAD) {
@@ -177,6 +187,10 @@ static void gather_addition(struct query query, struct psc_ssa_value a, struct p
     if (a.def == PSC_DEF_THREAD && is_pointer(query, b)) {
         query.offset += a.offset;
         gather(query, b);
+        return;
+    }
+    if (reads_next_size(&query, a, b) || reads_next_size(&query, b, a)) {
+        gather(query, reads_next_size(&query, a, b) ? a : b);
         return;
     }
     gather_sum(query, a, b, 1);

@@ -81,3 +81,8 @@ const char *psc_annotation_warning(const psc_annotation *annotation, size_t inde
 {
     return annotation ? psc_warnings_at(&annotation->warnings, index) : NULL;
 }
+
+size_t psc_annotation_warning_count(const psc_annotation *annotation)
+{
+    return annotation ? annotation->warnings.count : 0;
+}

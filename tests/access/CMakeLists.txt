@@ -12,4 +12,7 @@ if(CAPSTONE_LIBRARY AND PERFSCOPE_X86)
   target_link_libraries(list_accesses_arm64 PRIVATE test_support ${CAPSTONE_LIBRARY})
 endif()
 
+perfscope_test(timer LABELS guest)
+target_compile_options(test_access_timer PRIVATE -g)
 perfscope_pytest(types LABELS once)
+perfscope_pytest(programs LABELS once)

@@ -14,4 +14,5 @@ def parse(text):
 def members(access):
     """`type/member` for each member that it may be; a scalar has only its name."""
     names = {access.member, access.other_member} if access.type else set()
-    return {name if access.type.endswith(name) and " " in access.type else f"{access.type}/{name}" for name in names}
+    is_scalar = access.type and " " in access.type and access.type.endswith(access.member)
+    return names if is_scalar else {f"{access.type}/{name}" for name in names}

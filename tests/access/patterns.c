@@ -37,6 +37,16 @@ struct blob {
     long size;
 };
 
+struct text {
+    struct header header;
+    long length;
+};
+
+struct real {
+    struct header header;
+    double value;
+};
+
 struct link {
     struct link *next, *previous;
 };
@@ -54,6 +64,9 @@ struct node root;
 long counts[64];
 long done;
 __thread struct node scratch;
+
+struct text empty_text;
+struct real one;
 
 /* through_argument: node/weight */
 SAMPLED double through_argument(const struct node *node)
@@ -153,6 +166,36 @@ SAMPLED long cast_down(const struct header *header)
 {
     const struct blob *blob = (const struct blob *)header;
     return blob->size;
+}
+
+/* text_length: text/length */
+SAMPLED long text_length(const struct header *header)
+{
+    return ((const struct text *)header)->length;
+}
+
+/* cast_to_a_float: real/value */
+SAMPLED double cast_to_a_float(const struct header *header, double factor)
+{
+    return ((const struct real *)header)->value * factor;
+}
+
+/* never_guesses_a_cast: */
+SAMPLED long never_guesses_a_cast(const struct header *header)
+{
+    return ((const struct text *)header)->length;
+}
+
+/* never_takes_a_payload_for_the_next: */
+SAMPLED char never_takes_a_payload_for_the_next(const struct node *node)
+{
+    return ((const char *)(node + 1))[2];
+}
+
+/* to_the_next_record: blob/size */
+SAMPLED long to_the_next_record(const struct blob *blob)
+{
+    return ((const struct blob *)((const char *)blob + blob->size))->size;
 }
 
 /* container_of: task/deadline */

@@ -1,4 +1,4 @@
-"""The type of every access in patterns.c, however it was compiled. The source says what each function touches."""
+"""The type of every access in patterns.c, however it is compiled. Its comments say what each touches."""
 
 import os
 import re
@@ -9,7 +9,8 @@ from accesses import members, parse
 
 HERE = Path(__file__).parent
 SOURCES = [HERE / "patterns.c", HERE / "patterns_other.c"]
-EXPECTED = {name: set(rest.split()) for name, rest in re.findall(r"^/\* (\w+):(.*) \*/$", SOURCES[0].read_text(), re.M)}
+COMMENTS = re.findall(r"^/\* (\w+):(.*) \*/$", SOURCES[0].read_text(), re.M)
+EXPECTED = {name: set(rest.split()) for name, rest in COMMENTS}
 ARM64 = "aarch64-linux-gnu-gcc"
 
 BUILDS = [
