@@ -250,8 +250,15 @@ struct psc_pointer psc_pointers_choose(struct psc_typed_function *function,
     struct option options[PSC_MAX_POINTERS];
     if (pointers->count == 0)
         return (struct psc_pointer){.cause = pointers->cause, .is_pending = pointers->is_pending};
-    for (size_t i = 0; i < pointers->count; i++)
+    bool are_all_after = true;
+    for (size_t i = 0; i < pointers->count; i++) {
         options[i] = grade_pointer(function, pointers->items[i], insn);
+        are_all_after &= pointers->items[i].type && pointers->items[i].offset < 0;
+    }
+    /* Variables that point further on are about parts of it. What it is itself may still come round a loop.
+     */
+    if (are_all_after && pointers->is_pending)
+        return (struct psc_pointer){.is_pending = true};
     return best_option(function->graph, options, pointers->count).pointer;
 }
 

@@ -111,6 +111,13 @@ static enum psc_evidence evidence_of(const struct psc_cfg *cfg, const struct psc
                                                                                   : PSC_EVIDENCE_ELSEWHERE;
 }
 
+/* _mm_loadu_si128() and the like take a pointer to a vector, whatever the memory holds. */
+static bool is_intrinsics_argument(struct psc_variable_location *location)
+{
+    return location->pointee && location->name && strncmp(location->name, "__", 2) == 0 &&
+           dwarf_hasattr(&location->pointee->entry, DW_AT_GNU_vector);
+}
+
 static void add_variables(const struct query *query, uint32_t def)
 {
     struct psc_typed_function *function = query->function;
@@ -122,9 +129,9 @@ static void add_variables(const struct query *query, uint32_t def)
             struct psc_type_node *type =
                 psc_type_of_owner(function->graph, function->module, &location->variable);
             location->pointee = psc_type_pointee_at(function->graph, type, location->piece);
-            if (psc_type_is_empty(function->graph, location->pointee))
-                location->pointee = NULL;
             location->name = dwarf_diename(&location->variable);
+            if (psc_type_is_empty(function->graph, location->pointee) || is_intrinsics_argument(location))
+                location->pointee = NULL;
             location->has_sought_pointee = true;
         }
         struct psc_pointer pointer = to_type(location->pointee);

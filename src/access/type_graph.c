@@ -5,7 +5,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-enum { MAX_TYPEDEFS = 64 };
+enum { MAX_TYPEDEFS = 64, MAX_UNNAMED_DEPTH = 3 };
 
 #define MAX_TYPE_SIZE (UINT64_C(1) << 48)
 
@@ -85,6 +85,22 @@ static void read_members(struct psc_type_graph *graph, struct psc_type_node *nod
     }
 }
 
+/* Each instance of a template has its own unnamed unions, which differ only in their members' types. */
+static uint32_t hash_member_types(struct psc_debug_module *module, Dwarf_Die *type, int depth)
+{
+    char text[PSC_MAX_TYPE_NAME_SIZE];
+    struct psc_member_cursor cursor;
+    struct psc_die_member member;
+    uint32_t hash = 0;
+    for (psc_members_begin(&cursor, type); depth < MAX_UNNAMED_DEPTH && psc_members_next(&cursor, &member);) {
+        psc_type_declare(module, &member.type, "", text);
+        hash = psc_hash_u64(psc_hash_bytes(text, strlen(text)), hash);
+        if (psc_die_has_members(&member.type) && !dwarf_diename(&member.type))
+            hash = psc_hash_u64(hash_member_types(module, &member.type, depth + 1), hash);
+    }
+    return hash;
+}
+
 static bool is_same_struct(const void *context, uint32_t index)
 {
     const struct key *key = context;
@@ -103,7 +119,8 @@ static struct psc_type_node *intern_struct(struct psc_type_graph *graph, struct 
     }
     psc_debug_qualified_name(node->module, &named, name);
     node->name = psc_strset_intern(&graph->strings, name);
-    node->hash = psc_hash_bytes(name, strlen(name));
+    node->hash =
+        name[0] ? psc_hash_bytes(name, strlen(name)) : hash_member_types(node->module, &node->entry, 0);
     read_members(graph, node);
     graph->has_failed |= !node->name;
     if (graph->has_failed)

@@ -67,7 +67,8 @@ static bool is_hidden(const char *name)
 
 static void set_name(struct walk *walk, const struct place *place, const char *name)
 {
-    const bool is_inherited = place->base && !is_reserved(place->base) && !is_reserved(name);
+    const bool is_inherited =
+        place->base && !is_reserved(place->base) && !is_reserved(name) && !strstr(place->base, "<absl::");
     psc_snprintf(walk->path + place->path_length, sizeof walk->path - place->path_length, "%s%s%s%s",
                  place->path_length ? "." : "", is_inherited ? place->base : "", is_inherited ? "::" : "",
                  name);

@@ -52,7 +52,8 @@ static int make_orders(void **state)
     (void)state;
     orders = calloc(ORDERS, sizeof *orders);
     for (size_t i = 1; orders && i < ORDERS; i++)
-        orders[(i - 1) * 2053 % ORDERS] = (struct order){.next = &orders[i * 2053 % ORDERS], .amount = (long)i};
+        orders[(i - 1) * 2053 % ORDERS] =
+            (struct order){.next = &orders[i * 2053 % ORDERS], .amount = (long)i};
     return !orders;
 }
 
@@ -68,8 +69,10 @@ static psc_recording *sample_self(void)
     psc_sampler *sampler = psc_sampler_new(NULL);
     assert_made(sampler);
     assert_ok(psc_sampler_trigger(sampler, "cpu-clock", PSC_OPTS(psc_trigger, .frequency = 4000)));
-    assert_ok(psc_sampler_values(sampler, PSC_LOGICAL_INSTRUCTION_POINTER | PSC_USER_REGISTERS | PSC_USER_STACK));
-    assert_ok(psc_sampler_configure(sampler, PSC_OPTS(psc_sampler_options, .user_stack_size = PSC_ACCESS_STACK_SIZE)));
+    assert_ok(
+        psc_sampler_values(sampler, PSC_LOGICAL_INSTRUCTION_POINTER | PSC_USER_REGISTERS | PSC_USER_STACK));
+    assert_ok(psc_sampler_configure(sampler,
+                                    PSC_OPTS(psc_sampler_options, .user_stack_size = PSC_ACCESS_STACK_SIZE)));
     assert_ok(psc_sampler_start(sampler));
     work();
     assert_ok(psc_sampler_stop(sampler));
@@ -87,10 +90,10 @@ static psc_recording *trace_child(void)
         _exit(0);
     }
     waitpid(child, NULL, WUNTRACED);
-    psc_tracer *tracer = psc_tracer_new(PSC_OPTS(psc_config, .pids = &child, .pid_count = 1),
-                                        PSC_OPTS(psc_trigger, .frequency = 4000),
-                                        PSC_LOGICAL_INSTRUCTION_POINTER | PSC_USER_REGISTERS | PSC_USER_STACK,
-                                        PSC_OPTS(psc_sampler_options, .user_stack_size = PSC_ACCESS_STACK_SIZE));
+    psc_tracer *tracer = psc_tracer_new(
+        PSC_OPTS(psc_config, .pids = &child, .pid_count = 1), PSC_OPTS(psc_trigger, .frequency = 4000),
+        PSC_LOGICAL_INSTRUCTION_POINTER | PSC_USER_REGISTERS | PSC_USER_STACK,
+        PSC_OPTS(psc_sampler_options, .user_stack_size = PSC_ACCESS_STACK_SIZE));
     kill(child, SIGCONT);
     assert_made(tracer);
     for (siginfo_t event = {0}; !event.si_pid || event.si_code == CLD_TRAPPED;) {
@@ -124,7 +127,8 @@ static bool check_access(const struct psc_access *access)
 
 static size_t check_samples(const psc_recording *recording)
 {
-    struct psc_pass *pass = psc_pass_new(recording, NULL, &(struct psc_pass_needs){PSC_RECORD_SAMPLE, UINT64_MAX, true});
+    struct psc_pass *pass =
+        psc_pass_new(recording, NULL, &(struct psc_pass_needs){PSC_RECORD_SAMPLE, UINT64_MAX, true});
     assert_made(pass);
     struct psc_access_finder *finder = psc_access_finder_new(psc_pass_resolver(pass), true);
     assert_made(finder);
@@ -146,7 +150,8 @@ static bool report_has_orders(const psc_recording *recording)
     psc_memory_report *report = psc_memory_report_new(recording, NULL);
     assert_made(report);
     struct capture capture;
-    assert_ok(psc_memory_report_write(report, capture_begin(&capture), PSC_OPTS(psc_output, .format = PSC_FORMAT_JSON)));
+    assert_ok(psc_memory_report_write(report, capture_begin(&capture),
+                                      PSC_OPTS(psc_output, .format = PSC_FORMAT_JSON)));
     char *text = capture_end(&capture);
     const bool has_orders = strstr(text, "\"order\"") && strstr(text, "\"account.debit\"");
     free(text);
