@@ -9,6 +9,33 @@ static const struct {
     const char *commands, *options; /* each between spaces */
     const char *advice;
 } absent[] = {
+    {" record ", " -s --stat -n --no-samples --running-time ",
+     "count with `perfscope stat`, or add --counters"},
+    {" record ", " -S --snapshot --aux-sample --kcore --vmlinux ",
+     "hardware traces are not recorded; use perf for them"},
+    {" record ", " -r --realtime --affinity --aio --threads --mmap-flush --no-buffering ",
+     "against losses, raise -m, or run perfscope under chrt"},
+    {" record ", " -u --uid ", "name the user's processes with -p \"$(pgrep -d, -u USER)\", or use -G"},
+    {" record ", " --per-thread ", "name threads with -t, or leave out new ones with -i"},
+    {" record ", " --group ", "write the group as -e '{a,b}:S', or use --counters"},
+    {" record ", " --filter --setup-filter --exclude-perf ",
+     "record everything, and filter with the options of report and export"},
+    {" record ",
+     " --overwrite --switch-output --switch-output-event --switch-max-files --max-size --control "
+     "--tail-synthesize ",
+     "bound the recording with -D and a command such as `sleep 10`, and its size with -F or -z"},
+    {" record ", " --timestamp-filename ", "put %p, %h or %r into the name after -o"},
+    {" record ", " --off-cpu --off-cpu-thresh ", "use --switch-events, or -e context-switches -g"},
+    {" record ", " --user-callchains ", "use -g with --all-user"},
+    {" record ", " --no-period --no-timestamp ", "choose what a sample holds with --values"},
+    {" record ", " --sample-mem-info --data-mmap ", "use -d"},
+    {" record ", " --latency ", "use --switch-events"},
+    {" record ", " --clang-path --clang-opt ",
+     "BPF programs are not loaded; sample a tracepoint or a probe with -e"},
+    {" record ", " --debuginfod ", "set DEBUGINFOD_URLS when you read the recording"},
+    {" record ", " --dry-run ", "check an event with `perfscope explain`"},
+    {" record ", " --namespaces --synth --proc-map-timeout --num-thread-synthesize --timestamp-boundary ",
+     "leave it out: what is recorded about tasks and mappings is fixed"},
     {" report ",
      " -G --inverted --hierarchy -p --parent -x --exclude-other --ignore-callees --max-stack "
      "--show-ref-call-graph ",

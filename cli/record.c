@@ -1,10 +1,8 @@
-#include "record_absent.h"
 #include "sampled_events.h"
 #include "sampling.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -318,16 +316,9 @@ static void take_options(struct request *request, int argc, char **argv)
         options[NAMED_COUNT + i] =
             (struct option){value_flags[i].name, no_argument, NULL, OPTION_FIRST_VALUE_FLAG + i};
 
-    for (;;) {
-        refuse_absent_record_option(argv[optind ? optind : 1]);
-        const int option = next_option(
-            argc, argv, "+e:c:F:o:gdWbj:k:m:vqNTPRI::z::D:iB" TARGET_LETTERS ABSENT_RECORD_LETTERS, options);
-        if (option == -1)
-            return;
-        if (option <= CHAR_MAX) /* it may have been one of several behind a dash */
-            refuse_absent_record_option((char[]){'-', (char)option, '\0'});
+    static const char letters[] = "+e:c:F:o:gdWbj:k:m:vqNBTPRI::z::D:i" TARGET_LETTERS;
+    for (int option; (option = next_option(argc, argv, letters, options)) != -1;)
         take_option(request, option);
-    }
 }
 
 static int choose_output(psc_sampler_options *options, const char *output)

@@ -99,3 +99,13 @@ void split_leader_sampling(const char **events, const char **counters)
     if (leader_end < end)
         append_group(counters, leader_end + 1, end, modifiers);
 }
+
+void refuse_absent_event_term(const char *events)
+{
+    static const char *const terms[] = {"call-graph=", "stack-size=", "max-stack="};
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) {
+        if (strstr(events, terms[i]))
+            exit(usage_error("record does not have perf's term %s; give -g or --call-graph, for all events",
+                             terms[i]));
+    }
+}

@@ -10,4 +10,7 @@ bool replace_cycles(const char **events);
 /* "{a,b,c}:S" becomes the event a, and b and c are added to `counters`. Other lists stay as they are. */
 void split_leader_sampling(const char **events, const char **counters);
 
+/* Exits with what to use instead if an event has a term of perf's for its own kind of callchain. */
+void refuse_absent_event_term(const char *events);
+
 #endif

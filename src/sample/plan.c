@@ -341,6 +341,16 @@ static int check_inputs(const struct plan_inputs *inputs)
     return 0;
 }
 
+/* As perf does. Programs that parse the lines of `perf script` expect a tracepoint to have its CPU. */
+static void add_cpu_to_tracepoints(struct plan *plan)
+{
+    bool has_tracepoint = false;
+    PSC_EACH (event, &plan->events)
+        has_tracepoint |= event->role == ROLE_TRIGGER && event->attr.type == PERF_TYPE_TRACEPOINT;
+    PSC_EACH (event, &plan->events) /* all records of a ring must end alike */
+        event->attr.sample_type |= has_tracepoint ? PERF_SAMPLE_CPU : 0;
+}
+
 int psc_plan_make(struct plan *plan, const struct plan_inputs *inputs)
 {
     const psc_catalog *catalog = inputs->config->catalog;
@@ -356,6 +366,7 @@ int psc_plan_make(struct plan *plan, const struct plan_inputs *inputs)
         psc_plan_release(plan);
         return error;
     }
+    add_cpu_to_tracepoints(plan);
     if (plan->events.count == 1) /* records that need not be told apart are a word shorter */
         plan->events.items[0].attr.sample_type &= ~(uint64_t)PERF_SAMPLE_IDENTIFIER;
     return 0;

@@ -299,6 +299,7 @@ def test_a_tracepoint_has_its_fields_in_perf(record_tracepoints, perf):
         "-e", "sched:sched_process_exit,sched:sched_process_fork", "--", "sh", "-c", "/bin/true; /bin/true; :"
     )
     assert perf("script", "-F", "event,trace").count("sched_process_exit: comm=true") == 2
+    assert all(re.search(r" \[\d+\] ", line) for line in perf("script").splitlines())  # the CPU
 
 
 def test_a_tracepoint_that_counts_nanoseconds_gives_a_sample_for_each_hit(
