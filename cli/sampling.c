@@ -5,13 +5,15 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { CHECK_MILLISECONDS = 250, GRACE_SECONDS = 2 };
+enum { CHECK_MILLISECONDS = 250, GRACE_SECONDS = 2, SLICE_NANOSECONDS = 100000 };
 
 /* As perf does. The kernel lowers its limit by itself, and a script should survive that. */
 static void limit_frequency(struct sampling *sampling, int64_t limit)
@@ -141,9 +143,29 @@ static int run(psc_sampler *sampler, const struct sampling *sampling, struct wor
     return call_interruptibly(psc_sampler_stop, sampler, &sampling->options) < 0 ? fail_in_library() : 0;
 }
 
+/*
+ * From Linux 6.12 on, a thread that asks for short time slices gets the CPU sooner, and no more of it. The
+ * sampler's thread inherits that, and then empties its rings in time on a crowded machine too.
+ */
+static void ask_for_short_slices(void)
+{
+    struct { /* the kernel's struct sched_attr, whose header clashes with the C library's */
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attr = {0};
+    if (syscall(SYS_sched_getattr, 0, &attr, sizeof attr, 0) < 0 || attr.policy != SCHED_OTHER)
+        return;
+    attr.runtime = SLICE_NANOSECONDS;
+    syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
 static int sample_with_events(const struct sampling *sampling, struct workload *workload,
                               psc_recording **recording)
 {
+    ask_for_short_slices();
     psc_sampler *sampler = psc_sampler_new(&workload->config);
     int status = sampler && open_sampler(sampler, sampling) == 0 ? 0 : fail_in_library();
     if (!status)

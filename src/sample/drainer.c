@@ -1,6 +1,7 @@
 #include "sample/drainer.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "target/own_threads.h"
 
@@ -135,6 +136,16 @@ static bool sleep_until_needed(struct psc_drainer *drainer)
     return ready > 0;
 }
 
+/* Children that outlive the host's threads can keep a run too busy for any timeout. */
+static bool is_last_thread(struct psc_drainer *drainer, bool was_woken)
+{
+    const uint64_t now = psc_now(CLOCK_MONOTONIC);
+    if (was_woken && now < drainer->next_host_check)
+        return false;
+    drainer->next_host_check = now + IDLE_MILLISECONDS * UINT64_C(1000000);
+    return psc_only_own_threads_are_left();
+}
+
 static void *run_thread(void *argument)
 {
     struct psc_drainer *drainer = argument;
@@ -145,8 +156,7 @@ static void *run_thread(void *argument)
             run_job(drainer);
             continue;
         }
-        /* Children that outlive the host's threads can keep a run too busy for any timeout. */
-        const bool is_last = (!was_woken || drainer->interval) && psc_only_own_threads_are_left();
+        const bool is_last = is_last_thread(drainer, was_woken);
         if (is_last || psc_process_is_exiting())
             calls->abandon(calls->context, is_last);
         if (is_last)

@@ -31,6 +31,7 @@ struct psc_drainer {
     bool is_started, must_end;
     bool is_deaf; /* the host has closed a descriptor, so the thread wakes only by the clock */
     _Atomic bool has_ended;
+    uint64_t next_host_check; /* whether any of its threads is left */
     pid_t process;
     pthread_t thread;
     int doorbell, epoll;

@@ -15,6 +15,7 @@ enum {
     LIVE_MILLISECONDS = 10, /* between passes, for a callback or a backlog, and before label histories wrap */
     ALERT_MILLISECONDS = 25,       /* while a child may begin to change its labels */
     PASS_MILLISECONDS = 100,       /* otherwise, so that a killed recorder leaves its samples behind */
+    ROUND_NANOSECONDS = 50000000,  /* at least, where copies of the stack fill the rings much sooner */
     WRITING_NANOSECONDS = 1000000, /* a record shows in its ring a little after its timestamp */
 };
 
@@ -256,6 +257,19 @@ static void choose_interval(struct psc_run *run)
                                                                        : PASS_MILLISECONDS;
 }
 
+/* Each round ends with a write. For the few bytes that a ring of stacks leaves, that is a third of the cost.
+ */
+static int end_round_if_due(struct psc_run *run)
+{
+    const uint64_t now = psc_now(CLOCK_MONOTONIC);
+    if (now < run->next_round)
+        return 0;
+    if (run->evlist->drainer->interval == PASS_MILLISECONDS &&
+        psc_settings_unwinds(run->settings, run->evlist->plan->values))
+        run->next_round = now + ROUND_NANOSECONDS;
+    return psc_builder_end_round(run->builder, run->round_time);
+}
+
 void psc_run_drain(struct psc_run *run)
 {
     if (is_recording(run))
@@ -263,7 +277,7 @@ void psc_run_drain(struct psc_run *run)
     drain_rings(run, false);
     if (!is_recording(run))
         return;
-    psc_run_note(run, psc_builder_end_round(run->builder, run->round_time));
+    psc_run_note(run, end_round_if_due(run));
     take_totals(run, psc_builder_facts(run->builder));
     choose_interval(run);
 }

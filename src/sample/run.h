@@ -16,6 +16,7 @@ struct psc_run {
     struct psc_recorder *recorder;
     struct psc_builder *builder; /* the recorder's. NULL between runs, when records are thrown away */
     uint64_t round_time;         /* records up to then have been passed on */
+    uint64_t next_round;         /* on the monotonic clock: no round ends sooner */
     psc_sampler_totals totals;
     char message[PSC_MESSAGE_SIZE]; /* of `totals.error` */
     bool holds_up_exit;             /* it has a file to finish */

@@ -53,9 +53,18 @@ static bool is_in_exec(const struct psc_space *space, const struct psc_unwind_fr
     return !frame->stack.size && space->process && !psc_space_range(space, frame->pc);
 }
 
+/* The copy has left the caches by now, and each frame would wait for memory in its turn. */
+static void prefetch(psc_bytes stack)
+{
+    enum { CACHE_LINE = 64, MAX_BYTES = 8192 };
+    for (size_t at = 0; at < stack.size && at < MAX_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(stack.data + at);
+}
+
 int psc_unwinder_unwind(struct psc_unwinder *unwinder, const struct psc_unwind_input *input,
                         uint64_t *addresses, size_t capacity)
 {
+    prefetch(input->stack);
     struct psc_resolver *resolver = unwinder->resolver;
     const struct psc_space *space =
         psc_spaces_find(&resolver->spaces, input->process > 0 ? input->process : 0);
