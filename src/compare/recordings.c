@@ -3,11 +3,25 @@
 
 #include "base/options.h"
 
-/* Without modifiers, so that user-only against not is told as that. */
+/* Without the modifiers for precision, and without :u, so that user-only against not is told as that. */
+static size_t length_of_event(const char *name)
+{
+    const char *colon = strrchr(name, ':');
+    return colon && !colon[1 + strspn(colon + 1, "pPu")] ? (size_t)(colon - name) : strlen(name);
+}
+
 static bool is_same_event(const char *a, const char *b)
 {
-    const size_t length = strlen(a) > 2 && strcmp(a + strlen(a) - 2, ":u") == 0 ? strlen(a) - 2 : strlen(a);
-    return strncmp(a, b, length) == 0 && (b[length] == '\0' || strcmp(b + length, ":u") == 0);
+    return length_of_event(a) == length_of_event(b) && strncmp(a, b, length_of_event(a)) == 0;
+}
+
+static const char *first_event(const struct psc_recorded_side *side)
+{
+    PSC_EACH (event, &side->profile->events) {
+        if (event->summary.weight)
+            return event->summary.name;
+    }
+    return "nothing";
 }
 
 static int choose_event(psc_comparison *comparison, struct psc_recorded_side *sides)
@@ -24,9 +38,12 @@ static int choose_event(psc_comparison *comparison, struct psc_recorded_side *si
             sides[PSC_AFTER].event = after;
         }
     }
-    return sides->event ? 0
-                        : psc_fail(ENODATA, "cannot compare '%s' with '%s': no event has samples in both",
-                                   comparison->labels[PSC_BEFORE], comparison->labels[PSC_AFTER]);
+    if (sides->event)
+        return 0;
+    return psc_fail(
+        ENODATA, "cannot compare '%s', which has samples of %s, with '%s', which has samples of %s%s",
+        comparison->labels[PSC_BEFORE], first_event(&sides[PSC_BEFORE]), comparison->labels[PSC_AFTER],
+        first_event(&sides[PSC_AFTER]), comparison->options.pass ? " that passes the filters" : "");
 }
 
 /* What is missing from a recording would pass for work that was not done. */

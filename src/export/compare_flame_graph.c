@@ -16,12 +16,12 @@ static double width_of(const struct psc_compared_tree *tree, uint64_t weight)
     return PSC_FLAME_SPAN * (double)weight / (double)weight_of(tree->calls.items);
 }
 
-/* Red grew and blue shrank. What the chance of sampling could explain stays grey. */
+/* Red grew and blue shrank. Up to three standard deviations of sampling stay grey, since boxes are many. */
 static void write_colour(struct text *text, const struct psc_compared_call *call)
 {
     const double balance =
         ((double)call->weights[PSC_AFTER] - (double)call->weights[PSC_BEFORE]) / (double)weight_of(call);
-    if (fabs(balance) * sqrt((double)(call->samples[PSC_BEFORE] + call->samples[PSC_AFTER])) < 2) {
+    if (fabs(balance) * sqrt((double)(call->samples[PSC_BEFORE] + call->samples[PSC_AFTER])) < 3) {
         psc_text_string(text, "#e3e5e8");
         return;
     }
