@@ -1,7 +1,7 @@
 /* The order of blocks, their dominators (by Cooper, Harvey and Kennedy's iteration) and natural loops. */
 #include "insn/cfg.h"
 
-enum { UNVISITED = PSC_NO_INDEX };
+#define UNVISITED PSC_NO_INDEX
 
 /* Appends what `root` newly reaches to the order, and returns the new length. `stack` has two words a block.
  */

@@ -125,7 +125,8 @@ static void free_slots_of_ended_threads(const struct psc_child_labels *labels, u
             fallocate(file.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset_of(child->slot),
                       PSC_SHARED_STRIDE) != 0)
             continue;
-        *gone_since = owner->since = 0;
+        *gone_since = 0;
+        owner->since = 0;
         owner->state = SLOT_FREE;
         file.header->generation++;
     }

@@ -49,8 +49,13 @@ def test_the_static_library_keeps_to_its_prefix(build, run):
 
 
 def test_the_library_never_ends_its_host_or_takes_its_signals(build, run):
-    needed = run("nm", "--dynamic", "--undefined-only", "--just-symbols", build / "libperfscope.so").stdout
-    names = {name.split("@")[0] for name in needed.split()}
-    assert "read" in names or "__read_chk" in names
-    assert not names & {"exit", "_exit", "abort", "__assert_fail", "signal", "sigaction", "setenv", "getenv",
-                        "setlocale", "pfm_terminate", "stdout", "puts", "printf", "perror"}
+    listed = run("nm", "--undefined-only", "--print-file-name", build / "libperfscope.a").stdout
+    needed = set(re.findall(r":(\w+)\.c\.o: +U (\w+)", listed))
+    assert {name for _, name in needed} & {"read", "__read_chk"}
+    forbidden = {"exit", "_exit", "abort", "__assert_fail", "signal", "sigaction", "setenv", "getenv",
+                 "setlocale", "pfm_terminate", "stdout", "puts", "printf", "perror"}
+    assert {(file, name) for file, name in needed if name in forbidden} == {
+        ("save", "sigaction"),  # only asks whether a handler may be running
+        ("save", "stdout"),  # flushes it, so that the report of regions comes after the host's output
+        ("process_copy", "sigaction"),  # in a copy of the process, never in the host
+    }

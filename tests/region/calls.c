@@ -135,7 +135,7 @@ static __attribute__((noinline)) void compute(int times)
 {
     static volatile double sum;
     for (int i = 0; i < 100 * times; i++)
-        sum += i;
+        sum = sum + i;
 }
 
 /* The least of several rounds has had the CPU to itself. Two reads take about three times the work. */
