@@ -1,0 +1,7 @@
+if(PERFSCOPE_MINIMAL)
+  return()
+endif()
+add_executable(page_scene scene.c)
+target_link_libraries(page_scene PRIVATE test_records)
+perfscope_test(history LIBRARIES test_records)
+perfscope_pytest(page LABELS once)
