@@ -80,13 +80,13 @@ def use_page(browser, url):
     clicks = {
         "a function": lambda: browser.click("#rows td button"),
         "a caller": lambda: browser.click("#function .callers button"),
-        "a box of the graph": lambda: browser.click(".frame:nth-child(2)"),
+        "a box of the graph": lambda: browser.click(".frame:nth-of-type(2)"),
         "reset zoom": lambda: browser.click("#reset-zoom"),
         "a thread": lambda: browser.click(".lane.tid button", "worker-3"),
         "show all": lambda: browser.click("#clear"),
         "a span of time": lambda: browser.drag(".chart", 0.1, 0.9),
         "invert": lambda: browser.click("#invert"),
-        "a box of the inverted graph": lambda: browser.click(".frame:nth-child(2)"),
+        "a box of the inverted graph": lambda: browser.click(".frame:nth-of-type(2)"),
     }
     opening, answers = [], {name: [] for name in clicks}
     for _ in range(ROUNDS):

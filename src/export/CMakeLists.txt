@@ -19,7 +19,8 @@ perfscope_embed(page.html page/page.html)
 perfscope_embed(page.css page/page.css page/lanes.css page/profile.css page/memory.css)
 
 # Each script comes after those that it imports.
-set(scripts dom format names data state selection search summary choices activity lane_list lanes span boxes flame
-            ranking source function memory_counts cache_line memory_lines memory_type memory_sharing memory main)
+set(scripts dom format names data state selection search summary choices activity lane_list lanes span boxes
+            frames flame ranking source function memory_counts cache_line memory_lines memory_type
+            memory_sharing memory main)
 list(TRANSFORM scripts REPLACE ".+" "page/\\0.js")
 perfscope_embed(page.js ${scripts})

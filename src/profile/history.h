@@ -9,7 +9,7 @@
 #include "base/strset.h"
 #include "profile/profile.h"
 
-enum { PSC_MAX_KEPT_SAMPLES = 700000, PSC_MAX_HISTORY_NODES = 700000 };
+enum { PSC_MAX_KEPT_SAMPLES = 500000, PSC_MAX_HISTORY_NODES = 400000 };
 
 /* One sample, which stands for `count` of them. It was drawn from those by weight. */
 struct psc_kept_sample {

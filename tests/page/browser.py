@@ -133,11 +133,13 @@ class Browser:
 
     def click(self, selector, text=""):
         box = self.box(selector, text)
+        self.paint()
         self.mouse("mousePressed", box)
         self.mouse("mouseReleased", box)
 
     def drag(self, selector, start, end):
         box = self.box(selector)
+        self.paint()
         for kind, fraction in (("mousePressed", start), ("mouseMoved", end), ("mouseReleased", end)):
             self.mouse(kind, box, fraction)
 

@@ -59,22 +59,25 @@ export function weightsByBin(tracks, scale) {
     return bins;
 }
 
-// For each bin, the fraction of the lane's weight that the graph and the tables show.
-export function shownByBin(tracks) {
-    const {from, to, width, count} = binning(), {tick, node, weight} = profile.samples;
-    const all = new Float64Array(count), shown = new Float64Array(count), marks = zoomMarks();
-    const [first, last] = chosenSpan();
-    for (const track of tracks) {
-        const isChosen = isTrackChosen(track);
-        for (let i = sampleAt(track, from), end = sampleAt(track, to); i < end; i++) {
-            const bin = Math.floor((tick[i] - from) / width);
-            all[bin] += weight[i];
-            if (isChosen && marks[node[i]] && tick[i] >= first && tick[i] < last)
-                shown[bin] += weight[i];
-        }
+function addShown(bins, track) {
+    const {from, to, width} = binning(), {tick, stack, weight} = profile.samples, marks = zoomMarks();
+    const [first, last] = chosenSpan(), end = sampleAt(track, Math.min(to, last));
+    for (let i = sampleAt(track, Math.max(from, first)); i < end;) {
+        const bin = Math.floor((tick[i] - from) / width), next = from + (bin + 1) * width;
+        let sum = 0;
+        for (; i < end && tick[i] < next; i++)
+            sum += marks[stack[i]] * weight[i];
+        bins[bin] += sum;
     }
+}
+
+// For each bin, the fraction of the weight in `all` that the graph and the tables show.
+export function shownByBin(tracks, all) {
+    const shown = new Float64Array(all.length);
+    tracks.filter(isTrackChosen).forEach(track => addShown(shown, track));
+
     // A bin without samples goes with the next, whose samples stand for its time.
-    for (let bin = count - 1, fraction = 0; bin >= 0; bin--)
+    for (let bin = all.length - 1, fraction = 0; bin >= 0; bin--)
         shown[bin] = fraction = all[bin] ? shown[bin] / all[bin] : fraction;
     return shown;
 }

@@ -6,15 +6,14 @@ import {state} from "./state.js";
 
 let scratch;
 
-// A box holds `nodes`, each with the weight of the node in `origins`. This lists those of the next row.
-function listNext(box, {active, selfSamples, totalSamples}) {
+// A box holds `nodes`, each with the weight of the node, or if inverted of the leaf, in `origins`.
+// This lists those of the next row.
+function listNext(box, {leaves, totalSamples}) {
     const {parent, end} = profile.nodes, {nodes, origins} = scratch;
     let length = 0;
     if (state.invert && !box.parent) {
-        for (let i = 0; i < active.length; i++) {
-            nodes[length] = origins[length] = active[i];
-            length += selfSamples[active[i]] > 0;
-        }
+        for (nodes.set(leaves); length < leaves.length; length++)
+            origins[length] = length;
     } else if (state.invert) {
         for (let i = 0; i < box.nodes.length; i++) {
             origins[length] = box.origins[i];

@@ -28,7 +28,7 @@ function columnReader(bytes) {
     };
 }
 
-// A node is a stack. They are in preorder, so the callees of node i are those from i + 1 up to end[i].
+// A node is a line under a chain of callers. They are in preorder, so the callees of node i are those from i + 1 up to end[i].
 function readNodes(read, count, places) {
     const parent = read(new Int32Array(count), 1), place = read(new Int32Array(count), 1);
     const end = new Int32Array(count).fill(count), fn = new Int32Array(count).fill(-1);
@@ -44,12 +44,27 @@ function readNodes(read, count, places) {
     return {count, parent, place, end, fn};
 }
 
+// The stacks that samples had are far fewer than the nodes, and sums by them stay in the CPU's cache. Gives the
+// node of each, and turns `sampled` from nodes into stacks.
+function numberStacks(sampled, nodeCount) {
+    const stackOfNode = new Int32Array(nodeCount), nodes = [];
+    for (let i = 0; i < sampled.length; i++)
+        stackOfNode[sampled[i]] = 1;
+    for (let node = 0; node < nodeCount; node++) {
+        if (stackOfNode[node])
+            stackOfNode[node] = nodes.push(node) - 1;
+    }
+    for (let i = 0; i < sampled.length; i++)
+        sampled[i] = stackOfNode[sampled[i]];
+    return Int32Array.from(nodes);
+}
+
 // A track is the samples from `first` up to `end`: those of one event, thread and label, in time order.
-function readSamples(read, rows, threads) {
+function readSamples(read, json, threads) {
     let length = 0;
-    const tracks = rows.map(([kind, event, thread, label, count]) =>
+    const tracks = json.tracks.map(([kind, event, thread, label, count]) =>
         ({kind: TRACK_KINDS[kind], event, thread: threads[thread], label, first: length, end: length += count}));
-    const [tick, node, tag, count] = [0, 1, 2, 3].map(() => read(new Int32Array(length)));
+    const [tick, stack, tag, count] = [0, 1, 2, 3].map(() => read(new Int32Array(length)));
     const weight = read(new Float64Array(length));
     for (const track of tracks) {
         track.weight = weight[track.first];
@@ -58,7 +73,7 @@ function readSamples(read, rows, threads) {
             track.weight += weight[i];
         }
     }
-    return {tracks, samples: {tick, node, tag, count, weight}};
+    return {tracks, samples: {tick, stack, tag, count, weight}, stacks: numberStacks(stack, json.nodes)};
 }
 
 async function readProfile(json) {
@@ -66,12 +81,13 @@ async function readProfile(json) {
     const [fn, file, line] = [0, 1, 2].map(() => read(new Int32Array(json.places)));
     const functions = json.functions.map(([name, module, kind, hasName, isInlined], id) =>
         ({id, name, module, kind: CODE_KINDS[kind], hasName, isInlined}));
-    const places = {count: json.places, fn, file, line, module: fn.map(id => functions[id].module)};
+    const places = {count: json.places, id: fn.map((_, i) => i), fn, file, line,
+                    module: fn.map(id => functions[id].module)};
     const threads = json.threads.map(([pid, tid, name, start, end]) => ({pid, tid, name, start, end}));
     const nodes = readNodes(read, json.nodes, places);
     return {
         ...json,
-        ...readSamples(read, json.tracks, threads),
+        ...readSamples(read, json, threads),
         functions, places, nodes, threads,
         ticks: Math.floor(json.duration / json.tick) + 1,
         labels: json.labels.map(label => label.split(" > ")), // the regions, from the outermost in
@@ -86,6 +102,9 @@ export const memory = readJson("memory-data");
 export const profile = byId("profile-data") && await readProfile(readJson("profile-data"));
 
 export const hasSamples = Boolean(profile?.events.length);
+
+// The function that a sample was taken in.
+export const functionOfSample = i => profile.functions[profile.nodes.fn[profile.stacks[profile.samples.stack[i]]]];
 
 // The first sample of the track that is not before `tick`.
 export function sampleAt(track, tick) {

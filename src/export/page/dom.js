@@ -30,12 +30,15 @@ export function pressedIf(isPressed, made) {
     return made;
 }
 
+// For what needs the layout, such as scrolling. Done at the end, it is worked out only once.
+export const afterDrawing = action => queueMicrotask(action);
+
 // If what had the focus is gone for good, the focus stays in its card.
 export function keepingFocus(redraw) {
     const focused = document.activeElement;
     const card = focused?.closest("section");
     redraw();
-    if (!card || focused.isConnected && !focused.disabled && focused.offsetParent)
+    if (!card || focused.isConnected && !focused.disabled && !focused.hidden)
         return;
     const twin = focused.dataset.key && card.querySelector(`[data-key="${CSS.escape(focused.dataset.key)}"]`);
     card.tabIndex = -1;

@@ -1,51 +1,29 @@
-// The flame graph. Only the rows in view are elements, so that depth costs nothing.
+// The flame graph: scrolling, zooming and its keys. Only the rows in view are drawn, so that depth costs nothing.
 import {growGraph, newGraph, pathOf} from "./boxes.js";
 import {profile} from "./data.js";
-import {byId, element, fill} from "./dom.js";
+import {afterDrawing, byId, element, fill} from "./dom.js";
 import {counted, formatShare} from "./format.js";
+import {ROW_HEIGHT, drawBoxes} from "./frames.js";
 import {nameOf} from "./names.js";
 import {matchedWeight, searchMatches} from "./search.js";
 import {SELECTION_KEYS, hasChoice, scopeName, shareCaption, shownSamples} from "./selection.js";
 import {change, dependingOn, state} from "./state.js";
 
-const ROW_HEIGHT = 20, NARROWEST_BOX = 3, NARROWEST_LABEL = 28; // pixels
-const ROWS_BEFORE_ZOOM = 3, SPARE_ROWS = 4;
+const NARROWEST_BOX = 3; // pixels
+const ROWS_BEFORE_ZOOM = 3, SPARE_ROWS = 4, FULL_HEIGHT_ROWS = 200;
 
 const flame = {graph: null, cursor: null, width: 0, rowsInView: 0, firstRow: 0};
-const boxOfFrame = new WeakMap();
-
-// From -1 to 1, and the same wherever the function appears.
-function shadeOf(fn) {
-    fn.shade ??= [...fn.name.slice(0, 200)].reduce((hash, letter) => (hash * 31 + letter.codePointAt(0)) % 1009, 0);
-    return fn.shade % 21 / 10 - 1;
-}
-
-function classesOf({fn, depth}) {
-    const matches = searchMatches(), isMatch = fn && matches?.functions[fn.id];
-    return ["frame", !fn ? (depth ? "rest" : "unnamed") : fn.hasName ? fn.kind : "unnamed", isMatch && "match",
-            !isMatch && (matches || depth < state.zoom.length) && "dimmed", fn?.isInlined && "inlined",
-            fn?.id === state.function && "chosen"].filter(Boolean).join(" ");
-}
-
-function makeFrame(box) {
-    const whole = shownSamples().weight, width = box.weight / whole;
-    const label = width * flame.width >= NARROWEST_LABEL && (box.fn ? nameOf(box.fn) : !box.depth && "all");
-    const frame = element("div", classesOf(box), label);
-    frame.style.cssText = `left: ${100 * box.start / whole}%; width: ${100 * width}%; ` +
-        `${state.invert ? "top" : "bottom"}: ${box.depth * ROW_HEIGHT}px; --shade: ${box.fn ? shadeOf(box.fn) : 0}`;
-    frame.classList.toggle("cursor", box === flame.cursor);
-    boxOfFrame.set(frame, box);
-    return frame;
-}
 
 function drawRows() {
-    const {graph, firstRow, rowsInView} = flame, frames = new DocumentFragment();
-    growGraph(graph, firstRow + rowsInView + SPARE_ROWS);
-    for (const row of graph.rows.slice(Math.max(0, firstRow - SPARE_ROWS), firstRow + rowsInView + SPARE_ROWS))
-        row.forEach(box => frames.append(makeFrame(box)));
+    const {graph, firstRow, rowsInView} = flame, end = firstRow + rowsInView + SPARE_ROWS;
+    growGraph(graph, end);
+    const boxes = graph.rows.slice(Math.max(0, firstRow - SPARE_ROWS), end).flat();
     const rows = Math.max(graph.rows.length + (graph.isComplete ? 0 : rowsInView), firstRow + rowsInView);
     byId("flame").style.height = `${rows * ROW_HEIGHT}px`;
-    fill("flame", shownSamples().weight > 0 ? frames : element("p", "muted", `There are no samples in ${scopeName()}.`));
+    if (shownSamples().weight)
+        fill("flame", drawBoxes(boxes, flame.cursor, flame.width, rows));
+    else
+        fill("flame", element("p", "muted", `There are no samples in ${scopeName()}.`));
     byId("flame-window").classList.toggle("taller", graph.rows.length > firstRow + rowsInView);
 }
 
@@ -53,7 +31,14 @@ function drawRows() {
 function scrollToRow(row) {
     flame.firstRow = Math.max(0, row);
     drawRows();
-    byId("flame-window").scrollTop = flame.firstRow * ROW_HEIGHT * (state.invert ? 1 : -1);
+    afterDrawing(() => byId("flame-window").scrollTop = flame.firstRow * ROW_HEIGHT * (state.invert ? 1 : -1));
+}
+
+function boxAt({clientX, clientY}) {
+    const {left, width, top, bottom} = byId("flame").getBoundingClientRect();
+    const row = flame.graph.rows[Math.floor((state.invert ? clientY - top : bottom - clientY) / ROW_HEIGHT)];
+    const weight = shownSamples().weight * (clientX - left) / width;
+    return row?.find(box => box.start <= weight && weight < box.start + box.weight);
 }
 
 function describe(box) {
@@ -67,14 +52,15 @@ function describe(box) {
 
 function showDetails(box) {
     const hint = "Callers are below. Click a box, or use the arrow keys and Enter, to zoom.";
-    fill("details", ...box ? describe(box) : [hint]);
+    const more = flame.graph.rows.length > flame.rowsInView ? " Scroll for more rows." : "";
+    fill("details", ...box ? describe(box) : [hint + more]);
 }
 
 function rebuild() {
-    const depth = state.zoom.length, mostRows = Math.max(12, Math.min(30, Math.floor(0.55 * innerHeight / ROW_HEIGHT)));
-    flame.width = byId("flame-window").offsetWidth;
+    const depth = state.zoom.length, usualRows = Math.max(12, Math.min(30, Math.floor(0.55 * innerHeight / ROW_HEIGHT)));
+    const mostRows = state.tall ? FULL_HEIGHT_ROWS : usualRows;
     flame.graph = newGraph(NARROWEST_BOX / flame.width);
-    growGraph(flame.graph, depth + mostRows);
+    growGraph(flame.graph, depth + mostRows + 1);
     flame.cursor = (flame.graph.rows[depth] ?? flame.graph.rows[0])[0];
 
     // In a zoom the window does not shrink, so that the page stays where it is.
@@ -82,20 +68,22 @@ function rebuild() {
     flame.rowsInView = Math.min(mostRows, Math.max(3, rows, depth ? flame.rowsInView : 0));
     byId("flame-window").style.height = `${flame.rowsInView * ROW_HEIGHT}px`;
     byId("flame-window").classList.toggle("inverted", state.invert);
+    byId("tall-choice").hidden = !state.tall && rows <= usualRows;
     scrollToRow(Math.min(depth - ROWS_BEFORE_ZOOM, rows - flame.rowsInView));
     showDetails(depth && shownSamples().weight ? flame.cursor : null);
 }
 
-const currentGraph = dependingOn(SELECTION_KEYS, rebuild);
+const GRAPH_KEYS = [...SELECTION_KEYS, "invert", "tall"], updateGraph = dependingOn(GRAPH_KEYS, rebuild);
 
-export const drawFlame = dependingOn([...SELECTION_KEYS, "search", "function"], () => {
-    const before = flame.graph;
-    currentGraph();
+export const drawFlame = dependingOn([...GRAPH_KEYS, "search", "function"], () => {
+    const before = flame.graph, {weight} = shownSamples();
+    updateGraph();
     if (flame.graph === before)
         drawRows();
     fill("flame-caption", shareCaption());
-    fill("matched", searchMatches() && `${formatShare(matchedWeight(), shownSamples().weight)} of ${scopeName()} matches`);
+    fill("matched", searchMatches() && `${formatShare(matchedWeight(), weight)} of ${scopeName()} matches`);
     byId("invert").checked = state.invert;
+    byId("tall").checked = state.tall;
     byId("reset-zoom").disabled = !state.zoom.length;
 });
 
@@ -137,15 +125,24 @@ function followScroll({target}) {
     }
 }
 
+function followWidth() {
+    if (flame.width !== byId("flame").offsetWidth) {
+        flame.width = byId("flame").offsetWidth;
+        rebuild();
+    }
+}
+
 export function setUpFlame() {
-    const view = byId("flame-window"), boxAt = ({target}) => boxOfFrame.get(target.closest(".frame"));
+    const view = byId("flame-window");
     byId("graph").hidden = false;
+    flame.width = byId("flame").offsetWidth;
     byId("invert").onchange = ({target}) => change({invert: target.checked, zoom: []});
+    byId("tall").onchange = ({target}) => change({tall: target.checked});
     byId("reset-zoom").onclick = () => change({zoom: []});
     view.onclick = event => zoomTo(boxAt(event));
-    view.onmouseover = event => showDetails(boxAt(event));
+    view.onmousemove = event => showDetails(boxAt(event));
     view.onmouseleave = () => showDetails(null);
     view.onkeydown = takeKey;
     view.onscroll = followScroll;
-    addEventListener("resize", () => view.offsetWidth !== flame.width && rebuild());
+    addEventListener("resize", followWidth);
 }

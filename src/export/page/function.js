@@ -1,6 +1,6 @@
 // The chosen function: its callers, its callees and its lines.
 import {profile} from "./data.js";
-import {button, byId, element, fill, table} from "./dom.js";
+import {afterDrawing, button, byId, element, fill, table} from "./dom.js";
 import {baseName, formatShare, shareCell} from "./format.js";
 import {titledNameOf} from "./names.js";
 import {functionButton, functionRows} from "./ranking.js";
@@ -18,23 +18,24 @@ function callTable(title, totals, none) {
                    calls.length > rows.length && button("", `more ${title}`, more, `${calls.length - rows.length} more`));
 }
 
-// The stacks that end in the function, and those that end in what it calls.
+// The function's nodes and those of what it calls, each in preorder.
 function nodesOf(id) {
-    const {active} = shownSamples(), {fn, parent} = profile.nodes, own = [], called = [];
-    for (let i = 0; i < active.length; i++) {
-        if (fn[active[i]] === id)
-            own.push(active[i]);
-        if (fn[parent[active[i]]] === id)
-            called.push(active[i]);
+    const {totalSamples} = shownSamples(), {fn, end} = profile.nodes, own = [], called = [];
+    for (let node = fn.indexOf(id); node > 0; node = fn.indexOf(id, node + 1)) {
+        if (!totalSamples[node])
+            continue;
+        own.push(node);
+        for (let callee = node + 1; callee < end[node]; callee = end[callee])
+            called.push(callee);
     }
-    return {own, called};
+    return {own: Int32Array.from(own), called: Int32Array.from(called).sort()};
 }
 
 function callTables({own, called}) {
-    const {fn, parent} = profile.nodes, size = profile.functions.length;
-    const callers = totalsByKey(own.filter(node => parent[node]), size, node => fn[parent[node]]);
+    const {fn} = profile.places, size = profile.functions.length;
+    const callers = totalsByKey(own.filter(node => profile.nodes.parent[node]), fn, size, true);
     return element("div", "calls", callTable("Callers", callers, "It is the outermost function of its stacks."),
-                   callTable("Callees", totalsByKey(called, size, node => fn[node]), "No sample is in a call of it."));
+                   callTable("Callees", totalsByKey(called, fn, size), "No sample is in a call of it."));
 }
 
 function figuresOf(fn) {
@@ -66,5 +67,5 @@ export const drawFunction = dependingOn([...SELECTION_KEYS, "function", "calls"]
     fill("function", heading, fn.parts.join("") !== fn.name && element("p", "mono muted full-name", fn.name),
          element("p", "figures", figuresOf(fn)), element("p", "caption", shareCaption()),
          chosenEvent().has_callers && callTables(nodes), ...drawLines(nodes.own));
-    scrollToHottestLine();
+    afterDrawing(scrollToHottestLine);
 });

@@ -4,30 +4,47 @@ import {profile} from "./data.js";
 import {button, byId, element, fill, prose, withTitle} from "./dom.js";
 import {formatCount, formatTime, formatWeight} from "./format.js";
 import {laneGroups} from "./lane_list.js";
-import {SELECTION_KEYS, chosenEvent} from "./selection.js";
+import {SELECTION_KEYS, chosenEvent, isWhole} from "./selection.js";
 import {change, dependingOn, state} from "./state.js";
 
 const MORE_LANES = 50;
 
-// Heights are fractions. The last bin may be cut by the picture's edge.
+// Heights are fractions. What is not nothing stays visible.
+function outline(heights) {
+    let path = "M0 100", level = 100;
+    heights.forEach((height, bin) => {
+        const next = height ? Math.min(96, 100 - 2 * Math.round(50 * Math.min(1, height))) : 100;
+        path += next === level ? "" : `H${bin}V${level = next}`;
+    });
+    return `${path}H${heights.length}V100Z`;
+}
+
+// The last bin may be cut by the picture's edge.
 function chart(layers, life) {
     const {from, to, width} = binning();
     const picture = byId("chart").content.firstElementChild.cloneNode(true);
     const [start, end] = life.map(time => (time / profile.tick - from) / width);
-    const outline = heights => Array.from(heights, (height, i) =>
-        `V${height ? Math.round(100 - 100 * Math.min(1, Math.max(0.04, height))) : 100}H${i + 1}`).join("");
     picture.setAttribute("viewBox", `0 0 ${(to - from) / width} 100`);
     picture.children[0].setAttribute("d", `M${start} 0H${end}V100H${start}Z`);
-    layers.forEach((heights, i) => picture.children[i + 1].setAttribute("d", `M0 100${outline(heights)}V100Z`));
+    layers.forEach((heights, i) => picture.children[i + 1].setAttribute("d", outline(heights)));
     return element("div", "chart", picture);
 }
 
-function laneChart(lane, clock) {
+// What a lane looks like whatever is chosen.
+function measureLane(lane, clock) {
     const bins = weightsByBin(lane.tracks.filter(clock.has), clock.scale);
     const top = clock.scale && lane.thread ? 1 : Math.max(clock.scale ? 1 : Number.MIN_VALUE, ...bins);
-    const shown = shownByBin(lane.tracks.filter(track => track.kind === "samples" && track.event === state.event));
-    const heights = bins.map(weight => Math.min(1, weight / top));
-    return chart([heights, heights.map((height, i) => height * shown[i])],
+    const tracks = lane.tracks.filter(track => track.kind === "samples" && track.event === state.event);
+    return {tracks, heights: bins.map(weight => Math.min(1, weight / top)), weights: weightsByBin(tracks)};
+}
+
+const measuredLanes = dependingOn(["event", "window"], () => new WeakMap());
+
+function laneChart(lane, clock) {
+    if (!measuredLanes().has(lane))
+        measuredLanes().set(lane, measureLane(lane, clock));
+    const {tracks, heights, weights} = measuredLanes().get(lane), shown = !isWhole() && shownByBin(tracks, weights);
+    return chart(shown ? [heights, heights.map((height, i) => height * shown[i])] : [[], heights],
                  lane.thread ? [lane.thread.start, lane.thread.end] : [0, profile.duration]);
 }
 
@@ -87,9 +104,7 @@ function clockNote({scale, event}) {
 }
 
 export const drawLanes = dependingOn([...SELECTION_KEYS, "window", "lanes"], () => {
-    const {scrollTop} = byId("lanes");
     fill("lanes", gapRow("lost"), gapRow("throttled"), ...laneGroups().flatMap(groupRows));
-    byId("lanes").scrollTop = scrollTop;
     fill("clock", prose("", clockNote(clocks().thread)));
     byId("fold").hidden = !state.lanes;
 });

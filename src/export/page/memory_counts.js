@@ -1,5 +1,5 @@
 // The memory report, counted again for the samples that are chosen.
-import {hasSamples, memory, profile, sampleAt} from "./data.js";
+import {functionOfSample, hasSamples, memory, profile, sampleAt} from "./data.js";
 import {counted} from "./format.js";
 import {SELECTION_KEYS, chosenSpan, isTrackChosen, isWhole, scopeName, zoomMarks} from "./selection.js";
 import {dependingOn} from "./state.js";
@@ -9,12 +9,12 @@ export const WAITING = "memory-bound";
 // A sample's tag is 0 if the report did not count it, and else 2 * outcome + 1, plus 1 if it waited. The report
 // adds all events up, such as loads and stores, and so does this.
 function countTags() {
-    const {node, tag, count} = profile.samples, marks = zoomMarks();
+    const {stack, tag, count} = profile.samples, marks = zoomMarks();
     const counts = new Float64Array(2 * profile.outcomes.length + 1);
     for (const track of profile.tracks.filter(isTrackChosen)) {
         const [first, end] = chosenSpan().map(tick => sampleAt(track, tick));
         for (let i = first; i < end; i++)
-            counts[tag[i]] += marks[node[i]] * count[i];
+            counts[tag[i]] += marks[stack[i]] * count[i];
     }
     return counts;
 }
@@ -56,13 +56,12 @@ const lineKey = line => JSON.stringify([line.function, line["inlined-into"], lin
 
 // Which of the profile's functions ran a source line, as the samples on that line tell.
 const functionsOfLines = dependingOn([], () => {
-    const {node, tag} = profile.samples, ids = new Int32Array(profile.outcomes.length).fill(-1);
-    tag.forEach((value, i) => {
-        if (value)
-            ids[(value - 1) >> 1] = profile.nodes.fn[node[i]];
+    const functions = [];
+    profile.samples.tag.forEach((tag, i) => {
+        if (tag)
+            functions[(tag - 1) >> 1] ??= functionOfSample(i);
     });
-    return new Map(profile.outcomes.map((outcome, i) => [lineKey(outcome), profile.functions[ids[i]]])
-        .filter(([, fn]) => fn));
+    return new Map(functions.flatMap((fn, i) => [[lineKey(profile.outcomes[i]), fn]]));
 });
 
 export const functionOfLine = line => hasSamples ? functionsOfLines().get(lineKey(line)) : undefined;

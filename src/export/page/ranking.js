@@ -13,9 +13,9 @@ const keysOfPlaces = () => profile.places[state.by === "function" ? "fn" : state
 export const exactFigures = () => isWhole() && chosenEvent().exact;
 
 function rowsBy(by) {
-    const {places} = profile, {weights, samples} = placeSums(), {place} = profile.nodes;
+    const {places} = profile, {weights, samples} = placeSums();
     const keys = places[by === "function" ? "fn" : by], names = profile[`${by}s`];
-    const totals = totalsByKey(shownSamples().active, names.length, node => keys[place[node]]);
+    const totals = totalsByKey(shownSamples().active, keys, names.length);
     const rows = names.map((name, id) => ({id, name: name.name ?? baseName(name), self: 0, total: totals[id], samples: 0}));
     keys.forEach((key, at) => {
         const row = rows[key];
@@ -57,8 +57,8 @@ export function functionButton(fn, key = "function") {
 }
 
 export function placeCell(className, file, line) {
-    const path = file ? `${file}:${line}` : "";
-    return withTitle(path, element("td", `muted ${className}`, baseName(path)));
+    const place = file && element("span", "place", element("span", "", baseName(file)), `:${line}`);
+    return withTitle(file ? `${file}:${line}` : "", element("td", `muted ${className}`, place));
 }
 
 function nameCells({id, name, hottest}) {
@@ -86,7 +86,7 @@ export const drawRanking = dependingOn([...SELECTION_KEYS, "by", "sort", "revers
         sortHeading("self", "number", "Self"), sortHeading("total", "number", "Total"),
         sortHeading("samples", "number optional", "Samples"),
         sortHeading("name", "", {function: "Function", module: "Module", file: "File"}[state.by]),
-        state.by === "function" && ["optional module", "Module"], ["optional place", "Hottest line"],
+        state.by === "function" && ["optional module", "Module"], ["optional hottest", "Hottest line"],
     ];
     fill("rows", table("fixed", headings.filter(Boolean), drawn.map(row => element(
         "tr", "", shareCell(row.self, whole), shareCell(chosenEvent().has_callers ? row.total : null, whole),

@@ -14,7 +14,7 @@ export const searchMatches = dependingOn(["search"], () => {
     const pathHas = path => has(wanted.includes("/") ? path : baseName(path));
     const modules = profile.modules.map(pathHas), files = profile.files.map(pathHas);
     const named = profile.functions.map(fn => modules[fn.module] || has(fn.name));
-    const places = new Uint8Array(profile.places.count), functions = new Uint8Array(named.length);
+    const places = new Int32Array(profile.places.count), functions = new Uint8Array(named.length);
     profile.places.fn.forEach((fn, place) => {
         functions[fn] |= places[place] = named[fn] || files[profile.places.file[place]];
     });
@@ -23,6 +23,5 @@ export const searchMatches = dependingOn(["search"], () => {
 
 // That of the samples with a match anywhere on their stack.
 export const matchedWeight = dependingOn([...SELECTION_KEYS, "search"], () => {
-    const {places} = searchMatches(), {place} = profile.nodes;
-    return totalsByKey(shownSamples().active, 2, node => places[place[node]])[1];
+    return totalsByKey(shownSamples().active, searchMatches().places, 2)[1];
 });

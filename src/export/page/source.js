@@ -10,8 +10,8 @@ export const sourceText = (file, line) => profile?.sources?.get(file)?.lines[lin
 
 // By file, the heaviest first: a map from each line to its weights.
 function linesByFile(nodes) {
-    const {place} = profile.nodes, {count, file, line} = profile.places, files = new Map();
-    totalsByKey(nodes, count, node => place[node]).forEach((total, at) => {
+    const {id, count, file, line} = profile.places, files = new Map();
+    totalsByKey(nodes, id, count).forEach((total, at) => {
         if (!total)
             return;
         if (!files.has(file[at]))

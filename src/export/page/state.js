@@ -40,6 +40,7 @@ const KINDS = {
     window: span, // what the lanes show
     lanes: limit(0), // how many more are unfolded
     invert: flag,
+    tall: flag,
     zoom: {
         read: ([text]) => text && text.split(".").map(Number).every(isFunction) ? text.split(".").map(Number) : [],
         write: path => [path.join(".")],
@@ -99,11 +100,14 @@ export function followUrl(draw) {
     follow();
 }
 
+// A zoom is a chain of callers or of callees, by the graph's direction.
+const valueOf = key => key === "zoom" && state.zoom.length ? [state.invert, state.zoom] : state[key];
+
 // Gives a function that computes again only when one of `keys` has changed.
 export function dependingOn(keys, compute) {
     let known, result;
     return () => {
-        const now = JSON.stringify(keys.map(key => state[key]));
+        const now = JSON.stringify(keys.map(valueOf));
         if (now !== known)
             [known, result] = [now, compute()];
         return result;

@@ -1,5 +1,5 @@
 // The figures of the whole recording, and why something is missing.
-import {hasSamples, memory, profile} from "./data.js";
+import {functionOfSample, hasSamples, memory, profile} from "./data.js";
 import {byId, element, fill, prose} from "./dom.js";
 import {baseName, formatCount, formatShare, formatTime} from "./format.js";
 import {chosenEvent} from "./selection.js";
@@ -37,11 +37,11 @@ function remedyForNames(fn) {
 
 // The advice is for the module that has most of the samples without a name.
 function whyUnnamed(event) {
-    const {node, count} = profile.samples, samples = new Float64Array(profile.modules.length);
+    const {count} = profile.samples, samples = new Float64Array(profile.modules.length);
     let most = null;
     for (const track of profile.tracks.filter(({kind, event: index}) => kind === "samples" && index === state.event)) {
         for (let i = track.first; i < track.end; i++) {
-            const fn = profile.functions[profile.nodes.fn[node[i]]];
+            const fn = functionOfSample(i);
             if (!fn.hasName && (samples[fn.module] += count[i]) > (most ? samples[most.module] : 0))
                 most = fn;
         }
