@@ -20,7 +20,7 @@ from browser import Browser  # noqa: E402
 from scene import CYCLES, NAME, START, Scene, functions_of  # noqa: E402
 
 BUILD = ROOT / "build"
-SECONDS, THREADS, STACKS, ROUNDS = 600, 16, 150_000, 5
+SECONDS, THREADS, STACKS, ROUNDS = 600, 16, 45_000, 5
 BASE, PID, GIGAHERTZ = 0x5500_0000_0000, 1000, 3
 
 
@@ -34,7 +34,8 @@ def random_stacks(scene):
         for call in random.choices(range(4), weights=(80, 14, 4, 2), k=random.randint(8, 30)):
             address, function = calls[function][call]
             addresses.append(address)
-        yield scene.stack([*addresses, function[0] + random.randrange(function[1])])
+        leaf = functions[int(len(functions) ** random.random()) - 1]
+        yield scene.stack([*addresses, function[0] + 1, leaf[0] + random.randrange(leaf[1])])
 
 
 def record(path, frequency):
@@ -71,7 +72,9 @@ def milliseconds_to_answer(browser, action):
     browser.evaluate("""void (window.answered = new Promise(resolve => addEventListener("pointerup", ({timeStamp}) =>
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp))),
         {once: true, capture: true})))""")
+    before = browser.evaluate("location.hash")
     action()
+    assert browser.evaluate("location.hash") != before
     return browser.evaluate("window.answered")
 
 
@@ -86,7 +89,7 @@ def use_page(browser, url):
         "show all": lambda: browser.click("#clear"),
         "a span of time": lambda: browser.drag(".chart", 0.1, 0.9),
         "invert": lambda: browser.click("#invert"),
-        "a box of the inverted graph": lambda: browser.click(".frame:nth-of-type(2)"),
+        "a box of the inverted graph": lambda: browser.click(".frame.program"),
     }
     opening, answers = [], {name: [] for name in clicks}
     for _ in range(ROUNDS):

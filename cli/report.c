@@ -12,6 +12,7 @@ static const char help[] =
     "\n"
     "      --html FILE        write a page with a flame graph, functions and threads instead\n"
     "      --source           put the source text around the sampled lines into the page\n"
+    "      --source-dir DIR   the same, and look for source files here first\n"
     "      --format FORMAT    table, csv, json or html; default: by the -o file's extension, else table\n"
     "  -s, --sort KEYS        what a row is: any of command, process, thread, cpu, label, module,\n"
     "                         function (the default) and line; with total, rank by that\n"
@@ -33,6 +34,7 @@ static const char formats[] = "table, csv, json, html";
 enum {
     OPTION_HTML = OPTION_AFTER_INPUT,
     OPTION_SOURCE,
+    OPTION_SOURCE_DIRECTORY,
     OPTION_TOP,
     OPTION_PERCENT_LIMIT,
     OPTION_NO_LINES,
@@ -46,6 +48,7 @@ enum { TABLE_ROWS = 25 };
 static const struct option options[] = {
     {"html", required_argument, NULL, OPTION_HTML},
     {"source", no_argument, NULL, OPTION_SOURCE},
+    {"source-dir", required_argument, NULL, OPTION_SOURCE_DIRECTORY},
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"sort", required_argument, NULL, 's'},
     {"children", no_argument, NULL, OPTION_CHILDREN},
@@ -94,6 +97,8 @@ static void take_option(struct request *request, struct choices *choices, int op
         choices->page = optarg;
     else if (option == OPTION_SOURCE)
         request->output.embeds_source = true;
+    else if (option == OPTION_SOURCE_DIRECTORY)
+        request->output.embeds_source = (request->output.source_directory = optarg) != NULL;
     else if (option == OPTION_FORMAT)
         request->output.format = parse_format(optarg, formats);
     else if (option == 's')

@@ -56,6 +56,7 @@ typedef struct psc_output {
     bool groups_digits;  /**< A counter's table: commas between the thousands. */
     bool embeds_source;  /**< A page: include the source text around the lines that have samples. */
     const struct psc_pass_options *pass; /**< Which samples a recording's writer reads, and how. */
+    const char *source_directory; /**< With `embeds_source`: look here, before where files were compiled. */
     uint8_t reserved[8];
 } psc_output;
 

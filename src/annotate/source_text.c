@@ -22,23 +22,6 @@ static int compare_wanted(const void *left, const void *right)
     return a->file != b->file ? strcmp(a->file, b->file) : (a->line > b->line) - (a->line < b->line);
 }
 
-static bool is_file(const char *path, struct stat *status)
-{
-    return stat(path, status) == 0 && S_ISREG(status->st_mode) && status->st_size > 0;
-}
-
-/* Under the user's directory, the longest end of the path that is there. */
-static bool find_file(const char *directory, const char *file, char path[PATH_MAX], struct stat *status)
-{
-    for (const char *end = file; directory && end; end = strchr(end + 1, '/')) {
-        psc_snprintf(path, PATH_MAX, "%s/%s", directory, end + (*end == '/'));
-        if (is_file(path, status))
-            return true;
-    }
-    psc_snprintf(path, PATH_MAX, "%s", file);
-    return is_file(path, status);
-}
-
 static int keep_text(psc_annotation *annotation, struct psc_annotated_line *line, const char *text)
 {
     char kept[MAX_LINE_SIZE];
@@ -72,7 +55,7 @@ static int read_file(psc_annotation *annotation, const struct wanted_line *first
     const char *file = first->line->origin.own.file, *module = first->function->module;
     char path[PATH_MAX];
     struct stat source, binary;
-    if (!find_file(annotation->options.source_directory, file, path, &source)) {
+    if (!psc_find_source_file(annotation->options.source_directory, file, path, &source)) {
         for (; first < end && !*missing; first++)
             *missing = first->line->sampled.samples ? file : NULL;
         return 0;

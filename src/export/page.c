@@ -63,7 +63,9 @@ static int write_profile(const struct page *page, struct text *text)
     const psc_memory_report *report = page->memory ? page->memory->report : NULL;
     if (report)
         write_outcomes(&json, report);
-    int error = page->output->embeds_source ? psc_write_page_sources(&json, &page->history, report) : 0;
+    int error = 0;
+    if (page->output->embeds_source)
+        error = psc_write_page_sources(&json, &page->history, report, page->output->source_directory);
     if (error)
         return error;
     psc_json_end(&json);

@@ -16,8 +16,8 @@ void psc_write_history_members(struct psc_json *json, const struct psc_history *
 /* The stacks and samples: columns of LEB128 numbers, deflated, as base64. */
 int psc_write_history_columns(struct text *text, const struct psc_history *history);
 
-/* The member "sources": the source text around the lines that have samples. `report` may be NULL. */
+/* The member "sources": the source text around the lines that have samples. The last two may be NULL. */
 int psc_write_page_sources(struct psc_json *json, const struct psc_history *history,
-                           const psc_memory_report *report);
+                           const psc_memory_report *report, const char *directory);
 
 #endif

@@ -4,7 +4,6 @@
 #include "symbol/text_file.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 enum { CONTEXT_LINES = 6, LONGEST_LINE = 400, LARGEST_FILE = 64 << 20 };
 
@@ -69,14 +68,15 @@ static void write_lines(struct psc_json *json, const struct psc_text_file *text,
 }
 
 /* A file that cannot be read is left out, and the page says so. */
-static int write_file(struct psc_json *json, const struct sampled_line *first, const struct sampled_line *end)
+static int write_file(struct psc_json *json, const char *directory, const struct sampled_line *first,
+                      const struct sampled_line *end)
 {
     struct stat source, binary;
     struct psc_text_file text = {0};
-    if (stat(first->file, &source) != 0 || !S_ISREG(source.st_mode) || source.st_size == 0 ||
-        source.st_size > LARGEST_FILE)
+    char path[PATH_MAX];
+    if (!psc_find_source_file(directory, first->file, path, &source) || source.st_size > LARGEST_FILE)
         return 0;
-    const int error = psc_text_file_read(&text, first->file, NULL);
+    const int error = psc_text_file_read(&text, path, NULL);
     if (error)
         return error == -ENOMEM ? error : 0;
     psc_json_begin_object(json, NULL, PSC_JSON_DENSE);
@@ -90,7 +90,7 @@ static int write_file(struct psc_json *json, const struct sampled_line *first, c
 }
 
 int psc_write_page_sources(struct psc_json *json, const struct psc_history *history,
-                           const psc_memory_report *report)
+                           const psc_memory_report *report, const char *directory)
 {
     struct sampled_lines lines = {0};
     int error = list_lines(&lines, history, report);
@@ -98,7 +98,7 @@ int psc_write_page_sources(struct psc_json *json, const struct psc_history *hist
     for (size_t first = 0, next = 0; !error && first < lines.count; first = next) {
         while (next < lines.count && strcmp(lines.items[next].file, lines.items[first].file) == 0)
             next++;
-        error = write_file(json, lines.items + first, lines.items + next);
+        error = write_file(json, directory, lines.items + first, lines.items + next);
     }
     psc_json_end(json);
     psc_array_release(&lines);

@@ -1,6 +1,7 @@
 #include "symbol/text_file.h"
 
 #include "base/alloc.h"
+#include "base/number.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -63,6 +64,22 @@ char *psc_text_file_line(const struct psc_text_file *text, size_t *at)
     if (end > line && end[-1] == '\r')
         end[-1] = '\0';
     return line;
+}
+
+static bool is_file(const char *path, struct stat *status)
+{
+    return stat(path, status) == 0 && S_ISREG(status->st_mode) && status->st_size > 0;
+}
+
+bool psc_find_source_file(const char *directory, const char *file, char path[PATH_MAX], struct stat *status)
+{
+    for (const char *end = file; directory && end; end = strchr(end + 1, '/')) {
+        psc_snprintf(path, PATH_MAX, "%s/%s", directory, end + (*end == '/'));
+        if (is_file(path, status))
+            return true;
+    }
+    psc_snprintf(path, PATH_MAX, "%s", file);
+    return is_file(path, status);
 }
 
 /* strtoull() would take most of the time of reading kallsyms. */

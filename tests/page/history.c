@@ -32,7 +32,8 @@ static struct sums sums_of(const struct psc_track *track, uint32_t node)
     return sums;
 }
 
-/* Every fourth sample is heavy: keeping every n-th would give it all or nothing, and ignoring weights a quarter. */
+/* Every fourth sample is heavy: keeping every n-th would give it all or nothing, and ignoring weights a
+ * quarter. */
 TEST(thinning_keeps_sums_exact_shares_close_and_quiet_threads_whole)
 {
     enum { SAMPLES = 4 * PSC_MAX_KEPT_SAMPLES, QUIET_EVERY = 10000 };

@@ -57,8 +57,10 @@ static void add_mapping(struct scene *scene)
 static void add_task(struct scene *scene)
 {
     const struct psc_record_origin origin = next_origin(scene);
-    psc_task task = {.change = (psc_task_change)next_number(scene), .process_id = origin.process_id,
-                     .thread_id = origin.thread_id, .parent_process_id = origin.process_id,
+    psc_task task = {.change = (psc_task_change)next_number(scene),
+                     .process_id = origin.process_id,
+                     .thread_id = origin.thread_id,
+                     .parent_process_id = origin.process_id,
                      .parent_thread_id = origin.process_id};
     task.name = task.change == PSC_TASK_NAME ? scene->rest : NULL;
     assert_ok(psc_builder_add_task(scene->fake.builder, &task, origin.time));
@@ -98,8 +100,11 @@ static void add_sample(struct scene *scene)
     const struct psc_record_origin origin = next_origin(scene);
     const uint64_t *stack = scene->stacks.items + next_number(scene);
     struct fake_sample sample = {.misc = PERF_RECORD_MISC_USER | PERF_RECORD_MISC_EXACT_IP,
-                                 .pid = (uint32_t)origin.process_id, .tid = (uint32_t)origin.thread_id,
-                                 .time = origin.time, .ip = stack[2], .callchain = stack + 1,
+                                 .pid = (uint32_t)origin.process_id,
+                                 .tid = (uint32_t)origin.thread_id,
+                                 .time = origin.time,
+                                 .ip = stack[2],
+                                 .callchain = stack + 1,
                                  .callchain_count = stack[0]};
     sample.period = next_number(scene);
     sample.event = (unsigned)next_number(scene);
@@ -113,8 +118,8 @@ static void take_line(struct scene *scene, char *line)
     static const struct {
         const char *word;
         void (*add)(struct scene *scene);
-    } kinds[] = {{"sample", add_sample}, {"stack", add_stack}, {"event", add_event}, {"map", add_mapping},
-                 {"task", add_task}, {"label", add_label}, {"switch", add_switch}, {"loss", add_loss}};
+    } kinds[] = {{"sample", add_sample}, {"stack", add_stack}, {"event", add_event},   {"map", add_mapping},
+                 {"task", add_task},     {"label", add_label}, {"switch", add_switch}, {"loss", add_loss}};
     scene->rest = strsep(&line, "\n");
     const char *word = strsep(&scene->rest, " ");
     size_t kind = 0;

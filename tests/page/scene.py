@@ -7,6 +7,7 @@ ADDRESS, CALLCHAIN, DATA_SOURCE = 1 << 3, 1 << 5, 1 << 15
 FORK, EXIT, NAME = range(3)
 START = 5_000_000_000_123  # of the recording's clock, in nanoseconds
 MS = 1_000_000
+HARD_NAME = """</script><img src=x onerror="alert('a;b')">{{script}}<!--"""
 
 
 def functions_of(binary, base):
@@ -19,7 +20,7 @@ def functions_of(binary, base):
 class Scene:
     def __init__(self, build, path):
         self.writer = subprocess.Popen([build / "tests/page/page_scene", path], stdin=subprocess.PIPE, text=True)
-        self.stack_words = 0
+        self.path, self.stack_words = path, 0
 
     def __enter__(self):
         return self

@@ -3,13 +3,16 @@ import {profile, sampleAt} from "./data.js";
 import {chosenSpan, isTrackChosen, zoomMarks} from "./selection.js";
 import {dependingOn, state} from "./state.js";
 
-// What tells the time on a CPU: the tracks that `has` accepts, with `scale` nanoseconds to their unit of weight.
-// Context switches tell it best, but know no labels. Without `scale` there are only samples.
+// What tells the time on a CPU: the tracks that `has` accepts, with `scale` nanoseconds to their unit of
+// weight. Context switches tell it best, but know no labels. Without `scale` there are only samples.
 export const clocks = dependingOn(["event"], () => {
     const timed = [profile.events[state.event], ...profile.events].find(event => event.time_scale);
     const index = timed ? profile.events.indexOf(timed) : state.event;
-    const bySamples = {has: track => track.kind === "samples" && track.event === index, scale: timed?.time_scale,
-                       event: timed};
+    const bySamples = {
+        has: track => track.kind === "samples" && track.event === index,
+        scale: timed?.time_scale,
+        event: timed,
+    };
     const bySwitches = {has: track => track.kind === "running", scale: 1};
     return {label: bySamples, thread: profile.tracks.some(bySwitches.has) ? bySwitches : bySamples};
 });
@@ -42,31 +45,36 @@ export function binning() {
 
 // With a scale, in CPUs: what a sample stands for is spread over the time before it.
 export function weightsByBin(tracks, scale) {
-    const {from, to, width, count} = binning(), {tick, weight} = profile.samples;
-    const bins = new Float64Array(count), perWeight = scale ? scale / (width * profile.tick) : 1;
+    const {from, to, width, count} = binning(),
+        {tick, weight} = profile.samples;
+    const bins = new Float64Array(count),
+        perWeight = scale ? scale / (width * profile.tick) : 1;
     for (const track of tracks) {
         for (let i = sampleAt(track, from), end = sampleAt(track, to); i < end; i++) {
             const position = (tick[i] - from + 0.5) / width;
-            let bin = Math.floor(position), rest = weight[i] * perWeight;
+            let bin = Math.floor(position),
+                rest = weight[i] * perWeight;
             for (let room = position - bin; scale && rest > room && bin >= 0; room = 1) {
                 bins[bin--] += room;
                 rest -= room;
             }
-            if (bin >= 0)
-                bins[bin] += rest;
+            if (bin >= 0) bins[bin] += rest;
         }
     }
     return bins;
 }
 
 function addShown(bins, track) {
-    const {from, to, width} = binning(), {tick, stack, weight} = profile.samples, marks = zoomMarks();
-    const [first, last] = chosenSpan(), end = sampleAt(track, Math.min(to, last));
+    const {from, to, width} = binning(),
+        {tick, stack, weight} = profile.samples,
+        marks = zoomMarks();
+    const [first, last] = chosenSpan(),
+        end = sampleAt(track, Math.min(to, last));
     for (let i = sampleAt(track, Math.max(from, first)); i < end;) {
-        const bin = Math.floor((tick[i] - from) / width), next = from + (bin + 1) * width;
+        const bin = Math.floor((tick[i] - from) / width),
+            next = from + (bin + 1) * width;
         let sum = 0;
-        for (; i < end && tick[i] < next; i++)
-            sum += marks[stack[i]] * weight[i];
+        for (; i < end && tick[i] < next; i++) sum += marks[stack[i]] * weight[i];
         bins[bin] += sum;
     }
 }

@@ -3,7 +3,12 @@ import {memory} from "./data.js";
 import {element} from "./dom.js";
 
 export function cacheLine(title, ...pieces) {
-    return element("div", "cache-line", element("span", "muted", title), element("div", "line-bytes", ...pieces));
+    return element(
+        "div",
+        "cache-line",
+        element("span", "muted", title),
+        element("div", "line-bytes", ...pieces),
+    );
 }
 
 export function placeAt(piece, offset, size) {
@@ -12,7 +17,9 @@ export function placeAt(piece, offset, size) {
 }
 
 export function ruler() {
-    const marks = Array.from({length: memory["line-size"] / 8}, (_, i) => placeAt(element("span", "", 8 * i), 8 * i, 8));
+    const marks = Array.from({length: memory["line-size"] / 8}, (_, i) =>
+        placeAt(element("span", "", 8 * i), 8 * i, 8),
+    );
     const made = cacheLine("byte", ...marks);
     made.classList.add("ruler");
     return made;

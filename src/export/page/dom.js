@@ -6,8 +6,7 @@ const isPresent = child => child || child === 0;
 
 export function element(tag, className, ...children) {
     const made = document.createElement(tag);
-    if (className)
-        made.className = className;
+    if (className) made.className = className;
     made.append(...children.filter(isPresent));
     return made;
 }
@@ -38,27 +37,42 @@ export function keepingFocus(redraw) {
     const focused = document.activeElement;
     const card = focused?.closest("section");
     redraw();
-    if (!card || focused.isConnected && !focused.disabled && !focused.hidden)
-        return;
+    if (!card || (focused.isConnected && !focused.disabled && !focused.hidden)) return;
     const twin = focused.dataset.key && card.querySelector(`[data-key="${CSS.escape(focused.dataset.key)}"]`);
     card.tabIndex = -1;
     (twin && !twin.disabled ? twin : card).focus({preventScroll: true});
 }
 
+// A heading, and at the right a note on what its figures mean.
+export const headingBar = (heading, caption) =>
+    element(
+        "div",
+        "bar",
+        heading.tagName ? heading : element("h2", "", heading),
+        element("span", "caption", caption),
+    );
+
 // Each heading is a cell, or [class, text].
 export function table(className, headings, rows) {
-    const cells = headings.map(heading => Array.isArray(heading) ? element("th", ...heading) : heading);
-    return element("table", className, element("thead", "", element("tr", "", ...cells)),
-                   element("tbody", "", ...rows));
+    const cells = headings.map(heading => (Array.isArray(heading) ? element("th", ...heading) : heading));
+    return element(
+        "table",
+        className,
+        element("thead", "", element("tr", "", ...cells)),
+        element("tbody", "", ...rows),
+    );
 }
 
 // Text in which `this` is code.
 export function prose(className, text) {
-    return element("p", className, ...text.split("`").map((part, i) => i % 2 ? element("code", "", part) : part));
+    return element(
+        "p",
+        className,
+        ...text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part)),
+    );
 }
 
 export function reveal(id) {
     const {top} = byId(id).getBoundingClientRect();
-    if (top < 0 || top > 0.8 * innerHeight)
-        byId(id).scrollIntoView();
+    if (top < 0 || top > 0.8 * innerHeight) byId(id).scrollIntoView();
 }

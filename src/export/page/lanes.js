@@ -11,10 +11,11 @@ const MORE_LANES = 50;
 
 // Heights are fractions. What is not nothing stays visible.
 function outline(heights) {
-    let path = "M0 100", level = 100;
+    let path = "M0 100",
+        level = 100;
     heights.forEach((height, bin) => {
         const next = height ? Math.min(96, 100 - 2 * Math.round(50 * Math.min(1, height))) : 100;
-        path += next === level ? "" : `H${bin}V${level = next}`;
+        path += next === level ? "" : `H${bin}V${(level = next)}`;
     });
     return `${path}H${heights.length}V100Z`;
 }
@@ -41,22 +42,27 @@ function measureLane(lane, clock) {
 const measuredLanes = dependingOn(["event", "window"], () => new WeakMap());
 
 function laneChart(lane, clock) {
-    if (!measuredLanes().has(lane))
-        measuredLanes().set(lane, measureLane(lane, clock));
-    const {tracks, heights, weights} = measuredLanes().get(lane), shown = !isWhole() && shownByBin(tracks, weights);
-    return chart(shown ? [heights, heights.map((height, i) => height * shown[i])] : [[], heights],
-                 lane.thread ? [lane.thread.start, lane.thread.end] : [0, profile.duration]);
+    if (!measuredLanes().has(lane)) measuredLanes().set(lane, measureLane(lane, clock));
+    const {tracks, heights, weights} = measuredLanes().get(lane),
+        shown = !isWhole() && shownByBin(tracks, weights);
+    return chart(
+        shown ? [heights, heights.map((height, i) => height * shown[i])] : [[], heights],
+        lane.thread ? [lane.thread.start, lane.thread.end] : [0, profile.duration],
+    );
 }
 
 function laneFigures(lane, clock) {
     const weight = weightInSpan(lane.tracks.filter(clock.has));
-    if (!clock.scale)
-        return [element("span", "number wide", formatWeight(chosenEvent(), weight))];
-    const life = lane.thread && lane.id > 0 && profile.has_whole_threads && profile.duration
-        ? lifeInSpan(lane.thread) : null;
+    if (!clock.scale) return [element("span", "number wide", formatWeight(chosenEvent(), weight))];
+    const life =
+        lane.thread && lane.id > 0 && profile.has_whole_threads && profile.duration
+            ? lifeInSpan(lane.thread)
+            : null;
     const on = Math.min(weight * clock.scale, life ?? Infinity);
-    return [element("span", "number on", formatTime(on)),
-            element("span", "number off muted", life === null ? "" : formatTime(life - on))];
+    return [
+        element("span", "number on", formatTime(on)),
+        element("span", "number off muted", life === null ? "" : formatTime(life - on)),
+    ];
 }
 
 function laneHead(key, lane) {
@@ -64,33 +70,66 @@ function laneHead(key, lane) {
         const unfold = () => change({lanes: state.lanes + MORE_LANES});
         return element("span", "head", button("link", `unfold ${key}`, unfold, `▸ ${lane.name}`));
     }
-    const isChosen = state[key].includes(lane.id), others = state[key].filter(id => id !== lane.id);
+    const isChosen = state[key].includes(lane.id),
+        others = state[key].filter(id => id !== lane.id);
     const title = key === "label" ? lane.name : `${lane.name} ${lane.id}`;
-    const box = Object.assign(element("input"), {type: "checkbox", checked: isChosen, ariaLabel: `Include ${title}`});
+    const box = Object.assign(element("input"), {
+        type: "checkbox",
+        checked: isChosen,
+        ariaLabel: `Include ${title}`,
+    });
     box.dataset.key = `include ${key} ${lane.id}`;
     box.onchange = () => change({[key]: isChosen ? others : [...others, lane.id]});
     const chooseOnly = () => change({[key]: isChosen && !others.length ? [] : [lane.id]});
-    const name = button("link", `${key} ${lane.id}`, chooseOnly, element("span", "", lane.name),
-                        key !== "label" && element("span", "muted", String(lane.id)));
+    const name = button(
+        "link",
+        `${key} ${lane.id}`,
+        chooseOnly,
+        element("span", "", lane.name),
+        key !== "label" && element("span", "muted", String(lane.id)),
+    );
     return element("span", "head", box, withTitle(`Show only ${title}`, name));
 }
 
 function groupRows({key, title, lanes}) {
     const clock = key === "label" ? clocks().label : clocks().thread;
     const isUserOnly = clock.event?.user_only;
-    const heading = element("div", "lane heading", element("span", "head", title), element("span", "gap"),
-                            clock.scale && element("span", "number", isUserOnly ? "User code" : "On CPU"),
-                            clock.scale && key === "tid" && element("span", "number", isUserOnly ? "Other" : "Off CPU"));
-    return [heading, ...lanes.map(lane =>
-        element("div", `lane ${key}`, laneHead(key, lane), laneChart(lane, clock), ...laneFigures(lane, clock)))];
+    const heading = element(
+        "div",
+        "lane heading",
+        element("span", "head", title),
+        element("span", "gap"),
+        clock.scale && element("span", "number", isUserOnly ? "User code" : "On CPU"),
+        clock.scale && key === "tid" && element("span", "number", isUserOnly ? "Other" : "Off CPU"),
+    );
+    return [
+        heading,
+        ...lanes.map(lane =>
+            element(
+                "div",
+                `lane ${key}`,
+                laneHead(key, lane),
+                laneChart(lane, clock),
+                ...laneFigures(lane, clock),
+            ),
+        ),
+    ];
 }
 
 function gapRow(kind) {
-    const tracks = profile.tracks.filter(track => track.kind === kind), bins = weightsByBin(tracks);
+    const tracks = profile.tracks.filter(track => track.kind === kind),
+        bins = weightsByBin(tracks);
     const top = Math.max(1, ...bins);
-    return tracks.length > 0 &&
-        element("div", "lane bad", element("span", "head", kind), chart([bins.map(count => count / top)], [0, 0]),
-                element("span", "number wide", formatCount(weightInSpan(tracks))));
+    return (
+        tracks.length > 0 &&
+        element(
+            "div",
+            "lane bad",
+            element("span", "head", kind),
+            chart([bins.map(count => count / top)], [0, 0]),
+            element("span", "number wide", formatCount(weightInSpan(tracks))),
+        )
+    );
 }
 
 function clockNote({scale, event}) {
@@ -99,8 +138,10 @@ function clockNote({scale, event}) {
     if (!event)
         return "A full lane is a thread that is on a CPU all the time. Times are from the context switches.";
     const source = event.unit === "events" ? "estimated from the cycles" : "from the samples";
-    return `A full lane is a thread that is on a CPU all the time. Times are ${source}` +
-           (event.user_only ? ", which leave the kernel out: other time is waiting or in the kernel." : ".");
+    return (
+        `A full lane is a thread that is on a CPU all the time. Times are ${source}` +
+        (event.user_only ? ", which leave the kernel out: other time is waiting or in the kernel." : ".")
+    );
 }
 
 export const drawLanes = dependingOn([...SELECTION_KEYS, "window", "lanes"], () => {

@@ -12,10 +12,8 @@ import {change, followUrl, state} from "./state.js";
 import {drawSummary, setUpSummary} from "./summary.js";
 
 function drawPage() {
-    if (profile)
-        drawSummary();
-    if (memory)
-        drawMemory();
+    if (profile) drawSummary();
+    if (memory) drawMemory();
     if (hasSamples)
         [drawFlame, drawChoices, drawLanes, drawSpan, drawRanking, drawFunction].forEach(draw => draw());
 }
@@ -31,8 +29,7 @@ function takeShortcut(event) {
     }
 }
 
-if (profile)
-    setUpSummary();
+if (profile) setUpSummary();
 if (hasSamples) {
     [setUpChoices, setUpLanes, setUpSpan, setUpFlame, setUpRanking].forEach(setUp => setUp());
     document.addEventListener("keydown", takeShortcut);

@@ -1,6 +1,6 @@
 // The memory report's answer: the types and fields that cost most, what to change, and how it was measured.
 import {memory} from "./data.js";
-import {button, byId, element, fill, prose, table, withTitle} from "./dom.js";
+import {button, byId, element, fill, headingBar, prose, table, withTitle} from "./dom.js";
 import {counted, formatBytes, formatCount, formatShare} from "./format.js";
 import {WAITING, byCost, memoryCaption, shownReport} from "./memory_counts.js";
 import {COST_HEADINGS, costCells, lineText, linesTable} from "./memory_lines.js";
@@ -10,49 +10,84 @@ import {nameOf} from "./names.js";
 import {SELECTION_KEYS, scopeName} from "./selection.js";
 import {change, dependingOn, state} from "./state.js";
 
-const FIELDS_OF_A_TYPE = 4, UNPLACED_LINES = 8;
+const FIELDS_OF_A_TYPE = 4,
+    UNPLACED_LINES = 8;
 
 function verdict(report) {
-    if (!report.samples)
-        return `There are no samples in ${scopeName()}.`;
-    const share = `${(100 * report[WAITING] / report.samples).toFixed(0)}%`;
+    if (!report.samples) return `There are no samples in ${scopeName()}.`;
+    const share = `${((100 * report[WAITING]) / report.samples).toFixed(0)}%`;
     const isMostlyKnown = 4 * memory["unattributed-by-cause"].unresolved < memory.samples;
     if (memory.measures === "time")
         return `${isMostlyKnown ? "" : "At least "}${share} of the CPU time is spent waiting for memory.`;
-    return report[WAITING] !== null && memory.method !== "page-faults" && `${share} of the samples missed the L1 cache or the TLB.`;
+    return (
+        report[WAITING] !== null &&
+        memory.method !== "page-faults" &&
+        `${share} of the samples missed the L1 cache or the TLB.`
+    );
 }
 
 function typeRows(type) {
-    const toucher = member => element("td", "mono muted optional", member?.lines[0] && lineText(member.lines[0]));
-    const fields = type["is-scalar"] ? [] : type.members.filter(member => 200 * member.samples >= shownReport().samples);
+    const toucher = member =>
+        element("td", "mono muted optional", member?.lines[0] && lineText(member.lines[0]));
+    const fields = type["is-scalar"]
+        ? []
+        : type.members.filter(member => 200 * member.samples >= shownReport().samples);
     const name = withTitle(type.name, fieldButton("link mono", type, null, nameOf({name: type.name})));
     return [
-        element("tr", "type", ...costCells(type), element("td", "", name),
-                element("td", "number optional", type["working-set"] > 0 && formatBytes(type["working-set"])),
-                toucher(type["is-scalar"] && type.members[0] || null)),
-        ...fields.filter(member => member.samples).sort(byCost).slice(0, FIELDS_OF_A_TYPE).map(member => element(
-            "tr", "field", ...costCells(member),
-            element("td", "", fieldButton("link mono", type, member, element("span", "", `.${member.name}`))),
-            element("td", "optional"), toucher(member))),
+        element(
+            "tr",
+            "type",
+            ...costCells(type),
+            element("td", "", name),
+            element("td", "number optional", type["working-set"] > 0 && formatBytes(type["working-set"])),
+            toucher((type["is-scalar"] && type.members[0]) || null),
+        ),
+        ...fields
+            .filter(member => member.samples)
+            .sort(byCost)
+            .slice(0, FIELDS_OF_A_TYPE)
+            .map(member =>
+                element(
+                    "tr",
+                    "field",
+                    ...costCells(member),
+                    element(
+                        "td",
+                        "",
+                        fieldButton("link mono", type, member, element("span", "", `.${member.name}`)),
+                    ),
+                    element("td", "optional"),
+                    toucher(member),
+                ),
+            ),
     ];
 }
 
 function whyNoTypes(report) {
-    if (report !== memory)
-        return `No sample in ${scopeName()} is on a field.`;
-    return report.samples ? "No sample is on a field. Types come from debug information: build the program with `-g`."
-                          : "The program ended too soon, or only waited. Let it run longer, or sample more often with `-F`.";
+    if (report !== memory) return `No sample in ${scopeName()} is on a field.`;
+    return report.samples
+        ? "No sample is on a field. Types come from debug information: build the program with `-g`."
+        : "The program ended too soon, or only waited. Let it run longer, or sample more often with `-F`.";
 }
 
 function drawCosts() {
-    const report = shownReport(), types = report.types.filter(type => type.samples || report === memory);
-    const headings = [...COST_HEADINGS, ["", "Type and field"], ["number optional working-set", "Working set"],
-                      ["optional", "Touched most by"]];
+    const report = shownReport(),
+        types = report.types.filter(type => type.samples || report === memory);
+    const headings = [
+        ...COST_HEADINGS,
+        ["", "Type and field"],
+        ["number optional working-set", "Working set"],
+        ["optional", "Touched most by"],
+    ];
     const more = types.length - state.types;
-    fill("costs", element("div", "bar", element("h2", "", "Types and fields"), element("span", "caption", memoryCaption())),
-         element("p", "verdict", verdict(report)), !types.some(type => type.samples) && prose("notice", whyNoTypes(report)),
-         types.length > 0 && table("fixed", headings, types.slice(0, state.types).flatMap(typeRows)),
-         more > 0 && button("", "more", () => change({types: 8 * state.types}), `${formatCount(more)} more`));
+    fill(
+        "costs",
+        headingBar("Types and fields", memoryCaption()),
+        element("p", "verdict", verdict(report)),
+        !types.some(type => type.samples) && prose("notice", whyNoTypes(report)),
+        types.length > 0 && table("fixed", headings, types.slice(0, state.types).flatMap(typeRows)),
+        more > 0 && button("", "more", () => change({types: 8 * state.types}), `${formatCount(more)} more`),
+    );
 }
 
 function drawOneAdvice(advice) {
@@ -63,20 +98,38 @@ function drawOneAdvice(advice) {
         getSelection().selectAllChildren(code);
         navigator.clipboard?.writeText(advice.declaration).catch(() => {});
     };
-    return element("div", "advice",
-                   element("div", "", element("h3", "", `${advice.kind[0].toUpperCase()}${advice.kind.slice(1)} `,
-                                              element("span", "mono", advice.type), `, to save ${low} to ${high} of the time`),
-                           element("p", "evidence", advice.evidence), button("", `copy ${advice.type}`, copy, "Copy declaration")),
-                   code);
+    return element(
+        "div",
+        "advice",
+        element(
+            "div",
+            "",
+            element(
+                "h3",
+                "",
+                `${advice.kind[0].toUpperCase()}${advice.kind.slice(1)} `,
+                element("span", "mono", advice.type),
+                `, to save ${low} to ${high} of the time`,
+            ),
+            element("p", "evidence", advice.evidence),
+            button("", `copy ${advice.type}`, copy, "Copy declaration"),
+        ),
+        code,
+    );
 }
 
 function drawAdvice() {
-    const advice = memory.advice.filter(({type}) =>
-        shownReport() === memory || shownReport().types.some(other => other.type === type && other.samples));
+    const advice = memory.advice.filter(
+        ({type}) =>
+            shownReport() === memory ||
+            shownReport().types.some(other => other.type === type && other.samples),
+    );
     byId("advice").hidden = !advice.length;
-    fill("advice", element("div", "bar", element("h2", "", "Advice"),
-                           element("span", "caption", "Savings are shares of the whole recording")),
-         ...advice.map(drawOneAdvice));
+    fill(
+        "advice",
+        headingBar("Advice", "Savings are shares of the whole recording"),
+        ...advice.map(drawOneAdvice),
+    );
 }
 
 function drawFates() {
@@ -89,28 +142,43 @@ function drawFates() {
         ["field in doubt", causes.unresolved, "#8d96a1"],
         ["no access to the program's data", causes["no-access"], "#c5cbd3"],
     ].filter(([, count]) => count > 0);
-    const swatch = (colour, flex) => Object.assign(element("i"), {style: `background: ${colour}; flex: ${flex}`});
-    return [element("div", "fates", ...fates.map(([, count, colour]) => swatch(colour, count))),
-            element("div", "legend", ...fates.map(([name, count, colour]) =>
-                element("span", "", swatch(colour, "none"), `${formatShare(count, memory.samples)} ${name}`)))];
+    const swatch = (colour, flex) =>
+        Object.assign(element("i"), {style: `background: ${colour}; flex: ${flex}`});
+    return [
+        element("div", "fates", ...fates.map(([, count, colour]) => swatch(colour, count))),
+        element(
+            "div",
+            "legend",
+            ...fates.map(([name, count, colour]) =>
+                element("span", "", swatch(colour, "none"), `${formatShare(count, memory.samples)} ${name}`),
+            ),
+        ),
+    ];
 }
 
 function drawMethod() {
     const unplaced = shownReport().unplaced.slice(0, UNPLACED_LINES);
     const whole = `Shares of the whole recording: ${counted(memory.samples, "sample")}, ${formatCount(memory.lost)} lost`;
-    fill("method", element("div", "bar", element("h2", "", "Where the samples went"), element("span", "caption", whole)),
-         ...drawFates(), element("p", "muted", `Method: ${memory.method}. ${byId("memory-data").dataset.meaning}`),
-         ...memory.warnings.map(warning => prose("notice", warning)),
-         unplaced.length > 0 && element("div", "bar", element("h3", "", "Accesses that are on no field"),
-                                        element("span", "caption", memoryCaption())),
-         unplaced.length > 0 && linesTable(unplaced, "Cause", line => element("td", "", line.cause)));
+    fill(
+        "method",
+        headingBar("Where the samples went", whole),
+        ...drawFates(),
+        element("p", "muted", `Method: ${memory.method}. ${byId("memory-data").dataset.meaning}`),
+        ...memory.warnings.map(warning => prose("notice", warning)),
+        unplaced.length > 0 &&
+            headingBar(element("h3", "", "Accesses that are on no field"), memoryCaption()),
+        unplaced.length > 0 && linesTable(unplaced, "Cause", line => element("td", "", line.cause)),
+    );
 }
 
-export const drawMemory = dependingOn([...SELECTION_KEYS, "type", "field", "types", "shared", "function"], () => {
-    byId("memory").hidden = false;
-    drawCosts();
-    drawAdvice();
-    drawSharing();
-    drawType();
-    drawMethod();
-});
+export const drawMemory = dependingOn(
+    [...SELECTION_KEYS, "type", "field", "types", "shared", "function"],
+    () => {
+        byId("memory").hidden = false;
+        drawCosts();
+        drawAdvice();
+        drawSharing();
+        drawType();
+        drawMethod();
+    },
+);

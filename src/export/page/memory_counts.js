@@ -6,15 +6,15 @@ import {dependingOn} from "./state.js";
 
 export const WAITING = "memory-bound";
 
-// A sample's tag is 0 if the report did not count it, and else 2 * outcome + 1, plus 1 if it waited. The report
-// adds all events up, such as loads and stores, and so does this.
+// A sample's tag is 0 if the report did not count it, and else 2 * outcome + 1, plus 1 if it waited. The
+// report adds all events up, such as loads and stores, and so does this.
 function countTags() {
-    const {stack, tag, count} = profile.samples, marks = zoomMarks();
+    const {stack, tag, count} = profile.samples,
+        marks = zoomMarks();
     const counts = new Float64Array(2 * profile.outcomes.length + 1);
     for (const track of profile.tracks.filter(isTrackChosen)) {
         const [first, end] = chosenSpan().map(tick => sampleAt(track, tick));
-        for (let i = first; i < end; i++)
-            counts[tag[i]] += marks[stack[i]] * count[i];
+        for (let i = first; i < end; i++) counts[tag[i]] += marks[stack[i]] * count[i];
     }
     return counts;
 }
@@ -23,32 +23,38 @@ const emptied = part => ({...part, samples: 0, [WAITING]: memory[WAITING] === nu
 
 function addLine(part, line) {
     part.samples += line.samples;
-    if (part[WAITING] !== null)
-        part[WAITING] += line[WAITING];
+    if (part[WAITING] !== null) part[WAITING] += line[WAITING];
 }
 
 export const byCost = (a, b) => b[WAITING] - a[WAITING] || b.samples - a.samples;
 
 function recount() {
-    const counts = countTags(), report = {...emptied(memory), unplaced: []};
-    const types = new Map(memory.types.map(type => [type.name, {...emptied(type), members: type.members.map(emptied)}]));
+    const counts = countTags(),
+        report = {...emptied(memory), unplaced: []};
+    const types = new Map(
+        memory.types.map(type => [type.name, {...emptied(type), members: type.members.map(emptied)}]),
+    );
     profile.outcomes.forEach((outcome, i) => {
-        const waiting = counts[2 * i + 2], samples = counts[2 * i + 1] + waiting;
+        const waiting = counts[2 * i + 2],
+            samples = counts[2 * i + 1] + waiting;
         const line = {...outcome, samples, [WAITING]: report[WAITING] === null ? null : waiting};
-        const type = types.get(outcome.type), member = samples && type?.members.find(m => m.offset === outcome.offset);
+        const type = types.get(outcome.type),
+            member = samples && type?.members.find(m => m.offset === outcome.offset);
         [report, type, member].filter(Boolean).forEach(part => addLine(part, line));
-        if (member || samples && outcome.cause)
-            (member ? member.lines : report.unplaced).push(line);
+        if (member || (samples && outcome.cause)) (member ? member.lines : report.unplaced).push(line);
     });
     report.samples += counts[0];
     report.types = [...types.values()].sort(byCost);
-    for (const lines of [report.unplaced, ...report.types.flatMap(type => type.members.map(member => member.lines))])
+    for (const lines of [
+        report.unplaced,
+        ...report.types.flatMap(type => type.members.map(member => member.lines)),
+    ])
         lines.sort((a, b) => b.samples - a.samples);
     return report;
 }
 
 // It is `memory` itself if nothing is chosen.
-export const shownReport = dependingOn(SELECTION_KEYS, () => hasSamples && !isWhole() ? recount() : memory);
+export const shownReport = dependingOn(SELECTION_KEYS, () => (hasSamples && !isWhole() ? recount() : memory));
 
 export const memoryCaption = () => `Shares of ${scopeName()}: ${counted(shownReport().samples, "sample")}`;
 
@@ -58,10 +64,9 @@ const lineKey = line => JSON.stringify([line.function, line["inlined-into"], lin
 const functionsOfLines = dependingOn([], () => {
     const functions = [];
     profile.samples.tag.forEach((tag, i) => {
-        if (tag)
-            functions[(tag - 1) >> 1] ??= functionOfSample(i);
+        if (tag) functions[(tag - 1) >> 1] ??= functionOfSample(i);
     });
     return new Map(functions.flatMap((fn, i) => [[lineKey(profile.outcomes[i]), fn]]));
 });
 
-export const functionOfLine = line => hasSamples ? functionsOfLines().get(lineKey(line)) : undefined;
+export const functionOfLine = line => (hasSamples ? functionsOfLines().get(lineKey(line)) : undefined);

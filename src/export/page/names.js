@@ -10,8 +10,7 @@ function splitAtTopLevel(name) {
     for (let at = 0, start = 0, depth = 0; at < name.length;) {
         OPERATOR.lastIndex = at;
         const length = OPERATOR.exec(name)?.[0].length ?? (["::", "->"].includes(name.substr(at, 2)) ? 2 : 1);
-        if (length === 1)
-            depth = Math.max(0, depth + "<({[".includes(name[at]) - ">)}]".includes(name[at]));
+        if (length === 1) depth = Math.max(0, depth + "<({[".includes(name[at]) - ">)}]".includes(name[at]));
         at += length;
         if (depth === 0 || at === name.length) {
             pieces.push(name.slice(start, at));
@@ -22,15 +21,16 @@ function splitAtTopLevel(name) {
 }
 
 const isParameterList = piece => piece[0] === "(" && piece !== ANONYMOUS;
-const shorten = piece => piece[0] === "<" && piece.length > 12 ? "<…>" : piece;
+const shorten = piece => (piece[0] === "<" && piece.length > 12 ? "<…>" : piece);
 
 // [scope, method, parameters], without the return type and long template arguments.
 export function splitName(name) {
-    if (!/::|[<(]/.test(name))
-        return ["", name, ""];
+    if (!/::|[<(]/.test(name)) return ["", name, ""];
     const pieces = splitAtTopLevel(name);
     const method = pieces.lastIndexOf("::") + 1;
-    const list = pieces.findIndex((piece, i) => i > method && isParameterList(piece));
+    const list = pieces.findIndex(
+        (piece, i) => i > method && isParameterList(piece) && pieces[i - 1] !== ".",
+    );
     const end = list < 0 ? pieces.length : list;
 
     // Only a template's name begins with its return type.
@@ -45,8 +45,13 @@ export function nameOf(fn) {
     fn.parts ??= splitName(fn.name);
     const [scope, method, parameters] = fn.parts;
     const rest = parameters + (fn.isInlined ? " (inlined)" : "");
-    return element("span", "name", scope && element("span", "scope", scope), element("span", "method", method),
-                   rest && element("span", "parameters", rest));
+    return element(
+        "span",
+        "name",
+        scope && element("span", "scope", scope),
+        element("span", "method", method),
+        rest && element("span", "parameters", rest),
+    );
 }
 
 export const titledNameOf = fn => withTitle(fn.name, nameOf(fn));

@@ -8,37 +8,41 @@ export const SELECTION_KEYS = [...CHOICE_KEYS, "zoom"];
 
 export const chosenEvent = () => profile.events[state.event];
 export const chosenSpan = () => state.time ?? [0, profile.ticks];
-export const hasChoice = () => Boolean(state.pid.length || state.tid.length || state.label.length || state.time);
+export const hasChoice = () =>
+    Boolean(state.pid.length || state.tid.length || state.label.length || state.time);
 export const isWhole = () => !hasChoice() && !state.zoom.length;
 
 export const isThreadChosen = ({pid, tid}) =>
     (!state.pid.length || state.pid.includes(pid)) && (!state.tid.length || state.tid.includes(tid));
 
 // Whatever its event.
-export const isTrackChosen = track => track.kind === "samples" && isThreadChosen(track.thread) &&
+export const isTrackChosen = track =>
+    track.kind === "samples" &&
+    isThreadChosen(track.thread) &&
     (!state.label.length || profile.labels[track.label].some(part => state.label.includes(part)));
 
 function markStacksFrom(path, marks) {
-    const {end, fn} = profile.nodes, {stacks} = profile;
-    let callers = [0], stack = 0;
+    const {end, fn} = profile.nodes,
+        {stacks} = profile;
+    let callers = [0],
+        stack = 0;
     for (const id of path) {
         const callees = [];
         for (const caller of callers) {
             for (let node = caller + 1; node < end[caller]; node = end[node]) {
-                if (fn[node] === id)
-                    callees.push(node);
+                if (fn[node] === id) callees.push(node);
             }
         }
         callers = callees;
     }
     for (const node of callers) {
-        for (; stacks[stack] < end[node]; stack++)
-            marks[stack] = stacks[stack] >= node;
+        for (; stacks[stack] < end[node]; stack++) marks[stack] = stacks[stack] >= node;
     }
 }
 
 function markStacksEndingIn(path, marks) {
-    const {parent, fn} = profile.nodes, {stacks} = profile;
+    const {parent, fn} = profile.nodes,
+        {stacks} = profile;
     for (let stack = 0; stack < stacks.length; stack++) {
         let depth = 0;
         for (let node = stacks[stack]; depth < path.length && fn[node] === path[depth]; node = parent[node])
@@ -50,8 +54,7 @@ function markStacksEndingIn(path, marks) {
 // For each stack, whether it is in the zoom.
 export const zoomMarks = dependingOn(["zoom"], () => {
     const marks = new Uint8Array(profile.stacks.length);
-    if (!state.zoom.length)
-        return marks.fill(1);
+    if (!state.zoom.length) return marks.fill(1);
     (state.invert ? markStacksEndingIn : markStacksFrom)(state.zoom, marks);
     return marks;
 });
@@ -78,17 +81,22 @@ function sumByStack() {
     return sums;
 }
 
-const wholeSums = dependingOn(["event"], sumByStack), chosenSums = dependingOn(CHOICE_KEYS, sumByStack);
+const wholeSums = dependingOn(["event"], sumByStack),
+    chosenSums = dependingOn(CHOICE_KEYS, sumByStack);
 
 // A large recording's arrays are made once: collecting them as garbage would stall a click.
 const buffers = {};
-const buffer = (name, Type, length) => buffers[name] ??= new Type(length);
+const buffer = (name, Type, length) => (buffers[name] ??= new Type(length));
 
 // Lists the nodes in which the shown samples were taken, each with its own weight and samples.
 function listLeaves(sums, marks) {
-    const {stacks} = profile, leaves = buffer("leaves", Int32Array, stacks.length);
-    const self = buffer("self", Float64Array, stacks.length), selfSamples = buffer("own", Float64Array, stacks.length);
-    let length = 0, kept = 0, chosenWeight = 0;
+    const {stacks} = profile,
+        leaves = buffer("leaves", Int32Array, stacks.length);
+    const self = buffer("self", Float64Array, stacks.length),
+        selfSamples = buffer("own", Float64Array, stacks.length);
+    let length = 0,
+        kept = 0,
+        chosenWeight = 0;
     for (let stack = 0, at = 0; stack < stacks.length; stack++, at += SUMS) {
         chosenWeight += sums[at + WEIGHT];
         if (marks[stack] && sums[at + KEPT]) {
@@ -103,7 +111,8 @@ function listLeaves(sums, marks) {
 
 // Also lists, in preorder, the nodes that have samples in or under them.
 function addUp({leaves, self, selfSamples}) {
-    const {count, parent} = profile.nodes, active = buffer("active", Int32Array, count);
+    const {count, parent} = profile.nodes,
+        active = buffer("active", Int32Array, count);
     const total = buffer("total", Float64Array, count).fill(0);
     const totalSamples = buffer("samples", Uint32Array, count).fill(0);
     for (let i = 0; i < leaves.length; i++) {
@@ -129,8 +138,10 @@ export const shownSamples = dependingOn(SELECTION_KEYS, () => {
 
 // The own weight and samples of each line.
 export const placeSums = dependingOn(SELECTION_KEYS, () => {
-    const {leaves, self, selfSamples} = shownSamples(), {place} = profile.nodes;
-    const weights = new Float64Array(profile.places.count), samples = new Float64Array(profile.places.count);
+    const {leaves, self, selfSamples} = shownSamples(),
+        {place} = profile.nodes;
+    const weights = new Float64Array(profile.places.count),
+        samples = new Float64Array(profile.places.count);
     for (let i = 0; i < leaves.length; i++) {
         weights[place[leaves[i]]] += self[i];
         samples[place[leaves[i]]] += selfSamples[i];
@@ -138,13 +149,16 @@ export const placeSums = dependingOn(SELECTION_KEYS, () => {
     return {weights, samples};
 });
 
-// The total weight of `nodes`, which are in preorder, by the keys of their places, or with `ofCaller` of their
-// callers' places. The keys are below `size`. Recursion counts once.
+// The total weight of `nodes`, which are in preorder, by the keys of their places, or with `ofCaller` of
+// their callers' places. The keys are below `size`. Recursion counts once.
 export function totalsByKey(nodes, keys, size, ofCaller = false) {
-    const {total} = shownSamples(), {end, parent, place} = profile.nodes;
-    const totals = new Float64Array(size), countedUntil = new Int32Array(size);
+    const {total} = shownSamples(),
+        {end, parent, place} = profile.nodes;
+    const totals = new Float64Array(size),
+        countedUntil = new Int32Array(size);
     for (let i = 0; i < nodes.length; i++) {
-        const node = nodes[i], key = keys[place[ofCaller ? parent[node] : node]];
+        const node = nodes[i],
+            key = keys[place[ofCaller ? parent[node] : node]];
         if (node >= countedUntil[key]) {
             totals[key] += total[node];
             countedUntil[key] = end[node];
@@ -153,7 +167,8 @@ export function totalsByKey(nodes, keys, size, ofCaller = false) {
     return totals;
 }
 
-export const scopeName = () => state.zoom.length ? "the zoom" : hasChoice() ? "the selection" : "the whole recording";
+export const choiceName = () => (hasChoice() ? "the selection" : "the whole recording");
+export const scopeName = () => (state.zoom.length ? "the zoom" : choiceName());
 
 export function shareCaption(isExact = false) {
     const {weight, kept, samples} = shownSamples();

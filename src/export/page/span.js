@@ -21,7 +21,8 @@ function showSpan(span) {
 }
 
 function drawAxis() {
-    const {from, to} = binning(), marks = [];
+    const {from, to} = binning(),
+        marks = [];
     const power = 10 ** Math.floor(Math.log10(Math.max(1, (to - from) / 6)));
     const step = [1, 2, 5, 10].map(factor => factor * power).find(ticks => 6 * ticks >= to - from);
     for (let tick = Math.ceil(from / step) * step; tick < to - 0.08 * (to - from); tick += step) {
@@ -41,12 +42,13 @@ export function drawSpan() {
 }
 
 function drag(down) {
-    const lanes = byId("lanes"), box = down.target.closest(".chart")?.getBoundingClientRect();
-    if (!box || down.button)
-        return;
+    const lanes = byId("lanes"),
+        box = down.target.closest(".chart")?.getBoundingClientRect();
+    if (!box || down.button) return;
     const {from, to} = binning();
     const tickAt = x => Math.round(from + (to - from) * Math.max(0, Math.min(1, (x - box.left) / box.width)));
-    const spanTo = x => Math.abs(x - down.clientX) < LEAST_DRAG ? null : [down.clientX, x].map(tickAt).sort((a, b) => a - b);
+    const spanTo = x =>
+        Math.abs(x - down.clientX) < LEAST_DRAG ? null : [down.clientX, x].map(tickAt).sort((a, b) => a - b);
     const finish = time => {
         lanes.onpointermove = lanes.onpointerup = lanes.onpointercancel = null;
         change({time});
@@ -59,7 +61,8 @@ function drag(down) {
 
 // An end that is typed past the other one pushes that to the edge of the recording.
 function takeTypedSpan({target}) {
-    const from = toTick(byId("from").valueAsNumber || 0), to = toTick(byId("to").valueAsNumber || Infinity);
+    const from = toTick(byId("from").valueAsNumber || 0),
+        to = toTick(byId("to").valueAsNumber || Infinity);
     change({time: from < to ? [from, to] : target.id === "from" ? [from, profile.ticks] : [0, to]});
 }
 

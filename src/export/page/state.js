@@ -4,18 +4,26 @@ import {hasSamples, memory, profile} from "./data.js";
 export const state = {};
 let onChange;
 
-export const toSeconds = tick => Number((tick * profile.tick / 1e9).toFixed(9));
-export const toTick = seconds => Math.max(0, Math.min(profile.ticks, Math.round(seconds * 1e9 / profile.tick)));
+export const toSeconds = tick => Number(((tick * profile.tick) / 1e9).toFixed(9));
+export const toTick = seconds =>
+    Math.max(0, Math.min(profile.ticks, Math.round((seconds * 1e9) / profile.tick)));
 
 // Each kind of value has `read`, from all the texts under its key, and `write`, back to them. `read` drops
 // what this page does not have, and gives the default for no text.
-const oneOf = (...choices) => ({read: ([text]) => choices.includes(text) ? text : choices[0], write: value => [value]});
+const oneOf = (...choices) => ({
+    read: ([text]) => (choices.includes(text) ? text : choices[0]),
+    write: value => [value],
+});
 const flag = {read: ([text]) => text === "1", write: () => ["1"]};
-const limit = least => ({read: ([text]) => Math.min(Math.max(parseInt(text) || 0, least), 5000), write: n => [n]});
+const limit = least => ({
+    read: ([text]) => Math.min(Math.max(parseInt(text) || 0, least), 5000),
+    write: n => [n],
+});
 const isFunction = id => profile?.functions[id] !== undefined;
 
 const ids = key => ({
-    read: ([text]) => [...new Set(text?.split(",").map(Number))].filter(id => profile?.threads.some(t => t[key] === id)),
+    read: ([text]) =>
+        [...new Set(text?.split(",").map(Number))].filter(id => profile?.threads.some(t => t[key] === id)),
     write: list => [list.join(",")],
 });
 
@@ -29,11 +37,12 @@ const span = {
 };
 
 const KINDS = {
-    event: {read: ([text]) => profile?.events[Number(text)] ? Number(text) : 0, write: index => [index]},
+    event: {read: ([text]) => (profile?.events[Number(text)] ? Number(text) : 0), write: index => [index]},
     pid: ids("pid"),
     tid: ids("tid"),
     label: {
-        read: texts => [...new Set(texts)].filter(text => profile?.labels.some(parts => parts.includes(text))),
+        read: texts =>
+            [...new Set(texts)].filter(text => profile?.labels.some(parts => parts.includes(text))),
         write: labels => labels,
     },
     time: span,
@@ -42,26 +51,29 @@ const KINDS = {
     invert: flag,
     tall: flag,
     zoom: {
-        read: ([text]) => text && text.split(".").map(Number).every(isFunction) ? text.split(".").map(Number) : [],
+        read: ([text]) =>
+            text && text.split(".").map(Number).every(isFunction) ? text.split(".").map(Number) : [],
         write: path => [path.join(".")],
     },
-    function: {read: ([text]) => text && isFunction(Number(text)) ? Number(text) : null, write: id => [id]},
+    function: {read: ([text]) => (text && isFunction(Number(text)) ? Number(text) : null), write: id => [id]},
     search: {read: ([text]) => text ?? "", write: text => [text]},
     by: oneOf("function", "module", "file"),
     sort: oneOf("self", "total", "samples", "name"),
     reverse: flag,
     rows: limit(15),
     calls: limit(8),
-    type: {read: ([text]) => memory?.types.some(type => type.name === text) ? text : null, write: name => [name]},
-    field: {read: ([text]) => /^\d+$/.test(text) ? Number(text) : null, write: offset => [offset]},
+    type: {
+        read: ([text]) => (memory?.types.some(type => type.name === text) ? text : null),
+        write: name => [name],
+    },
+    field: {read: ([text]) => (/^\d+$/.test(text) ? Number(text) : null), write: offset => [offset]},
     types: limit(8),
     shared: limit(3),
 };
 
 function readHash(hash) {
     const parameters = new URLSearchParams(hash.slice(1));
-    for (const [key, kind] of Object.entries(KINDS))
-        state[key] = kind.read(parameters.getAll(key));
+    for (const [key, kind] of Object.entries(KINDS)) state[key] = kind.read(parameters.getAll(key));
 }
 
 function hashOf(values) {
@@ -85,8 +97,7 @@ function remember(hash, amends) {
 export function change(changes, amends = false) {
     const before = hashOf(state);
     readHash(hashOf({...state, ...changes}));
-    if (hashOf(state) !== before)
-        remember(hashOf(state), amends);
+    if (hashOf(state) !== before) remember(hashOf(state), amends);
     onChange();
 }
 
@@ -101,15 +112,14 @@ export function followUrl(draw) {
 }
 
 // A zoom is a chain of callers or of callees, by the graph's direction.
-const valueOf = key => key === "zoom" && state.zoom.length ? [state.invert, state.zoom] : state[key];
+const valueOf = key => (key === "zoom" && state.zoom.length ? [state.invert, state.zoom] : state[key]);
 
 // Gives a function that computes again only when one of `keys` has changed.
 export function dependingOn(keys, compute) {
     let known, result;
     return () => {
         const now = JSON.stringify(keys.map(valueOf));
-        if (now !== known)
-            [known, result] = [now, compute()];
+        if (now !== known) [known, result] = [now, compute()];
         return result;
     };
 }
