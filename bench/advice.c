@@ -1,5 +1,5 @@
-/* Does following the advice save what it says? Each program is profiled, rebuilt with the advised declaration,
- * timed against its old self, and profiled again. Arguments choose some of the programs. */
+/* Does following the advice save what it says? Each program is profiled, rebuilt with the advised
+ * declaration, timed against its old self, and profiled again. Arguments choose some of the programs. */
 #include "bench.h"
 
 #include <math.h>
@@ -8,13 +8,15 @@
 enum { ROUNDS = 5 };
 
 static const char source[] = PERFSCOPE_SOURCE "/tests/memory/layouts.c";
-static const char *const programs[] = {"TREE", "LIST", "ROWS", "GRAPH", "PARTICLES", "FILTER", "COUNTERS", "WORKERS", NULL};
+static const char *const programs[] = {"TREE",   "LIST",     "ROWS",   "GRAPH",   "PARTICLES",
+                                       "FILTER", "COUNTERS", "READER", "WORKERS", NULL};
 
 static void compile(const char *name, const char *advised, const char *program)
 {
     char define[64];
     snprintf(define, sizeof define, "-D%s", name);
-    run_command((const char *[]){"cc", "-O2", "-g", "-pthread", "-I.", define, source, "-o", program, advised, NULL});
+    run_command((const char *[]){"cc", "-O2", "-g", "-pthread", "-I.", "-D_GNU_SOURCE", define, source, "-o",
+                                 program, advised, NULL});
 }
 
 static psc_memory_report *profile(const char *program)
@@ -31,7 +33,8 @@ static double children_seconds(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) + 1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
 }
 
 static double cpu_seconds(const char *program)
@@ -68,9 +71,11 @@ static void try_advice(const char *name)
     const double saving = measure_saving();
     psc_memory_report *second = profile("./after");
     const bool is_done = !psc_memory_report_advice(second, 0);
-    const bool is_met = is_done && saving > 0 && saving >= advice->low - 0.15 && saving <= advice->high + 0.15;
-    printf("advice: %-10s %-8s stated %2.0f%% to %2.0f%%, saved %3.0f%%, then %s  %s\n", name, advice->kind, 100 * advice->low,
-           100 * advice->high, 100 * saving, is_done ? "no more advice" : "MORE ADVICE", is_met ? "met" : "MISSED");
+    const bool is_met =
+        is_done && saving > 0 && saving >= advice->low - 0.15 && saving <= advice->high + 0.15;
+    printf("advice: %-10s %-8s stated %2.0f%% to %2.0f%%, saved %3.0f%%, then %s  %s\n", name, advice->kind,
+           100 * advice->low, 100 * advice->high, 100 * saving, is_done ? "no more advice" : "MORE ADVICE",
+           is_met ? "met" : "MISSED");
     psc_memory_report_free(first);
     psc_memory_report_free(second);
 }

@@ -146,6 +146,8 @@ static int sample(struct memory_request *memory, int *command_status, psc_record
     const bool is_clock = strstr(event, "-clock") != NULL;
     sampling->events = event;
     sampling->is_quiet = true;
+    sampling->options.cache_binaries = sampling->options.path != NULL;
+    sampling->trigger.with_timer = true;
     sampling->values = BASIC_VALUES | (request->pass.cpus ? PSC_CPU_ID : 0);
     if (strcmp(event, "memory") != 0)
         sampling->values |= is_clock ? PSC_USER_REGISTERS | PSC_USER_STACK : PSC_LOGICAL_MEMORY_ADDRESS;

@@ -32,8 +32,11 @@ typedef struct psc_memory_facts {
     uint64_t unregistered; /**< The address is known, but no instance or type is there. */
 
     uint32_t line_size; /**< Bytes of a cache line, as this report takes them. */
-    bool measures_time; /**< The samples are of a timer: they tell time, not accesses. */
-    uint8_t reserved[3];
+    /** The samples are of a timer: they tell time, not accesses. If the method is "pebs" or "ibs" all the
+     * same, the recording has both, and the hardware's samples are only in each field's loads and stores. */
+    bool measures_time;
+    bool user_only; /**< The kernel was not sampled, so shares are of the time in user space. */
+    uint8_t reserved[2];
 
     /** The samples judged to be waiting for memory, on a field or not. #PSC_UNKNOWN if the event cannot tell.
      */

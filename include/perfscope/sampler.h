@@ -49,7 +49,8 @@ typedef struct psc_trigger {
     bool ibs_count_uops;     /**< `ibs_op`: the period counts micro-ops instead of cycles. */
     bool ibs_l3_miss_only;   /**< `ibs_op` and `ibs_fetch`: only L3 misses. From Zen 4 on. */
     bool ibs_exclude_random; /**< `ibs_fetch`: do not vary the period at random. */
-    uint8_t reserved[5];
+    bool with_timer;         /**< `memory`: a timer beside PEBS or IBS, so that a report can tell time. */
+    uint8_t reserved[4];
 } psc_trigger;
 
 /**

@@ -184,6 +184,7 @@ static void put_facts(struct psc_json *json, const psc_memory_facts *facts)
     psc_json_put_unsigned(json, "unattributed", facts->unattributed);
     psc_json_put_unsigned(json, "lost", facts->lost);
     psc_json_put_string(json, "measures", facts->measures_time ? "time" : "accesses");
+    psc_json_put_bool(json, "user-only", facts->user_only);
     psc_json_put_unsigned(json, "line-size", facts->line_size);
     psc_json_begin_object(json, "origins", PSC_JSON_INLINE);
     psc_json_put_unsigned(json, "hardware", facts->from_hardware);

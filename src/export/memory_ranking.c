@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { USUAL_TYPES = 10, USUAL_FIELDS = 4, USUAL_SOURCES = 2, LONGEST_NAME = 48 };
+enum { USUAL_TYPES = 10, USUAL_FIELDS = 4, USUAL_SOURCES = 2, LONGEST_NAME = 48, FEWEST_SAMPLES = 50 };
 
 static void add_share(struct table *table, const psc_memory_facts *facts, int64_t samples)
 {
@@ -104,15 +104,24 @@ static void write_verdict(const struct psc_memory_view *view)
     const psc_memory_facts *facts = &view->report->facts;
     const double share = 100.0 * (double)facts->memory_bound / (double)facts->samples;
     const bool is_mostly_known = 4 * facts->unresolved < facts->samples;
+    const bool may_be_less = 20 * view->report->buffered > facts->samples;
     if (facts->samples == 0)
         psc_text_string(view->text, "There are no samples.\n");
+    else if (facts->measures_time && facts->samples < FEWEST_SAMPLES)
+        psc_text_printf(view->text, "There are only %" PRIu64 " samples: let the program run for longer.\n",
+                        facts->samples);
     else if (facts->measures_time)
-        psc_text_printf(view->text, "%s%.0f%% of the CPU time is spent waiting for memory%s.\n",
-                        is_mostly_known ? "" : "At least ", share,
-                        share < 5 && is_mostly_known && facts->samples >= 100 ? ": memory is not the cost"
-                                                                              : "");
+        psc_text_printf(view->text, "%s%.0f%% of the CPU time%s is spent waiting for memory%s.\n",
+                        !is_mostly_known ? "At least "
+                        : may_be_less    ? "Up to "
+                                         : "",
+                        share, facts->user_only ? " in user space" : "",
+                        share < 5 && is_mostly_known ? ": memory is not the cost" : "");
     else if (view->report->vendor != PSC_STATS_OF_NONE)
         psc_text_printf(view->text, "%.0f%% of the samples missed the L1 cache or the TLB.\n", share);
+    else
+        psc_text_printf(view->text, "There are %" PRIu64 " samples of %s.\n", facts->samples,
+                        strcmp(facts->method, "page-faults") == 0 ? "page faults" : "accesses");
 }
 
 int psc_memory_write_ranking(const struct psc_memory_view *view)

@@ -35,8 +35,8 @@ static int write_advice(const struct psc_memory_view *view)
             continue;
         psc_text_printf(view->text, "\nAdvice: %s ", advice->kind);
         psc_plain_string(view->text, advice->type->type_name);
-        psc_text_printf(view->text, ", to save %.0f%% to %.0f%% of the time.\n", 100 * advice->low,
-                        100 * advice->high);
+        psc_text_printf(view->text, ", to save %.0f%% to %.0f%% of the time%s.\n", 100 * advice->low,
+                        100 * advice->high, view->report->facts.user_only ? " in user space" : "");
         if (write_indented(view->text, advice->evidence, 2, true) < 0)
             return -ENOMEM;
         psc_text_char(view->text, '\n');

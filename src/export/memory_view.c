@@ -22,6 +22,8 @@ bool psc_view_is_notable(const struct psc_memory_view *view, uint64_t samples)
 const char *psc_source_text(const psc_source_line *source, char text[PSC_SOURCE_TEXT_SIZE])
 {
     char line[16] = "";
+    if (!source->file && strcmp(source->function, source->module) == 0) /* both are unknown */
+        return source->function;
     if (source->file && source->line)
         psc_snprintf(line, sizeof line, ":%" PRIu32, source->line);
     psc_snprintf(text, PSC_SOURCE_TEXT_SIZE, "%.160s  %.100s%s%s%.160s%s", source->function,
@@ -82,6 +84,8 @@ const char *psc_sharing_name(const psc_shared_line *line)
 
 const char *psc_method_meaning(const psc_memory_report *report)
 {
+    if (report->facts.measures_time && strcmp(report->facts.method, "timer") != 0)
+        return "Samples are a timer's and measure time. Loads and stores are the hardware's samples.";
     if (report->facts.measures_time)
         return "Samples measure time, not the number of accesses, and have no cache level.";
     if (strcmp(report->facts.method, "page-faults") == 0)

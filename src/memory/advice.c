@@ -35,7 +35,7 @@ int psc_plan_advise(const struct psc_layout_plan *plan, const char *kind, char *
     struct psc_report_advice advice = {.public = {.kind = kind,
                                                   .type = &plan->type->public,
                                                   .low = floor(100 * low / all) / 100,
-                                                  .high = ceil(100 * high / all) / 100}};
+                                                  .high = fmin(99, ceil(100 * high / all)) / 100}};
     advice.public.declaration = declaration ? psc_strset_intern(&report->strings, declaration) : NULL;
     advice.public.evidence = evidence ? psc_strset_intern(&report->strings, evidence) : NULL;
     free(declaration);
@@ -80,7 +80,7 @@ static const struct psc_observation *subject_of(const struct psc_layout_plan *pl
                                                 const struct psc_observed_sample *sample,
                                                 struct psc_place *place)
 {
-    const struct psc_observation *seen = psc_chosen(plan->mapper, sample);
+    const struct psc_observation *seen = psc_waited_for(plan->mapper, sample);
     if (!seen && sample->choice == PSC_IN_DOUBT)
         seen = psc_observations_of(plan->mapper, sample);
     if (!seen)
@@ -231,6 +231,15 @@ static int make_plan(struct psc_layout_plan *plan)
     return padded ? padded : psc_advise_layout(plan);
 }
 
+static void add_sharing(struct psc_false_sharing *sum, const struct psc_false_sharing *other)
+{
+    sum->waiting += other->waiting;
+    sum->buffered += other->buffered;
+    sum->beside += other->beside;
+    sum->is_within |= other->is_within;
+    sum->is_in_array |= other->is_in_array;
+}
+
 /* Adds up the tags of a type. False unless the one at `index` has the most samples of them. */
 static bool gather_tags(struct psc_layout_plan *plan, size_t index)
 {
@@ -245,9 +254,7 @@ static bool gather_tags(struct psc_layout_plan *plan, size_t index)
         if (type->samples + (i < index) > plan->type->public.samples)
             return false;
         waiting += type->memory_bound;
-        plan->state.false_sharing += other->false_sharing;
-        plan->state.shares_within |= other->shares_within;
-        plan->state.shares_array |= other->shares_array;
+        add_sharing(&plan->state.false_sharing, &other->false_sharing);
     }
     return psc_is_worth_advice(plan, (double)waiting, (double)waiting);
 }
@@ -255,7 +262,7 @@ static bool gather_tags(struct psc_layout_plan *plan, size_t index)
 /* Only a timer's samples say how much time there is to save. */
 int psc_mapper_advise(struct psc_mapper *mapper)
 {
-    for (size_t i = 0; mapper->method == PSC_METHOD_TIMER && i < mapper->types.count; i++) {
+    for (size_t i = 0; mapper->report->facts.measures_time && i < mapper->types.count; i++) {
         const struct psc_type_state *state = &mapper->types.items[i];
         if (!state->declared || (state->declared->is_system && !state->declared->is_scalar) ||
             mapper->report->types.items[i]->public.samples < FEWEST_SAMPLES)

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 
+enum { NEAR_L2_BYTES = 8 << 20 };
+
 /* What a pattern touches in each instance. A member that it only sometimes touches counts if that has a cost.
  */
 static bool is_in_pattern(const struct psc_layout_plan *plan, const struct psc_movable *part, size_t pattern)
@@ -156,13 +158,14 @@ static void add_saving(struct saving *saving, size_t pattern, double low, double
 }
 
 /*
- * If every line costs the same, the saving follows their number. Misses that overlap cost less than that, and
- * a line that is waited for after the first costs what its samples say. A pattern that gets more lines counts
- * against.
+ * The misses of one instance overlap, so the saving is about the time spent on other lines than the dearest.
+ * It follows the number of lines only if fewer of them come to fit a cache. The factors span what
+ * bench/advice.c measures. A pattern that gets more lines counts against.
  */
 static int advise_order(struct psc_layout_plan *plan)
 {
     struct saving saving = {0};
+    const bool may_fit_cache = !(plan->state.spread.bytes > NEAR_L2_BYTES);
     for (size_t pattern = 0; pattern < plan->pattern_count; pattern++) {
         const double before = lines_touched(plan, pattern, false), after = lines_touched(plan, pattern, true);
         const double by_lines = (double)plan->patterns[pattern].waiting * (1 - after / before);
@@ -171,7 +174,9 @@ static int advise_order(struct psc_layout_plan *plan)
         if (after > before)
             add_saving(&saving, pattern, by_lines, by_lines);
         else if (before - after >= 0.3)
-            add_saving(&saving, pattern, 0.4 * fmin(by_lines, by_samples), 1.1 * fmax(by_lines, by_samples));
+            add_saving(&saving, pattern, 0.35 * fmin(by_lines, by_samples),
+                       fmin(fmax(1.35 * by_samples, may_fit_cache ? by_lines : 0),
+                            1.1 * fmax(by_lines, by_samples)));
     }
     if (saving.low < 0 || !psc_is_worth_advice(plan, saving.low, saving.high))
         return 0;

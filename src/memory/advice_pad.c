@@ -44,28 +44,32 @@ static void align_instances(struct psc_layout_plan *plan)
     }
 }
 
-/* An access that is no longer contended still takes some time, most of all an atomic one. */
+/* An access that is no longer contended still takes some time, most of all an atomic one. A plain store that
+ * waits also holds up the instructions around it. */
 int psc_advise_padding(struct psc_layout_plan *plan)
 {
-    const struct psc_type_state *state = &plan->state;
-    const double samples = (double)state->false_sharing, low = 0.45 * samples;
-    if (!psc_is_worth_advice(plan, low, samples))
+    const struct psc_false_sharing *sharing = &plan->state.false_sharing;
+    const double waiting = (double)sharing->waiting, low = 0.45 * (waiting - (double)sharing->buffered);
+    if (!psc_is_worth_advice(plan, low, waiting))
         return 0;
     const bool is_scalar = plan->declared->is_scalar;
-    if (state->shares_within)
+    if (sharing->is_within)
         separate_classes(plan);
-    else if (!is_scalar && !state->shares_array)
+    else if (!is_scalar && !sharing->is_in_array)
         align_instances(plan);
 
     const char *what = is_scalar              ? "it and its neighbours"
-                       : state->shares_within ? "different members"
-                       : state->shares_array  ? "different elements of a member"
+                       : sharing->is_within   ? "different members"
+                       : sharing->is_in_array ? "different elements of a member"
                                               : "neighbouring instances";
+    const char *doubt = 2 * sharing->buffered > sharing->waiting
+                            ? " The stores are plain ones, whose cost some CPUs hide: measure the change."
+                            : "";
     char *evidence = psc_strprintf(
         "Threads use %s in one cache line while another writes there, and %.0f%% of the time is "
-        "spent waiting for that line. Memory from malloc() would need aligned_alloc(64, ...).",
-        what, 100 * samples / (double)plan->mapper->report->facts.samples);
+        "spent on that line.%s Memory from malloc() would need aligned_alloc(64, ...).",
+        what, 100 * waiting / (double)plan->mapper->report->facts.samples, doubt);
     char *declaration =
         is_scalar ? psc_plan_declare_padded_scalar(plan) : psc_plan_declare(plan, plan->order.count);
-    return psc_plan_advise(plan, "pad", declaration, evidence, low, samples);
+    return psc_plan_advise(plan, "pad", declaration, evidence, low, waiting + 0.5 * (double)sharing->beside);
 }

@@ -17,7 +17,7 @@ enum {
 struct event_traits {
     enum psc_method method;
     uint64_t longest_gap; /* between the samples of a thread that keeps running; 0 unless it is a timer */
-    bool only_stores, traps_after;
+    bool only_stores, traps_after, user_only;
 };
 
 struct collector {
@@ -25,6 +25,8 @@ struct collector {
     struct event_traits *events;
     struct map site_map, thread_map, process_map;
     uint32_t last_thread;
+    enum psc_method other_method; /* of the samples that are not a timer's */
+    uint64_t other_samples, other_no_access;
     bool keeps_stats;
     struct psc_candidates candidates;
     struct psc_neighbours neighbours;
@@ -122,6 +124,7 @@ static int64_t find_site(struct collector *collector, const psc_sample *sample,
                                          .data = access->data,
                                          .reads = access->reads,
                                          .writes = access->writes,
+                                         .is_atomic = access->is_atomic,
                                          .is_prefetch = access->is_prefetch,
                                          .is_block = access->is_block,
                                          .is_from_hardware = is_from_hardware,
@@ -273,13 +276,28 @@ static bool note_time(struct collector *collector, uint32_t index, const psc_sam
 {
     struct psc_mapper *mapper = collector->mapper;
     struct psc_sampled_thread *thread = &mapper->threads.items[index];
-    const struct event_traits *event = &collector->events[sample->event_index];
-    const uint64_t longest = event->longest_gap;
+    const uint64_t longest = collector->events[sample->event_index].longest_gap;
+    if (!longest)
+        return true;
     const bool is_concurrent =
-        !longest || (collector->last_thread != index && sample->timestamp - thread->last_time <= longest);
+        collector->last_thread != index && sample->timestamp - thread->last_time <= longest;
     thread->last_time = sample->timestamp;
     collector->last_thread = index;
     return is_concurrent;
+}
+
+/* A thread that was stopped or preempted can be sampled twice in one place. That is no second visit. */
+static bool note_state(struct psc_sampled_thread *thread, const psc_sample *sample)
+{
+    const psc_registers *registers = sample->user_registers;
+    const uint32_t last = thread->last_state;
+    uint64_t sum = sample->logical_instruction_pointer;
+    if (!registers)
+        return false;
+    for (uint64_t mask = registers->mask; mask; mask &= mask - 1)
+        sum = 31 * sum + registers->values[__builtin_ctzll(mask)];
+    thread->last_state = psc_hash_u64(sum, 0);
+    return thread->last_state == last;
 }
 
 static int take_sample(struct collector *collector, const psc_sample *sample)
@@ -295,7 +313,13 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
                                        .thread = (unsigned)thread % MAX_THREADS,
                                        .is_from_hardware = method != PSC_METHOD_TIMER};
     kept.is_concurrent = note_time(collector, (uint32_t)thread, sample);
+    kept.is_repeat = !kept.is_from_hardware && note_state(&mapper->threads.items[thread], sample);
     facts->samples++;
+    facts->user_only |= collector->events[sample->event_index].user_only;
+    if (kept.is_from_hardware) {
+        collector->other_method = psc_join_methods(collector->other_method, method);
+        collector->other_samples++;
+    }
     mapper->method = psc_join_methods(mapper->method, method);
 
     int error = 0;
@@ -306,6 +330,7 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
         error = observe_hardware(collector, sample);
     if (error < 0 || mapper->observations.count == kept.first) {
         facts->no_access += kept.choice != PSC_IN_DOUBT;
+        collector->other_no_access += kept.is_from_hardware;
         return error;
     }
     if (collector->keeps_stats) {
@@ -323,6 +348,7 @@ static void describe_events(struct collector *collector, const psc_recording *re
     for (size_t i = 0; (event = psc_recording_event(recording, i)); i++) {
         struct event_traits *traits = &collector->events[i];
         traits->method = psc_event_method(recording, i);
+        traits->user_only = event->user_only;
         if (traits->method == PSC_METHOD_TIMER)
             traits->longest_gap = 3 * (event->frequency ? 1000000000 / event->frequency : event->period) / 2;
         if (traits->method == PSC_METHOD_WATCHPOINT) {
@@ -332,6 +358,22 @@ static void describe_events(struct collector *collector, const psc_recording *re
     }
     collector->keeps_stats = psc_recording_describe(recording)->available &
                              (PSC_DATA_SOURCE | PSC_DATA_ACCESS_LATENCY | PSC_INSTRUCTION_LATENCY);
+}
+
+/* Only a timer says what an access costs, and only the hardware where its data came from. */
+static void pair_methods(const struct collector *collector, const psc_recording *recording)
+{
+    struct psc_mapper *mapper = collector->mapper;
+    psc_memory_facts *facts = &mapper->report->facts;
+    mapper->is_paired =
+        (collector->other_method == PSC_METHOD_PEBS || collector->other_method == PSC_METHOD_IBS) &&
+        collector->other_samples < facts->samples &&
+        psc_access_can_decode(psc_recording_architecture(recording));
+    if (!mapper->is_paired)
+        return;
+    mapper->method = collector->other_method;
+    facts->samples -= collector->other_samples;
+    facts->no_access -= collector->other_no_access;
 }
 
 int psc_mapper_collect(struct psc_mapper *mapper)
@@ -347,6 +389,7 @@ int psc_mapper_collect(struct psc_mapper *mapper)
         describe_events(collector, recording);
     for (const psc_sample *sample; error == 0 && (sample = psc_pass_next(mapper->pass));)
         error = take_sample(collector, sample);
+    pair_methods(collector, recording);
 
     psc_map_release(&collector->site_map);
     psc_map_release(&collector->thread_map);

@@ -1,6 +1,7 @@
 /* Adding each sample to its field and source line, or to what could not be placed. */
 #include "memory/mapper.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static const char undecoded[] = "the code is missing or cannot be decoded";
@@ -100,7 +101,8 @@ static void count_stats(struct counter *counter, struct psc_field_detail *detail
 {
     const struct psc_mapper *mapper = counter->mapper;
     const bool tells_kind = !site->is_from_hardware || mapper->method != PSC_METHOD_PAGE_FAULTS;
-    if (!tells_kind || (!site->reads && !site->writes && !site->is_prefetch))
+    if (!tells_kind || (mapper->is_paired && !site->is_from_hardware) ||
+        (!site->reads && !site->writes && !site->is_prefetch))
         return;
     /* The hardware calls a locked load a load, with a load's latency. Otherwise, to modify is to store. */
     const bool is_store = site->writes && !(site->reads && site->is_from_hardware && mapper->stats.count);
@@ -112,6 +114,28 @@ static void count_stats(struct counter *counter, struct psc_field_detail *detail
     mapper->report->recorded[class] |= psc_stat_sums_add(&detail->sums[class], values);
 }
 
+static struct psc_field_detail *detail_of(struct psc_report_field *field)
+{
+    return field->detail = field->detail ? field->detail : psc_calloc(1, sizeof *field->detail);
+}
+
+/* For a sample of the hardware beside a timer. */
+static int count_figures(struct counter *counter, const struct psc_observed_sample *sample)
+{
+    const struct psc_mapper *mapper = counter->mapper;
+    const struct psc_observation *seen = psc_observations_of(mapper, sample);
+    const struct psc_place place = psc_place_of(mapper, sample, seen);
+    if (place.type == PSC_NOWHERE || place.offset != place.other_offset)
+        return 0;
+    struct psc_report_type *type = mapper->report->types.items[place.type];
+    struct psc_field_detail *detail = detail_of(psc_report_field_at(type, place.offset));
+    if (!detail)
+        return -ENOMEM;
+    type->is_wanted = true;
+    count_stats(counter, detail, sample, psc_site_of(mapper, seen));
+    return 0;
+}
+
 static int count_field(struct counter *counter, const struct psc_observed_sample *sample,
                        const struct psc_observation *seen, struct psc_place place)
 {
@@ -119,9 +143,7 @@ static int count_field(struct counter *counter, const struct psc_observed_sample
     const struct psc_access_site *site = psc_site_of(counter->mapper, seen);
     struct psc_report_type *type = report->types.items[place.type];
     struct psc_report_field *field = psc_report_field_at(type, place.offset);
-    if (!field->detail)
-        field->detail = psc_calloc(1, sizeof *field->detail);
-    if (!field->detail)
+    if (!detail_of(field))
         return -ENOMEM;
 
     type->public.samples++;
@@ -216,26 +238,33 @@ static void spread_doubt_over_tags(const struct psc_mapper *mapper)
     }
 }
 
+/* One warning names the files that have a hundredth of the samples. */
 static int warn_of_missing_debug_information(psc_memory_report *report)
 {
-    const char *cause = psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO);
+    enum { MOST_NAMED = 5, LONGEST_PATH = 200 };
+    char paths[MOST_NAMED * (LONGEST_PATH + sizeof ", ")];
+    size_t named = 0, length = 0;
+    const uint64_t enough = (report->facts.samples + 99) / 100;
     uint64_t *samples = psc_calloc(report->strings.strings.count, sizeof *samples);
-    int error = samples ? 0 : -ENOMEM;
-    for (size_t i = 0; error == 0 && i < report->unplaced.count; i++) {
-        const psc_source_samples *unplaced = &report->unplaced.items[i];
+    if (!samples)
+        return -ENOMEM;
+    PSC_EACH (unplaced, &report->unplaced) {
         const char *module = unplaced->source->module;
         uint64_t *sum = &samples[psc_strset_find(&report->strings, module)];
-        if (unplaced->cause == cause && *module == '/' &&
-            100 * (*sum += unplaced->samples) >= report->facts.samples)
-            error = psc_warn(
-                &report->warnings,
-                "code in %.300s has no debug information. If it is yours, compile it with -g and do not "
-                "strip it. Otherwise install its -dbgsym or -dbg package (`find-dbgsym-packages %.300s` "
-                "names it), or on Fedora run `dnf debuginfo-install`",
-                module, module);
+        if (unplaced->cause == psc_untyped_text(PSC_UNTYPED_NO_DEBUG_INFO) && *module == '/' &&
+            *sum < enough && (*sum += unplaced->samples) >= enough && named < MOST_NAMED)
+            length += (size_t)snprintf(paths + length, sizeof paths - length, "%s%.*s", named++ ? ", " : "",
+                                       LONGEST_PATH, module);
     }
     free(samples);
-    return error;
+    if (named == 0)
+        return 0;
+    return psc_warn(
+        &report->warnings,
+        "no types for code in %s, which has no debug information. Compile your own code with -g and "
+        "do not strip it. For the rest, install the -dbgsym or -dbg package that `find-dbgsym-packages FILE` "
+        "names, or on Fedora run `dnf debuginfo-install`",
+        paths);
 }
 
 int psc_mapper_count(struct psc_mapper *mapper)
@@ -244,7 +273,8 @@ int psc_mapper_count(struct psc_mapper *mapper)
     int error = 0;
     psc_stat_values_read(&counter.no_stats, NULL);
     for (size_t i = 0; error == 0 && i < mapper->samples.count; i++)
-        error = count_sample(&counter, &mapper->samples.items[i]);
+        error = (psc_is_counted(mapper, &mapper->samples.items[i]) ? count_sample : count_figures)(
+            &counter, &mapper->samples.items[i]);
     for (size_t i = 0; error == 0 && i < mapper->undecoded.count; i++)
         error = count_unplaced(&counter, mapper->undecoded.items[i], undecoded, NULL);
     mapper->report->facts.unresolved += mapper->undecoded.count;

@@ -117,7 +117,8 @@ static const char *array_name(const char *declaration)
 static void print_part(const struct psc_layout_plan *plan, FILE *out, const struct psc_movable *part)
 {
     const bool is_bits = part->members->bit_size > 0; /* which cannot be given an alignment */
-    const bool has_shared_elements = plan->state.shares_array && (part->writers & (part->writers - 1));
+    const bool has_shared_elements =
+        plan->state.false_sharing.is_in_array && (part->writers & (part->writers - 1));
     if (part->members->is_base || part->members->is_vtable_pointer)
         return;
     if (part->begins_line && is_bits)

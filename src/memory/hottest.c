@@ -46,7 +46,7 @@ static int count_element(struct counts *counts, struct element element)
 static int count_sample(const struct psc_mapper *mapper, struct counts *counts,
                         const struct psc_observed_sample *sample)
 {
-    const struct psc_observation *seen = psc_chosen(mapper, sample);
+    const struct psc_observation *seen = psc_waited_for(mapper, sample);
     if (!seen || seen->address_kind != PSC_ADDRESS_EXACT)
         return 0;
     if (seen->instance != PSC_NOWHERE) {

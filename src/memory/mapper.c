@@ -78,7 +78,7 @@ static void describe_recording(struct psc_mapper *mapper, const psc_recording *r
     report->facts.method = psc_method_name(method);
     report->facts.lost = facts->lost;
     report->facts.line_size = PSC_LINE_SIZE;
-    report->facts.measures_time = method == PSC_METHOD_TIMER;
+    report->facts.measures_time = method == PSC_METHOD_TIMER || mapper->is_paired;
     if (method == PSC_METHOD_TIMER)
         report->recorded[PSC_CLASS_LOADS] = 1U << PSC_STAT_COUNT;
     if ((method < PSC_METHOD_TIMER || method == PSC_METHOD_MIXED) && facts->available & PSC_DATA_SOURCE)
@@ -140,7 +140,7 @@ static int run_steps(struct psc_mapper *mapper, const psc_recording *recording)
     describe_recording(mapper, recording);
     for (size_t i = 0; i < PSC_COUNT_OF(steps) && error == 0; i++)
         error = steps[i](mapper);
-    const bool knows_waiting = mapper->method == PSC_METHOD_TIMER ||
+    const bool knows_waiting = mapper->report->facts.measures_time ||
                                mapper->method == PSC_METHOD_PAGE_FAULTS ||
                                mapper->report->vendor != PSC_STATS_OF_NONE;
     return error < 0 ? error : psc_memory_report_finish(mapper->report, knows_waiting);

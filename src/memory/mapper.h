@@ -25,7 +25,7 @@ struct psc_access_site {
     uint32_t width;
     struct psc_data_ref data;
     uint64_t stride;
-    bool reads, writes, is_prefetch, is_block, is_from_hardware, has_index;
+    bool reads, writes, is_atomic, is_prefetch, is_block, is_from_hardware, has_index;
 
     bool distrusts_instances; /* its own type contradicts those that are registered at its addresses */
     uint32_t type;            /* in the report, for an address in no instance; PSC_NOWHERE for none */
@@ -68,7 +68,8 @@ struct psc_observation {
 struct psc_observed_sample {
     uint64_t time;
     uint32_t first; /* of its observations, which end where the next sample's begin */
-    unsigned thread : 23;
+    unsigned thread : 22;
+    unsigned is_repeat : 1;     /* the thread has not moved since its last sample */
     unsigned choice : 6;        /* the observation that it waited for, counted from `first` */
     unsigned is_concurrent : 1; /* another thread was running */
     unsigned is_waiting : 1;
@@ -80,6 +81,7 @@ struct psc_sampled_thread {
     uint32_t process; /* the first thread of its process */
     uint32_t log;     /* its process's in the analyzer, or PSC_MAP_NONE */
     uint64_t last_time;
+    uint32_t last_state; /* a hash of its registers */
 };
 
 /* Several instructions lead to a sampled one, and the registers of a sample left these. */
@@ -88,6 +90,15 @@ struct psc_join_sample {
     uint8_t likelihoods[PSC_MAX_CANDIDATES]; /* by the candidate's index; 0 if it is ruled out */
     uint8_t choices[PSC_MAX_CANDIDATES];     /* its observation, or PSC_NO_CHOICE for no access */
     uint8_t loop_entries;                    /* a bit for each candidate */
+};
+
+/* The samples of one type on lines that are falsely shared, and what the threads there contend for. */
+struct psc_false_sharing {
+    uint64_t waiting;
+    uint64_t buffered; /* of those: plain accesses to what the thread itself writes */
+    uint64_t beside;   /* further samples, of other instructions in the loops that use the lines */
+    bool is_within;    /* the members of one instance, and not just neighbouring instances */
+    bool is_in_array;  /* the elements of one member */
 };
 
 /* What the steps know of a type in the report, beyond what that shows. */
@@ -99,9 +110,7 @@ struct psc_type_state {
     uint64_t start_count;
     bool lacks_addresses; /* some of its samples do */
 
-    uint64_t false_sharing; /* samples */
-    bool shares_within;     /* threads contend for one instance, and not just for neighbouring ones */
-    bool shares_array;      /* for the elements of one member */
+    struct psc_false_sharing false_sharing;
 };
 
 /* Where an observation is. */
@@ -123,6 +132,7 @@ struct psc_mapper {
     struct psc_pass *pass;
     struct psc_access_finder *finder;
     enum psc_method method;
+    bool is_paired; /* a timer's samples are counted, and those of PEBS or IBS only add their figures */
     bool has_snoops;
 
     PSC_ARRAY(struct psc_access_site) sites;
@@ -166,6 +176,18 @@ static inline struct psc_observation *psc_chosen(const struct psc_mapper *mapper
                                                  const struct psc_observed_sample *sample)
 {
     return sample->choice < PSC_NO_CHOICE ? psc_observations_of(mapper, sample) + sample->choice : NULL;
+}
+
+static inline bool psc_is_counted(const struct psc_mapper *mapper, const struct psc_observed_sample *sample)
+{
+    return !mapper->is_paired || !sample->is_from_hardware;
+}
+
+/* The same as psc_chosen(), but NULL for a sample that is not counted. */
+static inline struct psc_observation *psc_waited_for(const struct psc_mapper *mapper,
+                                                     const struct psc_observed_sample *sample)
+{
+    return psc_is_counted(mapper, sample) ? psc_chosen(mapper, sample) : NULL;
 }
 
 static inline struct psc_access_site *psc_site_of(const struct psc_mapper *mapper,

@@ -312,7 +312,7 @@ static int check_registration(struct psc_mapper *mapper, const struct psc_observ
         seen->instance = PSC_NOWHERE;
         seen->is_in_every_process = false;
     }
-    if (seen != psc_chosen(mapper, sample))
+    if (seen != psc_waited_for(mapper, sample))
         return 0;
     facts->confirmed += is_believed;
     if (is_believed || ++facts->contradicted != 1 + facts->samples / 100)

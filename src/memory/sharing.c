@@ -8,7 +8,11 @@
 
 #include <math.h>
 
-enum { FEWEST_TRANSFERS = 3 };
+enum {
+    FEWEST_TRANSFERS = 3,
+    /* A store takes its thread little time, so it is sampled far less often than the loads that it delays. */
+    MOST_WAITS_A_TRANSFER = 32,
+};
 
 /* An observation on a line that is written. */
 struct touch {
@@ -58,7 +62,7 @@ static uint64_t bytes_of(const struct finder *finder, const struct touch *touch)
 
 static bool was_waited_for(const struct finder *finder, const struct touch *touch)
 {
-    return touch->seen == psc_chosen(finder->mapper, touch->sample);
+    return touch->seen == psc_waited_for(finder->mapper, touch->sample);
 }
 
 struct evidence {
@@ -128,7 +132,15 @@ static void tell_false_from_true(struct finder *finder, const struct evidence *e
     }
 }
 
-/* Whether padding would have to go between members, between the elements of one, or between instances. */
+/* A thread reads its own plain stores back from its store buffer, and need not wait for the line. Whether it
+ * does depends on the CPU and on how fast it stores, and a timer cannot tell. */
+static bool may_be_buffered(const struct finder *finder, const struct touch *touch)
+{
+    return !site_of(finder, touch)->is_atomic &&
+           !(bytes_of(finder, touch) & ~sharer_of(finder, touch)->written);
+}
+
+/* What padding would save, and whether it goes between members, the elements of one, or instances. */
 static void note_false_sharing(struct finder *finder, const struct touch *touch, const struct touch *before)
 {
     struct psc_mapper *mapper = finder->mapper;
@@ -136,17 +148,24 @@ static void note_false_sharing(struct finder *finder, const struct touch *touch,
     const struct psc_place other = psc_place_of(mapper, before->sample, before->seen);
     if (place.type == PSC_NOWHERE)
         return;
-    struct psc_type_state *state = &mapper->types.items[place.type];
+    struct psc_false_sharing *sharing = &mapper->types.items[place.type].false_sharing;
     const struct psc_report_type *type = mapper->report->types.items[place.type];
-    state->false_sharing += was_waited_for(finder, touch);
+    const struct psc_observation *chosen = psc_chosen(mapper, touch->sample);
+    if (touch->seen->is_contended && was_waited_for(finder, touch)) {
+        sharing->waiting++;
+        sharing->buffered += may_be_buffered(finder, touch);
+        mapper->report->buffered += may_be_buffered(finder, touch);
+    } else if (touch->seen->is_contended && touch->sample != before->sample) {
+        sharing->beside += !chosen || chosen->address / PSC_LINE_SIZE != touch->seen->address / PSC_LINE_SIZE;
+    }
     if (other.type != place.type || touch->sample->thread == before->sample->thread ||
         touch->seen->address == before->seen->address)
         return;
     const bool is_same_instance = place.start == other.start;
     const bool is_same_field =
         psc_report_field_at(type, place.offset) == psc_report_field_at(type, other.offset);
-    state->shares_array |= is_same_instance && is_same_field;
-    state->shares_within |= is_same_instance && !is_same_field;
+    sharing->is_in_array |= is_same_instance && is_same_field;
+    sharing->is_within |= is_same_instance && !is_same_field;
 }
 
 static int compare_touches(const void *left, const void *right, void *context)
@@ -218,6 +237,26 @@ static bool is_of_interest(const struct finder *finder)
     return !mapper->analyzer || mapper->analyzer->tagged.count == 0;
 }
 
+/* A timer also finds a thread on the line while that is in its own cache: when the others do not run, or
+ * seldom write. Returns the samples that did wait for a transfer. */
+static uint64_t mark_contended(struct finder *finder, const struct evidence *evidence)
+{
+    const double most = MOST_WAITS_A_TRANSFER * (double)evidence->concurrent_transfers;
+    const double share = finder->mapper->report->facts.measures_time && !evidence->modified_hits
+                             ? fmin(1, most / (double)evidence->waits)
+                             : 1;
+    double owed[2] = {0};
+    uint64_t samples = 0;
+    PSC_EACH (touch, &finder->touches) {
+        const bool waited = was_waited_for(finder, touch);
+        owed[waited] += touch->sample->is_concurrent ? share : 0;
+        touch->seen->is_contended = owed[waited] >= 1;
+        owed[waited] -= touch->seen->is_contended;
+        samples += waited && touch->seen->is_contended;
+    }
+    return samples;
+}
+
 static int judge_line(struct finder *finder)
 {
     struct psc_mapper *mapper = finder->mapper;
@@ -236,7 +275,6 @@ static int judge_line(struct finder *finder)
         return 0;
     }
     psc_shared_line line = {.address = first->seen->address / PSC_LINE_SIZE * PSC_LINE_SIZE,
-                            .samples = evidence.waits,
                             .modified_hits =
                                 mapper->has_snoops ? (int64_t)evidence.modified_hits : PSC_UNKNOWN,
                             .process_id = first->seen->is_in_every_process
@@ -246,11 +284,9 @@ static int judge_line(struct finder *finder)
     tell_false_from_true(finder, &evidence, &line);
     if (!line.is_false_sharing && !line.is_true_sharing)
         return 0;
-    PSC_EACH (touch, &finder->touches) {
-        touch->seen->is_contended = true;
-        if (line.is_false_sharing)
-            note_false_sharing(finder, touch, touch > first ? touch - 1 : touch);
-    }
+    line.samples = mark_contended(finder, &evidence);
+    for (size_t i = 0; line.is_false_sharing && i < finder->touches.count; i++)
+        note_false_sharing(finder, &first[i], &first[i - (i > 0)]);
     if (!is_of_interest(finder))
         return 0;
     psc_memory_report *report = mapper->report;

@@ -24,6 +24,10 @@ static void shorten(char *name)
                                                                      : strspn(at + 8, "<>=-"));
             out = (char *)memmove(out, at, length) + length;
             at += length - 1;
+        } else if (depth == 0 && strncmp(at, "{lambda at ", 11) == 0) {
+            const size_t length = strcspn(at, "}");
+            out = (char *)memmove(out, at, length) + length;
+            at += length - 1;
         } else if (*at == '<' || *at == '(') {
             depth++;
         } else if (depth > 0) {

@@ -55,8 +55,8 @@ int psc_mapper_find_waiting(struct psc_mapper *mapper)
         struct psc_observed_sample *sample = &mapper->samples.items[i];
         if (!sample->is_from_hardware)
             blame_earlier_store(mapper, sample);
-        sample->is_waiting =
-            sample->is_from_hardware ? hardware_waited(mapper, i) : timer_waited(mapper, sample);
+        sample->is_waiting = sample->is_from_hardware ? !mapper->is_paired && hardware_waited(mapper, i)
+                                                      : timer_waited(mapper, sample);
     }
     return 0;
 }

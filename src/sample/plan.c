@@ -260,12 +260,24 @@ static int add_memory_hardware(struct plan *plan, const struct plan_inputs *inpu
     return error;
 }
 
+static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger,
+                            psc_trigger rate)
+{
+    if (!rate.period && !rate.frequency)
+        rate.frequency =
+            psc_allowed_frequency(psc_catalog_host(inputs->config->catalog), MEMORY_TIMER_FREQUENCY);
+    trigger.options = rate;
+    const int error = add_event(plan, inputs, &trigger, "cpu-clock", TIMER_VALUES);
+    plan->values |= error ? 0 : TIMER_VALUES;
+    return error;
+}
+
 /* The latest failure is why the hardware is not used. */
-static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
+static int fall_back_to_timer(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
 {
     const psc_host *host = psc_catalog_host(inputs->config->catalog);
     const psc_host_facts *facts = psc_host_describe(host);
-    psc_trigger *options = &trigger.options;
+    const psc_trigger *options = &trigger.options;
     char reason[PSC_MESSAGE_SIZE];
     snprintf(reason, sizeof reason, "%s", psc_last_error());
     if ((facts->has_core_pmu &&
@@ -276,14 +288,11 @@ static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs,
                               "PEBS or IBS"))
         return -ENOMEM;
 
-    *options = (psc_trigger){.period = options->period, .frequency = options->frequency};
-    if (!options->period && !options->frequency)
-        options->frequency = psc_allowed_frequency(host, MEMORY_TIMER_FREQUENCY);
     const size_t first = plan->events.count;
-    const int error = add_event(plan, inputs, &trigger, "cpu-clock", TIMER_VALUES);
+    const int error = add_memory_timer(
+        plan, inputs, trigger, (psc_trigger){.period = options->period, .frequency = options->frequency});
     if (error)
         return error;
-    plan->values |= TIMER_VALUES;
     if (!facts->has_pebs && !facts->has_ibs_op)
         return 0;
     struct planned_event *timer = &plan->events.items[first];
@@ -294,7 +303,10 @@ static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs,
 static int add_memory(struct plan *plan, const struct plan_inputs *inputs, const struct trigger *trigger)
 {
     const int error = add_memory_hardware(plan, inputs, *trigger);
-    return !error || psc_refusal_is_fatal(error) ? error : add_memory_timer(plan, inputs, *trigger);
+    if (!error && trigger->options.with_timer)
+        return add_memory_timer(plan, inputs, *trigger,
+                                (psc_trigger){.frequency = trigger->options.frequency});
+    return !error || psc_refusal_is_fatal(error) ? error : fall_back_to_timer(plan, inputs, *trigger);
 }
 
 /* Also warns of the values that none of its events has. */

@@ -3,16 +3,17 @@
  * With -DADVISED='"FILE"', the declaration in that file takes the place of the program's own.
  * Usage: layouts PERCENT, of the usual amount of work.
  */
-#define _GNU_SOURCE
-#include <pthread.h>
-#include <sched.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+#include "running.h"
+
+#include <sys/stat.h>
 
 #define WORK __attribute__((noinline))
 
 struct node;
+
+struct header {
+    uint32_t kind;
+};
 
 #if defined ADVISED
 #include ADVISED
@@ -31,6 +32,18 @@ struct node {
     void (*done)(struct node *);
     char notes[72];
     uint32_t weight;
+    char text[];
+};
+#elif defined RECORDS
+struct node {
+    struct header header;
+    char name[100];
+    unsigned is_open : 1, priority : 7;
+    void (*done)(struct node *);
+    _Alignas(32) float lanes[8];
+    char notes[72];
+    uint32_t weight;
+    char more[80];
     char text[];
 };
 #elif defined ROWS
@@ -80,6 +93,11 @@ struct node {
     volatile uint64_t sum;
     volatile uint64_t count;
 };
+#elif defined READER
+struct node {
+    volatile uint64_t limit;
+    volatile uint64_t last;
+};
 #elif defined NEIGHBOURS
 struct node {
     volatile uint64_t limit;
@@ -92,36 +110,7 @@ struct node {
 static uint64_t percent;
 static volatile uint64_t sink;
 
-static inline uint64_t mix(uint64_t number)
-{
-    number = (number + 1) * 0x9e3779b97f4a7c15;
-    return (number ^ number >> 32) * 0xbf58476d1ce4e5b9 >> 32;
-}
-
-static inline struct node *make_array(size_t count)
-{
-    return memset(aligned_alloc(64, (count * sizeof(struct node) + 63) / 64 * 64), 0, count * sizeof(struct node));
-}
-
-/* Two threads on CPUs of their own, as they would be on an idle machine. */
-static inline void run_threads(void *(*work)(void *))
-{
-    cpu_set_t allowed, own;
-    pthread_t threads[2];
-    sched_getaffinity(0, sizeof allowed, &allowed);
-    for (uintptr_t i = 0, cpu = 0; i < 2; i++, cpu++) {
-        pthread_attr_t attributes;
-        while (!CPU_ISSET(cpu % CPU_SETSIZE, &allowed))
-            cpu++;
-        CPU_ZERO(&own);
-        CPU_SET(cpu % CPU_SETSIZE, &own);
-        pthread_attr_init(&attributes);
-        pthread_attr_setaffinity_np(&attributes, sizeof own, &own);
-        pthread_create(&threads[i], &attributes, work, (void *)i);
-    }
-    pthread_join(threads[0], NULL);
-    pthread_join(threads[1], NULL);
-}
+#define make_array(count) ((struct node *)fresh_memory((count) * sizeof(struct node)))
 
 #if defined TREE || defined GOOD
 enum { COUNT = 1 << 18 };
@@ -193,6 +182,31 @@ static void run(void)
 {
     sink = total(make_array(COUNT), 300000 * percent);
 }
+#elif defined RECORDS
+enum { COUNT = 1 << 17 };
+
+static void run(void)
+{
+    const struct node *records = make_array(COUNT);
+    for (uint64_t i = 0; i < 300000 * percent; i++) {
+        const struct node *record = &records[mix(i) % COUNT];
+        sink = record->header.kind + record->priority * record->weight;
+    }
+}
+#elif defined SYSTEM
+enum { COUNT = 1 << 18 };
+
+APART static void look_at(const struct stat *file)
+{
+    sink = file->st_dev + (uint64_t)file->st_ctime;
+}
+
+static void run(void)
+{
+    const struct stat *files = fresh_memory(COUNT * sizeof *files);
+    for (uint64_t i = 0; i < 300000 * percent; i++)
+        look_at(&files[mix(i) % COUNT]);
+}
 #elif defined GRAPH
 enum { COUNT = 1 << 18 };
 
@@ -260,7 +274,7 @@ static void *count(void *side)
 static void run(void)
 {
     traffic = make_array(1);
-    run_threads(count);
+    run_threads(count, NULL, (void *)1);
 }
 #elif defined WORKERS
 static struct node *workers;
@@ -278,27 +292,54 @@ static void *add(void *number)
 static void run(void)
 {
     workers = make_array(2);
-    run_threads(add);
+    run_threads(add, NULL, (void *)1);
+}
+#elif defined READER
+static struct node *settings;
+
+static void *read_or_write(void *is_writer)
+{
+    struct node *shared = settings;
+    const uint64_t count = 1000000 * percent;
+    uint64_t sum = 0;
+    for (uint64_t i = 0; is_writer && i < count; i++)
+        shared->last = mix(mix(i));
+    for (uint64_t i = 0; !is_writer && i < count; i++)
+        sum += mix(mix(i + shared->limit));
+    return (void *)sum;
+}
+
+static void run(void)
+{
+    settings = make_array(1);
+    run_threads(read_or_write, NULL, (void *)1);
 }
 #elif defined NEIGHBOURS
 enum { COUNT = 1 << 18 };
 static struct node *entries;
 
 /* Both threads use both members, and only one of them is written. */
-static void *look_up(void *number)
+static void read_entry(uint64_t turn)
 {
-    for (uint64_t i = 0; i < 200000 * percent; i++) {
-        struct node *entry = &entries[mix(2 * i + (uintptr_t)number) % COUNT];
-        if (entry->hits >= entry->limit && number)
-            entry->hits++;
-    }
-    return NULL;
+    const struct node *entry = &entries[mix(turn) % COUNT];
+    (void)(entry->hits + entry->limit);
+}
+
+static void count_hit(uint64_t turn)
+{
+    struct node *entry = &entries[mix(~turn) % COUNT];
+    entry->hits += entry->limit;
 }
 
 static void run(void)
 {
     entries = make_array(COUNT);
-    run_threads(look_up);
+    run_together(read_entry, count_hit);
+}
+#else
+static void run(void)
+{
+    abort();
 }
 #endif
 

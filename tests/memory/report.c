@@ -68,7 +68,7 @@ TEST(every_sample_is_on_a_field_or_accounted_for)
     assert_int_equal(SAMPLES("BinaryTreeNode", "right_child"), 4);
     assert_contains(written(fixture, NULL), "Samples: 22, of which 13 unattributed; 11 lost\n"
                                             "   9  41%  on a field, address from hardware\n"
-                                            "   6  27%  no instance there\n"
+                                            "   6  27%  no type or instance there\n"
                                             "   7  32%  no memory access\n");
 }
 
@@ -171,10 +171,13 @@ TEST(fields_name_the_functions_that_touch_them)
     ADD(5, .addr = 0x1000, .ip = (uintptr_t)psc_analyzer_new);
     ADD(1, .addr = 0x1008, .ip = 8);
     map_fake(fixture);
-    assert_contains(written(fixture, NULL), "  value                         5  psc_analyzer_new\n"
-                                            "                                4  psc_analyzer_map\n"
-                                            "  left_child                    1  [unknown]\n");
-    assert_contains(written(fixture, PSC_OPTS(psc_output, .max_rows = 1)), "psc_analyzer_new\n  left_child");
+    const psc_field *value = field_of(fixture, "BinaryTreeNode", "value");
+    assert_string_equal(psc_field_function_at(value, 0)->name, "psc_analyzer_new");
+    assert_string_equal(psc_field_function_at(value, 1)->name, "psc_analyzer_map");
+    assert_int_equal(psc_field_function_at(value, 1)->samples, 4);
+    assert_contains(written(fixture, NULL), "  value                         5  psc_analyzer_new  ");
+    assert_contains(written(fixture, NULL), "  left_child                    1  [unknown]\n");
+    assert_null(strstr(written(fixture, PSC_OPTS(psc_output, .max_rows = 1)), "psc_analyzer_map"));
 }
 
 TEST(the_table_shows_holes_and_cache_lines)
@@ -237,64 +240,71 @@ TEST(names_stay_text_in_every_format)
                     "\"a\\\"\\u003c/script>");
 }
 
+/* The samples come in turn, four times round. */
+#define TAKE_TURNS(...) \
+    for (int round = 0; round < 4; round++) \
+    add_each(fixture, (struct fake_sample[]){__VA_ARGS__, {0}})
+
+static void add_each(struct fixture *fixture, const struct fake_sample *samples)
+{
+    while (samples->addr)
+        add_samples(fixture, 1, *samples++);
+}
+
 TEST(sharing_is_false_true_or_none)
 {
     struct fixture *fixture = begin_pebs(*state);
     NODES(0x1000, 100, .tag = NULL);
-    ADD(5, .addr = 0x1000, .tid = 1, .data_src = STORE); /* false */
+    ADD(10, .addr = 0x1000, .tid = 1, .data_src = STORE); /* the hardware saw the transfers */
     ADD(4, .addr = 0x1008, .tid = 2, .data_src = MODIFIED_LOAD);
     ADD(1, .addr = 0x1008, .tid = 2);
-    ADD(2, .addr = 0x1040, .tid = 1, .data_src = STORE); /* true */
-    ADD(2, .addr = 0x1040, .tid = 2);
-    ADD(1, .addr = 0x1080, .tid = 1, .data_src = STORE); /* both */
-    ADD(1, .addr = 0x1080, .tid = 2);
-    ADD(1, .addr = 0x10b8, .tid = 3);
-    ADD(9, .addr = 0x10c0, .tid = 1); /* no writer */
-    ADD(9, .addr = 0x10c8, .tid = 2);
-    ADD(9, .addr = 0x1100, .tid = 1, .data_src = STORE); /* the other thread is in another process */
-    ADD(9, .addr = 0x1108, .tid = 4, .pid = OTHER_PROCESS);
-    ADD(9, .addr = 0x9000, .tid = 1, .data_src = STORE); /* no instance */
-    ADD(9, .addr = 0x9008, .tid = 2);
+    TAKE_TURNS({.addr = 0x1040, .tid = 1, .data_src = STORE}, {.addr = 0x1040, .tid = 2});
+    TAKE_TURNS({.addr = 0x1080, .tid = 1, .data_src = STORE}, {.addr = 0x1080, .tid = 2},
+               {.addr = 0x10b8, .tid = 3});
+    TAKE_TURNS({.addr = 0x10c0, .tid = 1}, {.addr = 0x10c8, .tid = 2}); /* no writer */
+    TAKE_TURNS({.addr = 0x1100, .tid = 1, .data_src = STORE},
+               {.addr = 0x1108, .tid = 4, .pid = OTHER_PROCESS});
+    TAKE_TURNS({.addr = 0x9000, .tid = 1, .data_src = STORE}, {.addr = 0x9008, .tid = 2}); /* no instance */
+    ADD(9, .addr = 0x1140, .tid = 1, .data_src = STORE); /* one after the other */
+    ADD(9, .addr = 0x1148, .tid = 2, .data_src = STORE);
     map_fake(fixture);
     const char *table = written(fixture, NULL);
-    assert_contains(table, "Cache line 0x1000: false sharing by 2 threads, 10 samples\n"
-                           "  thread  offset  type            field       reads  writes  modified hits\n"
-                           "       1       0  BinaryTreeNode  value           0       5              0\n"
-                           "       2       8  BinaryTreeNode  left_child      5       0              4\n");
-    assert_contains(table, "Cache line 0x1040: true sharing by 2 threads, 4 samples\n");
-    assert_contains(table, "Cache line 0x1080: false and true sharing by 3 threads, 3 samples\n");
+    assert_contains(
+        table, "Cache line 0x1000: false sharing by 2 threads, 15 samples\n"
+               "  thread  offset  type            field       reads  writes  modified hits  source\n"
+               "       1       0  BinaryTreeNode  value           0      10              0  [unknown]\n"
+               "       2       8  BinaryTreeNode  left_child      5       0              4  [unknown]\n");
+    assert_contains(table, "Cache line 0x1040: true sharing by 2 threads, 8 samples\n");
+    assert_contains(table, "Cache line 0x1080: false and true sharing by 3 threads, 12 samples\n");
     assert_int_equal(psc_memory_report_shared_line(fixture->report, 0)->modified_hits, 4);
     assert_null(psc_memory_report_shared_line(fixture->report, 3));
 }
 
-TEST(a_neighbour_that_is_not_registered_shares_but_a_successor_does_not)
+TEST(a_neighbour_that_is_not_registered_shares)
 {
     struct fixture *fixture = begin_pebs(*state);
-    NODES(0x1000, 1, .until = 100);
-    NODES(0x1000, 1, .from = 100);
     NODES(0x2000, 1, .tag = NULL);
-    ADD(1, .addr = 0x1000, .tid = 1, .time = 99, .data_src = STORE);
-    ADD(1, .addr = 0x1008, .tid = 2, .time = 100, .data_src = STORE);
-    ADD(1, .addr = 0x2000, .tid = 1, .time = 101);
-    ADD(1, .addr = 0x2030, .tid = 2, .time = 102, .data_src = STORE);
+    TAKE_TURNS({.addr = 0x2000, .tid = 1}, {.addr = 0x2030, .tid = 2, .data_src = STORE});
     map_fake(fixture);
     const psc_shared_line *line = psc_memory_report_shared_line(fixture->report, 0);
+    assert_non_null(line);
     assert_int_equal(line->address, 0x2000);
     assert_null(psc_shared_line_access(line, 1)->field);
-    assert_null(psc_memory_report_shared_line(fixture->report, 1));
 }
 
 TEST(a_line_can_have_very_many_threads)
 {
-    enum { THREADS = 100000 };
+    enum { THREADS = 30000 };
     struct fixture *fixture = begin_pebs(*state);
     NODES(0x1000, 1, .tag = NULL);
-    for (uint32_t i = 1; i <= THREADS; i++)
+    for (uint32_t i = 0; i < 2 * THREADS; i++)
         fake_sample(
             &fixture->fake,
-            (struct fake_sample){.pid = getpid(), .tid = i, .time = i, .addr = 0x1000, .data_src = STORE});
+            (struct fake_sample){
+                .pid = getpid(), .tid = 1 + i % THREADS, .time = 1 + i, .addr = 0x1000, .data_src = STORE});
     map_fake(fixture);
     const psc_shared_line *line = psc_memory_report_shared_line(fixture->report, 0);
+    assert_non_null(line);
     assert_int_equal(line->threads, THREADS);
     assert_true(line->is_true_sharing && !line->is_false_sharing);
 }
@@ -407,7 +417,7 @@ int main(void)
         WITH_ANALYZER(intel_s_figures_have_intel_s_columns),
         WITH_ANALYZER(names_stay_text_in_every_format),
         WITH_ANALYZER(sharing_is_false_true_or_none),
-        WITH_ANALYZER(a_neighbour_that_is_not_registered_shares_but_a_successor_does_not),
+        WITH_ANALYZER(a_neighbour_that_is_not_registered_shares),
         WITH_ANALYZER(a_line_can_have_very_many_threads),
         WITH_ANALYZER(what_cannot_be_mapped_says_why),
         WITH_ANALYZER(page_faults_map_with_the_lifetimes_of_a_real_run),

@@ -244,6 +244,18 @@ TEST(memory_on_zen_is_ibs_op)
     shut_down();
 }
 
+TEST(memory_can_have_a_timer_beside_the_hardware)
+{
+    boot(&zen2);
+    assert_ok(TRIGGER("memory", .with_timer = true));
+    assert_ok(psc_sampler_open(sampler));
+    assert_string_equal(psc_sampler_source(sampler, 0)->pmu, "ibs_op");
+    assert_string_equal(psc_sampler_source(sampler, 1)->event, "cpu-clock");
+    assert_int_equal(attr_at(1)->sample_regs_user, 0xff0fff);
+    assert_null(scripted_event_at(2));
+    shut_down();
+}
+
 static void check_timer_instead(struct scripted_machine machine, const char *reason)
 {
     boot(&machine);
@@ -356,6 +368,7 @@ int main(void)
         cmocka_unit_test(ibs_takes_its_options_and_a_rounded_period),
         cmocka_unit_test(options_and_events_of_other_hardware_are_refused),
         cmocka_unit_test(memory_on_zen_is_ibs_op),
+        cmocka_unit_test(memory_can_have_a_timer_beside_the_hardware),
         cmocka_unit_test(memory_falls_back_to_the_timer_and_says_why),
         cmocka_unit_test(an_ordinary_user_gets_pebs_and_branches_in_user_space),
         cmocka_unit_test(all_rings_halve_until_they_fit_and_wake_before_they_are_full),

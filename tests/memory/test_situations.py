@@ -1,0 +1,163 @@
+"""`perfscope memory` on programs that were not edited for it. The answers follow from how they are made."""
+
+import json
+import os
+import platform
+import subprocess
+
+import pytest
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are made for x86-64")
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="sharing needs two CPUs")
+MIB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def compile_with(source, run, need, tmp_path_factory):
+    def compile_file(compiler, name):
+        path = tmp_path_factory.mktemp("programs") / name.split(".")[0]
+        run(need(compiler), "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-DNDEBUG",
+            source / "tests/memory" / name, "-o", path)
+        return path
+
+    return compile_file
+
+
+@pytest.fixture(scope="module")
+def program(compile_with):
+    return compile_with("gcc", "situations.c")
+
+
+@pytest.fixture(scope="module")
+def containers(compile_with):
+    if not os.path.exists("/usr/include/readerwriterqueue"):
+        pytest.skip("libreaderwriterqueue-dev is not installed")
+    return compile_with("g++", "containers.cpp")
+
+
+@pytest.fixture
+def measure(perfscope, program):
+    def report_of(name, program=program):
+        return json.loads(perfscope("memory", "-F", 5000, "--format", "json", "--", program, name).stdout)
+
+    return report_of
+
+
+def members(report, name):
+    [found] = [entry for entry in report["types"] if entry["name"] == name]
+    return {member["name"]: member for member in found["members"]}
+
+
+def shared_members(line):
+    return {access["member"] for access in line["accesses"]}
+
+
+@pytest.mark.parametrize("name, type_name, member, function", [
+    ("after_call", "row", "quantity", "quantity_of"),
+    ("assignment", "row", "text", "assign"),
+    ("library_copy", "row", "text", "copy_text"),
+    ("library_comparison", "row", "text", "has_text"),
+    ("before_join", "order", "amount", "sum_orders"),
+    ("scatter", "slot", "key", "put"),
+    ("scatter_atomic", "slot", "key", "put"),
+])
+def test_the_member_that_misses_has_the_waiting(name, type_name, member, function, measure):
+    report = measure(name)
+    first, field = report["types"][0], members(report, type_name)[member]
+    assert first["name"] == type_name
+    assert field["memory-bound"] > 0.8 * report["memory-bound"] > 0.1 * report["samples"]
+    assert field["lines"][0]["function"] == function
+    assert field["lines"][0]["file"].endswith("situations.c")
+    assert (name, first["working-set"]) == ("after_call", None) or MIB < first["working-set"] < 100 * MIB
+
+
+def test_a_member_that_is_never_read_gets_nothing(measure):
+    report = measure("lost_address")
+    assert members(report, "slot")["entry"]["memory-bound"] > 0.8 * report["memory-bound"] > 0
+    assert not any(entry["memory-bound"] for entry in report["types"] if entry["name"] == "entry")
+
+
+def test_the_element_of_a_deque_is_not_taken_for_a_link(measure, containers):
+    report = measure("deque", containers)
+    assert report["types"][0]["name"] == "std::_List_iterator<Row>"
+    assert report["advice"] == []
+    assert not any(member["samples"] > 5 for entry in report["types"] for member in entry["members"]
+                   if member["name"].endswith(("_M_next", "_M_prev")))
+
+
+@pytest.mark.parametrize("name, type_name, size", [("small_tree", "node", 4096),
+                                                   ("scatter_small", "slot", 16384)])
+def test_what_fits_the_cache_is_not_blamed(name, type_name, size, measure):
+    report = measure(name)
+    assert report["memory-bound"] < 0.05 * report["samples"]
+    assert report["advice"] == []
+    assert all(entry["working-set"] <= 2 * size for entry in report["types"] if entry["name"] == type_name)
+
+
+def test_cache_lines_are_drawn_where_the_instances_lie(perfscope, program, tmp_path):
+    saved = tmp_path / "perf.data"
+    table = perfscope("memory", "-F", 5000, "--save", saved, "--", program, "straddling").stdout
+    assert table.index("is spent waiting") < table.index(".first") < table.index("DataType record")
+    assert "--- cache line 1 began 8B ago ---\n  56:   last" in table
+    assert "Instances begin 16B into a cache line, and span 2." in table
+    assert perfscope("memory", saved).stdout == table
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("name, accesses", [
+    ("reader_and_writer", {("mask", "masked", False), ("rows", "store", True)}),
+    ("two_counters", {("received", "receive", True), ("sent", "send", True)}),
+])
+def test_false_sharing_has_the_lines_of_both_threads(name, accesses, measure):
+    report = measure(name)
+    line = report["sharing"][0]
+    assert (line["false-sharing"], line["true-sharing"], line["threads"]) == (True, False, 2)
+    assert {(one["member"], one["function"], one["writes"] > 0) for one in line["accesses"]} == accesses
+
+
+@needs_two_cpus
+def test_one_counter_is_true_sharing_which_padding_does_not_cure(measure):
+    report = measure("one_counter")
+    line = report["sharing"][0]
+    assert (line["false-sharing"], line["true-sharing"], shared_members(line)) == (False, True, {"sent"})
+    assert report["advice"] == []
+
+
+@needs_two_cpus
+def test_a_padded_queue_truly_shares_its_ends(measure, containers):
+    report = measure("queue", containers)
+    ends = [line for line in report["sharing"] if shared_members(line) & {"front.value", "tail.value"}]
+    assert ends and all(line["true-sharing"] for line in ends)
+    assert report["advice"] == []
+
+
+@needs_two_cpus
+@pytest.mark.parametrize("name", ["serial", "reader_and_padded_writer", "reader_and_seldom_writer"])
+def test_sharing_needs_overlap_and_evidence(name, measure):
+    report = measure(name)
+    assert [line for line in report["sharing"] if shared_members(line) & {"mask", "sent", "received"}] == []
+    assert report["advice"] == []
+
+
+def test_code_without_debug_information_is_shown_by_function(program, measure, run, need, tmp_path):
+    run(need("strip"), "--strip-debug", program, "-o", tmp_path / "bare")
+    report = measure("straddling", tmp_path / "bare")
+    first = report["unplaced"][0]
+    assert (first["function"], first["cause"]) == ("add_ends", "no debug information")
+    assert any("bare" in warning and "-g" in warning for warning in report["warnings"])
+
+
+def test_a_running_process(perfscope, program):
+    with subprocess.Popen([program, "straddling", "for ever"], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            for seconds in 0.2, 2, 20:
+                done = perfscope("memory", "--format", "json", "-p", process.pid, "--", "sleep", seconds,
+                                 status=None)
+                if "ptrace_scope" in done.stderr:
+                    pytest.skip("Yama lets no process trace its sibling")
+                if (report := json.loads(done.stdout))["samples"] > 30:
+                    break
+        finally:
+            process.kill()
+    assert report["types"][0]["name"] == "record"
