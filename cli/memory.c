@@ -25,7 +25,7 @@ static const char help[] =
     "  -o, --output FILE      write here instead of to standard output\n"
     "      --html FILE        write a page instead\n"
     "      --format FORMAT    table (the default), json, csv or html\n"
-    "      --type NAME        only this type; CSV needs it\n"
+    "      --type NAME        only this type\n"
     "      --top N            this many rows in each list\n"
     "      --details          leave nothing out of the table, and fold no members\n"
     "\n" FILTER_HELP "\n"

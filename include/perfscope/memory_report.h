@@ -234,7 +234,7 @@ size_t psc_shared_line_access_count(const psc_shared_line *line);
 /**
  * Write as a table (the default), JSON, CSV or an HTML page.
  *
- * psc_output::select names the one type to write; CSV needs it if the report has several.
+ * psc_output::select names the one type to write; CSV needs it if several are registered.
  * psc_output::max_rows limits the lists of functions, source lines, instances and shared lines; on a page
  * its default is 100. A table leaves out what has few samples, unless psc_output::details is set.
  */

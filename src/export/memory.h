@@ -13,7 +13,7 @@ struct psc_memory_view {
     struct text *text;
 };
 
-/* These leave write errors in the text. 0 or -ENOMEM. */
+/* These leave write errors in the text. 0 or a negative errno. */
 int psc_memory_write_table(const struct psc_memory_view *view);
 int psc_memory_write_csv(const struct psc_memory_view *view);
 void psc_memory_write_json(const struct psc_memory_view *view);

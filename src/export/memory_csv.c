@@ -28,23 +28,52 @@ static void add_stats(struct table *table, const psc_memory_report *report, cons
     }
 }
 
+static void add_fields(struct table *table, const psc_memory_report *report, const psc_type_usage *type,
+                       bool names_type)
+{
+    const psc_field *field;
+    for (size_t i = 0; (field = psc_type_usage_field(type, i)); i++) {
+        if (names_type)
+            psc_table_string(table, type->name);
+        psc_table_string(table, field->name);
+        psc_table_number(table, "%zu", field->offset);
+        psc_table_number(table, "%zu", field->size);
+        psc_table_number(table, "%" PRIu64, field->samples);
+        add_stats(table, report, field);
+    }
+}
+
+/* The type that was selected, or else the one that was registered. NULL stands for all. */
+static int choose_type(const struct psc_memory_view *view, const psc_type_usage **chosen)
+{
+    const psc_type_usage *type;
+    *chosen = view->selected;
+    for (size_t i = 0; !view->selected && (type = psc_view_type(view, i)); i++) {
+        if (type->instances > 0 && *chosen)
+            return psc_fail(EINVAL,
+                            "CSV holds one registered type, and the report has several; name one, such as "
+                            "'%.300s', in psc_output.select",
+                            (*chosen)->name);
+        *chosen = type->instances > 0 ? type : *chosen;
+    }
+    return 0;
+}
+
 int psc_memory_write_csv(const struct psc_memory_view *view)
 {
-    static const char *const names[] = {"name", "offset", "size", "samples"};
+    static const char *const names[] = {"type", "name", "offset", "size", "samples"};
     struct table table = {0};
-    for (size_t i = 0; i < PSC_COUNT_OF(names); i++)
+    const psc_type_usage *chosen;
+    if (choose_type(view, &chosen) < 0)
+        return -EINVAL;
+    for (size_t i = chosen != NULL; i < PSC_COUNT_OF(names); i++)
         psc_table_string(&table, names[i]);
     add_stats(&table, view->report, NULL);
     table.columns = table.cells.count;
 
-    const psc_type_usage *type = psc_view_type(view, 0);
-    const psc_field *field;
-    for (size_t i = 0; type && (field = psc_type_usage_field(type, i)); i++) {
-        psc_table_string(&table, field->name);
-        psc_table_number(&table, "%zu", field->offset);
-        psc_table_number(&table, "%zu", field->size);
-        psc_table_number(&table, "%" PRIu64, field->samples);
-        add_stats(&table, view->report, field);
-    }
+    if (chosen)
+        add_fields(&table, view->report, chosen, false);
+    for (size_t i = 0; !chosen && psc_view_type(view, i); i++)
+        add_fields(&table, view->report, psc_view_type(view, i), true);
     return psc_table_write(&table, view->text, view->output);
 }

@@ -24,12 +24,7 @@ static int write_view(const struct psc_memory_view *view, const psc_profile *pro
     case PSC_FORMAT_HTML:
         return write_page(view, profile);
     case PSC_FORMAT_CSV:
-        if (!psc_view_type(view, 1))
-            return psc_memory_write_csv(view);
-        return psc_fail(EINVAL,
-                        "CSV holds one type, and the report has %zu; name one, such as '%.300s', in "
-                        "psc_output.select or with --type",
-                        view->report->ranking.count, psc_view_type(view, 0)->name);
+        return psc_memory_write_csv(view);
     default:
         return psc_fail(EINVAL, "a memory report is written as a table, JSON, CSV or HTML");
     }

@@ -141,8 +141,11 @@ static enum psc_address_kind best_address(const struct psc_access *access, uint6
     if (access->has_address && !access->stride)
         return PSC_ADDRESS_EXACT;
     if (access->is_chase && access->has_value) {
+        const struct psc_data_ref *data = &access->data;
+        const bool is_moved = data->type && (data->offset != data->other_offset ||
+                                             data->outer_offset != (uint64_t)access->displacement);
         *address = access->value + (uint64_t)access->displacement;
-        return access->value ? PSC_ADDRESS_NEXT : PSC_ADDRESS_LOST;
+        return !access->value ? PSC_ADDRESS_LOST : is_moved ? PSC_ADDRESS_NEAR : PSC_ADDRESS_NEXT;
     }
     if (access->has_address)
         return PSC_ADDRESS_BASE;

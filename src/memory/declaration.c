@@ -187,6 +187,8 @@ char *psc_plan_declare(const struct psc_layout_plan *plan, size_t kept)
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
+    if (out && plan->declaration.is_cpp)
+        fputs("// The data members. Keep any functions, access specifiers and initializers.\n", out);
     if (out)
         print_struct(plan, out, 0, kept, "");
     if (out && kept < plan->order.count) {

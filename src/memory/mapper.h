@@ -39,6 +39,8 @@ struct psc_access_site {
 enum psc_address_kind {
     PSC_ADDRESS_LOST,
     PSC_ADDRESS_VALUE, /* only the value that was loaded */
+    PSC_ADDRESS_NEAR,  /* like NEXT, but only somewhere in that instance: the pointer is moved before its use
+                        */
     PSC_ADDRESS_BASE,  /* that of some element of the array */
     PSC_ADDRESS_NEXT,  /* in `p = p->next`, that of the same access the next time round */
     PSC_ADDRESS_EXACT,

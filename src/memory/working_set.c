@@ -44,11 +44,16 @@ struct estimator {
 typedef uint32_t group_fn(const struct psc_mapper *, const struct psc_observed_sample *,
                           const struct psc_observation *);
 
+static bool shows_line(const struct psc_observation *seen)
+{
+    return seen->address_kind >= PSC_ADDRESS_NEXT || seen->address_kind == PSC_ADDRESS_NEAR;
+}
+
 static uint32_t site_by_address(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                 const struct psc_observation *seen)
 {
     (void)mapper, (void)sample;
-    return seen->address_kind >= PSC_ADDRESS_NEXT ? seen->site : PSC_NOWHERE;
+    return shows_line(seen) ? seen->site : PSC_NOWHERE;
 }
 
 static uint32_t site_by_value(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
@@ -63,9 +68,8 @@ static uint32_t site_by_value(const struct psc_mapper *mapper, const struct psc_
 static uint32_t type_by_address(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                 const struct psc_observation *seen)
 {
-    return seen->address_kind >= PSC_ADDRESS_NEXT && seen->role != PSC_ROLE_SOMETIMES
-               ? psc_place_of(mapper, sample, seen).type
-               : PSC_NOWHERE;
+    return shows_line(seen) && seen->role != PSC_ROLE_SOMETIMES ? psc_place_of(mapper, sample, seen).type
+                                                                : PSC_NOWHERE;
 }
 
 static int add_point(struct group *group, struct point point, size_t most)

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 
+#include <asm/perf_regs.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -227,6 +228,40 @@ TEST(intel_s_figures_have_intel_s_columns)
     assert_true(isnan(field_of(fixture, "BinaryTreeNode", "left_child")->loads->cache_latency));
 }
 
+#ifdef __x86_64__
+__asm__(".type load_left, @function\nload_left: mov 8(%rdi), %rax\nafter_load: ret\n.size load_left, . - "
+        "load_left");
+extern const char load_left[], after_load[];
+#endif
+
+TEST(beside_a_timer_the_hardware_adds_its_figures_and_no_samples)
+{
+#ifdef __x86_64__
+    struct fixture *fixture = begin_pebs(*state);
+    fake_event(&fixture->fake, "cpu-clock",
+               (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                        .sample_period = 100000,
+                                        .use_clockid = 1,
+                                        .clockid = CLOCK_MONOTONIC,
+                                        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER,
+                                        .sample_regs_user = 1 << PERF_REG_X86_DI});
+    fake_own_mappings(&fixture->fake, getpid());
+    NODES(0x1000, 1, .tag = NULL);
+    ADD(7, .event = 1, .ip = (uintptr_t)after_load, .user_registers = (uint64_t[]){0x1000});
+    ADD(3, .addr = 0x1008, .ip = (uintptr_t)load_left, .data_src = RAM_LOAD, .weight = 400);
+    ADD(2, .addr = 0);
+    const psc_memory_facts *facts = map_fake(fixture);
+    const psc_field *left = field_of(fixture, "BinaryTreeNode", "left_child");
+    assert_string_equal(facts->method, "pebs");
+    assert_true(facts->measures_time && facts->samples == 7 && facts->unattributed == 0);
+    assert_true(left->samples == 7 && left->loads->count == 3 && left->loads->cache_latency == 400);
+    assert_null(strstr(written(fixture, NULL), "added up"));
+#else
+    (void)state;
+    skip_because("the load is written in x86-64 assembly");
+#endif
+}
+
 TEST(names_stay_text_in_every_format)
 {
     struct fixture *fixture = begin_pebs(*state);
@@ -327,7 +362,7 @@ TEST(what_cannot_be_mapped_says_why)
 
     attr.sample_type |= PERF_SAMPLE_REGS_USER;
     attr.sample_regs_user = 1;
-    fake_begin(&fixture->fake, &(struct fake_setup){.architecture = "aarch64"});
+    fake_begin(&fixture->fake, &(struct fake_setup){.architecture = "riscv64"});
     fake_event(&fixture->fake, "cpu-clock", attr);
     assert_not_mapped(fixture, ENOTSUP, "x86-64");
 
@@ -415,6 +450,7 @@ int main(void)
         WITH_ANALYZER(fields_name_the_functions_that_touch_them),
         WITH_ANALYZER(the_table_shows_holes_and_cache_lines),
         WITH_ANALYZER(intel_s_figures_have_intel_s_columns),
+        WITH_ANALYZER(beside_a_timer_the_hardware_adds_its_figures_and_no_samples),
         WITH_ANALYZER(names_stay_text_in_every_format),
         WITH_ANALYZER(sharing_is_false_true_or_none),
         WITH_ANALYZER(a_neighbour_that_is_not_registered_shares),

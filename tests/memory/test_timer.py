@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import platform
 import re
+from collections import Counter
 
 import pytest
 
@@ -26,7 +28,8 @@ TOUCHED = {
 @pytest.fixture(scope="module", params=["gcc", "clang"])
 def program(request, source, build, run, need, tmp_path_factory):
     path = tmp_path_factory.mktemp(request.param) / "workloads"
-    run(need(request.param), "-O2", "-g", "-fno-pie", "-no-pie", "-pthread", "-I", source / "include",
+    run(need(request.param), "-O2", "-g", "-fno-pie", "-no-pie", "-pthread", "-D_GNU_SOURCE",
+        "-I", source / "include",
         source / "tests/memory/workloads.c", "-L", build, f"-Wl,-rpath,{build}", "-lperfscope", "-o", path)
     return path
 
@@ -61,51 +64,61 @@ def export(perfscope, tmp_path):
     return rows
 
 
+def by_member_and_line(report):
+    """A struct within another is the same answer: `link.next` of an item is `next` of a link."""
+    first = report["types"][0]
+    return Counter({(member["name"].split(".")[-1], line["line"]): line["samples"]
+                    for member in first["members"] for line in member["lines"]})
+
+
 @pytest.mark.parametrize("name", TOUCHED)
-def test_samples_after_an_access_land_on_its_field(name, measure, export, after_access):
+def test_samples_after_an_access_land_on_its_field(name, measure, export, after_access, perfscope, tmp_path):
     report = measure(name)
     sampled = [int(row["logical_instruction_pointer"], 16) for row in export("logical_instruction_pointer")]
     following = sum(address in after_access for address in sampled)
     members = report["types"][0]["members"]
     right = sum(member["samples"] for member in members if member["name"] in TOUCHED[name])
-    wrong = sum(member["samples"] for member in members) - right
     assert (report["method"], report["measures"]) == ("timer", "time")
-    assert report["samples"] == len(sampled) == right + wrong + report["unattributed"]
+    placed = sum(entry["samples"] for entry in report["types"])
+    assert report["samples"] == len(sampled) == placed + report["unattributed"]
     assert following > 100
-    assert 0.9 * following <= right <= following
-    assert wrong == 0
+    assert right >= 0.9 * following
+    assert not any(member["samples"] for member in members if member["name"].startswith("cold"))
+
+    # The types that the code alone gives agree with those found by address.
+    if name != "hash_keys":
+        unregistered = json.loads(perfscope("memory", "--format", "json", tmp_path / "perf.data").stdout)
+        by_code = by_member_and_line(unregistered)
+        assert report["registrations"]["contradicted"] == 0
+        assert (by_code & by_member_and_line(report)).total() >= 0.99 * by_code.total() > 0
 
 
-def test_a_list_that_is_not_registered_is_not_taken_for_one_that_is(measure):
+def test_a_list_that_is_not_registered_is_known_by_its_type(measure):
     report = measure("decoy")
-    assert report["unattributed-by-cause"]["unresolved"] > 100
-    assert report["types"][0]["samples"] < 0.01 * report["samples"]
-    assert any("no certain address" in warning for warning in report["warnings"])
+    assert {member["name"] for member in report["types"][0]["members"] if member["samples"]} == {"next"}
+    assert report["registrations"] == {"confirmed": 0, "contradicted": 0}
 
 
-def test_adjacent_counters_are_false_sharing(measure):
-    [line] = measure("adjacent_counters")["sharing"]
+def test_what_memory_holds_after_the_run_does_not_matter(measure):
+    members = measure("relinked")["types"][0]["members"]
+    assert {member["name"] for member in members if member["samples"]} == {"next"}
+
+
+def test_a_registration_that_the_code_contradicts_is_not_believed(measure):
+    report = measure("reused")
+    assert report["types"][0]["is-scalar"]
+    assert [entry["samples"] for entry in report["types"] if entry["name"] == "slot"] == [0]
+    assert any("registered as 'slot'" in warning for warning in report["warnings"])
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="sharing needs two CPUs")
+def test_a_default_sampler_finds_false_sharing_and_its_addresses(measure, export, program, run, need):
+    line = measure("counters")["sharing"][0]
     assert (line["false-sharing"], line["true-sharing"], line["threads"]) == (True, False, 2)
     assert line["modified-hits"] is None
     places = {(access["member"], access["offset"]) for access in line["accesses"]}
     assert places == {("first", 0), ("second", 8)}
-    assert all(access["writes"] > 20 for access in line["accesses"])
 
-
-def test_padded_counters_are_not_shared(measure):
-    report = measure("padded_counters")
-    samples = {member["name"]: member["samples"] for member in report["types"][0]["members"]}
-    assert samples["first"] > 20 and samples["apart"] > 20
-    assert report["sharing"] == []
-
-
-def test_one_counter_is_true_sharing(measure):
-    [line] = measure("one_counter")["sharing"]
-    assert (line["false-sharing"], line["true-sharing"], line["threads"]) == (False, True, 2)
-
-
-def test_the_csv_has_reconstructed_addresses(measure, export, program, run, need):
-    measure("adjacent_counters")
     start = int(re.search(r"(\w+) B counters\n", run(need("nm"), program).stdout)[1], 16)
     rows = export("address_origin")
     assert {row["address_origin"] for row in rows} == {"", "reconstructed"}

@@ -1,19 +1,19 @@
 /*
  * Loops whose accesses are known, for the timer method. Usage: workloads NAME FILE
  *
- * Prints the memory report as JSON, and saves the recording. No loop touches a field named `cold...`.
+ * Registers the instances, prints the memory report as JSON, and saves the recording.
+ * No loop touches a field named `cold...`.
  */
 #include <perfscope/perfscope.h>
 
-#include <pthread.h>
+#include "running.h"
+
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define LOOP __attribute__((noinline))
 
-enum { COUNT = 1 << 18, BATCH = 2000, MILLISECONDS = 80 };
+enum { COUNT = 1 << 17, STEPS = 2 };
 
 struct node {
     uint64_t cold_head, key;
@@ -41,7 +41,6 @@ struct item {
 struct counters {
     _Alignas(64) atomic_ulong first;
     atomic_ulong second;
-    _Alignas(64) atomic_ulong apart;
 };
 
 psc_analyzer *analyzer;
@@ -49,7 +48,7 @@ uint32_t order[COUNT];
 struct node *nodes;
 struct slot *slots;
 struct item *items, *position, *buckets[COUNT / 4];
-uint64_t *keys, turn, mask = 2 * COUNT - 1;
+uint64_t *keys, mask = 2 * COUNT - 1;
 struct counters counters;
 volatile uint64_t sink;
 
@@ -61,20 +60,12 @@ static void check(bool ok)
     }
 }
 
-static uint64_t mix(uint64_t number)
-{
-    number = (number + 1) * 0x9e3779b97f4a7c15;
-    return (number ^ number >> 32) * 0xbf58476d1ce4e5b9;
-}
-
 static void *make(const char *type_name, size_t count, bool one_by_one)
 {
     const psc_type *type = psc_analyzer_load_type(analyzer, type_name);
     check(type != NULL);
     const size_t size = psc_type_size(type);
-    char *memory = aligned_alloc(64, count * size);
-    check(memory != NULL);
-    memset(memory, 0, count * size);
+    char *memory = fresh_memory(count * size);
     for (size_t i = 0; i < count; i += one_by_one ? 1 : count)
         check(psc_analyzer_annotate(analyzer, type, memory + i * size, one_by_one ? 1 : count, NULL) == 0);
     return memory;
@@ -83,7 +74,7 @@ static void *make(const char *type_name, size_t count, bool one_by_one)
 static void shuffle(void)
 {
     for (uint32_t i = 0; i < COUNT; i++) {
-        const uint32_t other = (uint32_t)(mix(i) >> 32) % (i + 1);
+        const uint32_t other = (uint32_t)(mix(i) % (i + 1));
         order[i] = order[other];
         order[other] = i;
     }
@@ -137,7 +128,7 @@ static void make_table(void)
 {
     slots = make("slot", mask + 1, false);
     for (uint64_t i = 0; i < COUNT; i++) {
-        uint64_t at = mix(i) >> 32 & mask;
+        uint64_t at = mix(i) & mask;
         while (slots[at].key)
             at = (at + 1) & mask;
         slots[at] = (struct slot){.key = mix(i), .value = i};
@@ -146,7 +137,7 @@ static void make_table(void)
 
 LOOP uint64_t loop_hash_probes(const struct slot *table, uint64_t last, uint64_t key)
 {
-    for (uint64_t at = key >> 32 & last; table[at].key; at = (at + 1) & last)
+    for (uint64_t at = key & last; table[at].key; at = (at + 1) & last)
         if (table[at].key == key)
             return table[at].value;
     return 0;
@@ -159,12 +150,12 @@ static void make_keys(void)
     mask = 16 * COUNT - 1;
     keys = make("key_slot", mask + 1, false);
     for (uint64_t i = 0; i < 8 * COUNT; i++)
-        keys[mix(i) >> 32 & mask] = mix(i);
+        keys[mix(i) & mask] = mix(i);
 }
 
 LOOP uint64_t loop_hash_keys(const key_slot *table, uint64_t last, uint64_t key)
 {
-    for (uint64_t hash = key >> 32;; hash++) {
+    for (uint64_t hash = key;; hash++) {
         const key_slot found = table[hash & last];
         if (found == key || found == 0)
             return found;
@@ -243,46 +234,49 @@ static void make_decoy(void)
         registered[i].next = items[i].next;
 }
 
+/* The array is gone, but was not retired. Its memory now holds numbers. */
+static void make_reused(void)
+{
+    keys = make("slot", COUNT, false);
+}
+
+LOOP uint64_t loop_reused(const uint64_t *numbers, uint64_t index)
+{
+    return numbers[index % (8 * COUNT)];
+}
+
+/* After the run, the links move to a member that the loop never read. */
+static void relink(void)
+{
+    for (uint32_t i = 0; i < COUNT; i++) {
+        items[i].cold_head = (uintptr_t)items[i].next;
+        items[i].next = NULL;
+    }
+}
+
 #define STEP(name, statement) \
-    static void step_##name(void) \
+    static void step_##name(uint64_t turn) \
     { \
+        (void)turn; \
         statement; \
     }
 
-STEP(tree_branches, sink = (uintptr_t)loop_tree_branches(&nodes[order[COUNT / 2]], mix(turn) >> 46))
-STEP(tree_selects, sink = (uintptr_t)loop_tree_selects(&nodes[order[COUNT / 2]], mix(turn) >> 46))
-STEP(tree_bound, sink = (uintptr_t)loop_tree_bound(&nodes[order[COUNT / 2]], mix(turn) >> 46))
+STEP(tree_branches, sink = (uintptr_t)loop_tree_branches(&nodes[order[COUNT / 2]], mix(turn) % COUNT))
+STEP(tree_selects, sink = (uintptr_t)loop_tree_selects(&nodes[order[COUNT / 2]], mix(turn) % COUNT))
+STEP(tree_bound, sink = (uintptr_t)loop_tree_bound(&nodes[order[COUNT / 2]], mix(turn) % COUNT))
 STEP(hash_probes, sink = loop_hash_probes(slots, mask, mix(turn % (2 * COUNT))))
 STEP(hash_keys, sink = loop_hash_keys(keys, mask, mix(turn)))
-STEP(list, position = loop_list(position, BATCH / 100 + (int)(turn & 1)))
-STEP(list_sum, position = loop_list_sum(position, BATCH / 100 + (int)(turn & 1)))
+STEP(list, position = loop_list(position, STEPS + (int)(turn & 1)))
+STEP(list_sum, position = loop_list_sum(position, STEPS + (int)(turn & 1)))
 STEP(list_intrusive,
-     position = (struct item *)((char *)loop_list_intrusive(&position->link, BATCH / 100 + (int)(turn & 1)) -
+     position = (struct item *)((char *)loop_list_intrusive(&position->link, STEPS + (int)(turn & 1)) -
                                 offsetof(struct item, link)))
-STEP(list_indexes, sink = loop_list_indexes(items, (uint32_t)sink, BATCH / 100 + (int)(turn & 1)))
+STEP(list_indexes, sink = loop_list_indexes(items, (uint32_t)sink, STEPS + (int)(turn & 1)))
 STEP(chains, sink = loop_chains(buckets[turn % (COUNT / 4)]))
 
-static void repeat(void (*step)(void), uint64_t *turns)
-{
-    struct timespec start, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    do {
-        for (int i = 0; i < BATCH; i++, ++*turns)
-            step();
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < MILLISECONDS);
-}
-
-static _Thread_local atomic_ulong *own_counter;
-
-STEP(count, atomic_fetch_add(own_counter, 1))
-
-static void *count(void *counter)
-{
-    own_counter = counter;
-    repeat(step_count, &(uint64_t){0});
-    return NULL;
-}
+STEP(reused, sink = loop_reused(keys, mix(turn)))
+STEP(first, counters.first++)
+STEP(second, counters.second++)
 
 static void make_counters(void)
 {
@@ -290,19 +284,10 @@ static void make_counters(void)
           0);
 }
 
-static void count_in_two_threads(atomic_ulong *other)
-{
-    pthread_t threads[2];
-    check(pthread_create(&threads[0], NULL, count, &counters.first) == 0);
-    check(pthread_create(&threads[1], NULL, count, other) == 0);
-    pthread_join(threads[0], NULL);
-    pthread_join(threads[1], NULL);
-}
-
 static const struct workload {
     const char *name;
-    void (*prepare)(void), (*step)(void);
-    atomic_ulong *second_counter;
+    void (*prepare)(void);
+    step_fn *step, *beside;
 } workloads[] = {
     {"tree_branches", make_tree, step_tree_branches, NULL},
     {"tree_selects", make_tree, step_tree_selects, NULL},
@@ -315,23 +300,23 @@ static const struct workload {
     {"list_indexes", make_list, step_list_indexes, NULL},
     {"chains", make_chains, step_chains, NULL},
     {"decoy", make_decoy, step_list, NULL},
-    {"adjacent_counters", make_counters, NULL, &counters.second},
-    {"padded_counters", make_counters, NULL, &counters.apart},
-    {"one_counter", make_counters, NULL, &counters.first},
+    {"reused", make_reused, step_reused, NULL},
+    {"relinked", make_list, step_list, NULL},
+    {"counters", make_counters, step_first, step_second},
 };
 
 /* The timer by name, so that a machine with PEBS or IBS tests it too. */
 static psc_recording *sample(const struct workload *workload)
 {
-    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .child_threads = !workload->step));
+    psc_sampler *sampler = psc_sampler_new(NULL);
     check(sampler != NULL);
     check(psc_sampler_trigger(sampler, "cpu-clock", PSC_OPTS(psc_trigger, .frequency = 10000)) == 0);
     check(psc_sampler_values(sampler, PSC_LOGICAL_INSTRUCTION_POINTER | PSC_USER_REGISTERS) == 0);
     check(psc_sampler_start(sampler) == 0);
-    if (workload->step)
-        repeat(workload->step, &turn);
+    if (workload->beside)
+        run_together(workload->step, workload->beside);
     else
-        count_in_two_threads(workload->second_counter);
+        run_alone(workload->step);
     check(psc_sampler_stop(sampler) == 0);
     psc_recording *recording = psc_sampler_result(sampler);
     check(recording != NULL);
@@ -352,6 +337,8 @@ int main(int argc, char **argv)
     shuffle();
     workload->prepare();
     psc_recording *recording = sample(workload);
+    if (strcmp(workload->name, "relinked") == 0)
+        relink();
     psc_memory_report *report = psc_analyzer_map(analyzer, recording);
     check(report != NULL);
     check(psc_memory_report_write(report, stdout, PSC_OPTS(psc_output, .format = PSC_FORMAT_JSON)) == 0);
