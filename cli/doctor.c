@@ -53,6 +53,7 @@ static int run_doctor(int argc, char **argv)
     }
     if (optind < argc)
         return usage_error("doctor takes no arguments, but got '%s'", argv[optind]);
+    output.format = format_for_path(output.format, path, "table, csv, json");
     return examine(&options, &output, path);
 }
 

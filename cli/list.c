@@ -1,6 +1,22 @@
 #include "names.h"
 
-enum { OPTION_ALL = OPTION_OWN, OPTION_DETAILS };
+enum { OPTION_ALL = OPTION_OWN, OPTION_DETAILS, OPTION_RAW_DUMP, OPTION_LEFT_OUT };
+
+/* As `perf list --raw-dump` does, for the completion of a shell. */
+static int print_names(psc_listing *listing)
+{
+    if (!listing)
+        return fail_in_library();
+    for (size_t i = 0; i < psc_listing_count(listing); i++) {
+        char name[PSC_MAX_NAME_LENGTH + 1];
+        snprintf(name, sizeof name, "%s", psc_listing_at(listing, i)->name);
+        psc_text_make_plain(name);
+        printf("%s ", name);
+    }
+    putchar('\n');
+    psc_listing_free(listing);
+    return 0;
+}
 
 static int run(int argc, char **argv)
 {
@@ -9,19 +25,32 @@ static int run(int argc, char **argv)
                                           {"json", no_argument, NULL, 'j'},
                                           {"long-desc", no_argument, NULL, 'v'},
                                           {"details", no_argument, NULL, OPTION_DETAILS},
+                                          {"raw-dump", no_argument, NULL, OPTION_RAW_DUMP},
+                                          {"desc", no_argument, NULL, 'd'},
+                                          {"deprecated", no_argument, NULL, 'd'},
+                                          {"no-desc", no_argument, NULL, OPTION_LEFT_OUT},
+                                          {"cputype", optional_argument, NULL, OPTION_LEFT_OUT},
+                                          {"unit", optional_argument, NULL, OPTION_LEFT_OUT},
+                                          {"debug", no_argument, NULL, OPTION_LEFT_OUT},
                                           {0}};
     struct name_options options = {0};
     psc_list_options search = {.size = sizeof search};
-    for (int option; (option = next_option(argc, argv, NAME_LETTERS "jv", known)) != -1;) {
+    for (int option; (option = next_option(argc, argv, NAME_LETTERS "jvd", known)) != -1;) {
         if (option == OPTION_ALL)
             search.include_unavailable = true;
         else if (option == 'j')
             options.output.format = PSC_FORMAT_JSON;
         else if (option == OPTION_DETAILS || option == 'v')
             options.output.details = true;
-        else
+        else if (option == OPTION_RAW_DUMP)
+            search.exclude_probes = true;
+        else if (option == OPTION_LEFT_OUT)
+            return usage_error("list does not have perf's %s; give a PMU's name as the pattern, or choose columns from --format csv", argv[optind - 1]);
+        else if (option != 'd') /* descriptions and old names are always shown */
             take_name_option(&options, option);
     }
+    if (search.exclude_probes && (options.path || options.output.format || options.output.details))
+        return usage_error("--raw-dump prints only the names, to standard output");
     char patterns[PSC_MAX_NAME_LENGTH] = "";
     for (size_t used = 0; optind < argc; optind++) {
         used += (size_t)snprintf(patterns + used, sizeof patterns - used, used ? "|%s" : "%s", argv[optind]);
@@ -35,7 +64,7 @@ static int run(int argc, char **argv)
     if (listing && psc_listing_count(listing) == 0)
         warning(search.include_unavailable ? "no name matches"
                                            : "no name matches; --all adds those that the machine lacks");
-    const int status = print_listing(listing, &options);
+    const int status = search.exclude_probes ? print_names(listing) : print_listing(listing, &options);
     psc_catalog_free(catalog);
     return status;
 }
@@ -49,6 +78,7 @@ const struct command list_command = {
             "begins with the detected PMU models.\n\n"
             "  -j                     the same as --format json\n"
             "  -v, --details          show the codes, unit masks and modifiers of each\n"
+            "      --raw-dump         print only the names, on one line\n"
             "      --all              also show presets and metrics that the machine cannot have\n" NAME_HELP,
     .run = run,
 };

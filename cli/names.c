@@ -12,8 +12,9 @@ void take_name_option(struct name_options *options, int option)
         take_catalog_option(&options->catalog, option);
 }
 
-psc_catalog *open_name_catalog(const struct name_options *options)
+psc_catalog *open_name_catalog(struct name_options *options)
 {
+    options->output.format = format_for_path(options->output.format, options->path, "table, csv, json");
     /* Only its environment can make libpfm4 encode for another CPU. */
     if (options->catalog.host.cpu || options->catalog.host.sysfs) {
         setenv("LIBPFM_ENCODE_INACTIVE", "1", true);

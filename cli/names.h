@@ -30,7 +30,7 @@ struct name_options {
 void take_name_option(struct name_options *options, int option);
 
 /* NULL on a failure, for fail_in_library(). */
-psc_catalog *open_name_catalog(const struct name_options *options);
+psc_catalog *open_name_catalog(struct name_options *options);
 
 /* Takes the listing, which is NULL after a failure. Returns the exit status. */
 int print_listing(psc_listing *listing, struct name_options *options);

@@ -103,6 +103,14 @@ psc_format parse_format(const char *text, const char *allowed)
     exit(usage_error("--format takes one of %s, not '%s'", allowed, text));
 }
 
+psc_format format_for_path(psc_format chosen, const char *path, const char *allowed)
+{
+    const psc_format format = chosen || !path ? chosen : psc_format_of_path(path);
+    if (format && !strstr(allowed, format_name(format)))
+        exit(usage_error("%s cannot write the format of '%s'; choose another extension, or give --format with one of %s", running_command->name, path, allowed));
+    return format;
+}
+
 void append_to_list(const char **list, const char *text)
 {
     const size_t size = (*list ? strlen(*list) : 0) + strlen(text) + 2;

@@ -10,7 +10,7 @@ const char stat_help[] =
     "Counts until the command or the observed tasks end, or until interrupted.\n"
     "\n"
     "  -e, --event LIST       events, times and metrics; braces make a group, sched:* names tracepoints\n"
-    "  -M, --metrics LIST     the same as -e\n"
+    "  -M, --metrics LIST     the same as -e; both take groups of metrics, such as TopdownL1\n"
     "  -d, --detailed         add the data caches; twice, the TLBs; three times, prefetches\n"
     "      --topdown          the top-down metrics\n"
     "      --td-level N       the same, to level 1 or 2\n"
@@ -55,12 +55,6 @@ static const struct {
     {"L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-load-misses",
      "dTLB-miss-ratio,iTLB-miss-ratio"},
     {"L1-dcache-prefetches,L1-dcache-prefetch-misses", NULL},
-};
-
-static const char *const top_down_levels[] = {
-    "retiring,bad-speculation,frontend-bound,backend-bound",
-    "light-operations,heavy-operations,branch-mispredicts,machine-clears,fetch-latency,fetch-bandwidth,"
-    "memory-bound,core-bound",
 };
 
 /* The flags of perf stat that we do not have. */
@@ -177,7 +171,7 @@ static bool take_event_option(struct stat_options *options, struct event_choice 
         choice->top_down_level += choice->top_down_level == 0;
         return true;
     case OPTION_TOP_DOWN_LEVEL:
-        choice->top_down_level = parse_number("--td-level", optarg, 1, 2);
+        choice->top_down_level = parse_number("--td-level", optarg, 0, 2) == 1 ? 1 : 2; /* 0 is perf's highest */
         return true;
     case 'n':
         return choice->is_null = true;
@@ -278,6 +272,11 @@ static int take_other_option(struct stat_options *options, int option)
     return 0;
 }
 
+static bool is_subcommand(char *const *command)
+{
+    return *command && strcmp(command[-1], "--") != 0 && (strcmp(*command, "record") == 0 || strcmp(*command, "report") == 0);
+}
+
 static int check_run(const struct stat_options *options, const struct event_choice *choice)
 {
     const psc_config *config = &options->config;
@@ -286,6 +285,10 @@ static int check_run(const struct stat_options *options, const struct event_choi
         return usage_error("-r and -I cannot be combined; a mean over runs has no intervals");
     if (options->run_count > 1 && !*options->command)
         return usage_error("-r repeats a command; give one after --");
+    if (is_subcommand(options->command))
+        return usage_error("perf's `stat %s` is not here; keep counts with -o FILE.json, and set two such files side by side with `perfscope compare`", *options->command);
+    if (config->cgroup && strchr(config->cgroup, ','))
+        return usage_error("-G takes one cgroup; run stat once for each");
     if (options->interval_count && !options->interval)
         return usage_error("--interval-count needs -I");
     if (config->exclude_user && config->exclude_kernel)
@@ -315,12 +318,7 @@ static int choose_format(struct stat_options *options)
                    ? usage_error("-x and -j print perf's formats, and go with no other option of the format")
                    : 0;
     }
-    if (!output->format && options->path)
-        output->format = psc_format_of_path(options->path);
-    if (output->format > PSC_FORMAT_JSON)
-        return usage_error(
-            "stat cannot write the format of '%s'; name it .txt, .csv or .json, or give --format",
-            options->path);
+    output->format = format_for_path(output->format, options->path, "table, csv, json");
     if (!output->format)
         output->format = output->delimiter ? PSC_FORMAT_CSV
                          : output->details ? PSC_FORMAT_JSON
@@ -357,9 +355,9 @@ static void complete_events(struct stat_options *options, const struct event_cho
     for (size_t i = 0; is_ours && i < choice->detail && i < 2; i++)
         append_to_list(events, details[i].metrics);
     if (choice->top_down_level >= 1)
-        append_to_list(events, top_down_levels[0]);
+        append_to_list(events, "TopdownL1");
     if (choice->top_down_level >= 2)
-        append_to_list(events, top_down_levels[1]);
+        append_to_list(events, "TopdownL2");
     if (is_default && is_ours)
         append_to_list(events, default_metrics);
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 /* How one name of a list is to be added. */
-struct wish {
+struct placement {
     const psc_catalog *catalog;
     unsigned group;
-    bool is_alone; /* in its group, so that any other group serves as well */
+    bool is_alone; /* in its group, so that any other group can_reuse as well */
 };
 
 static void release_entry(struct psc_event_list_entry *entry)
@@ -56,52 +56,52 @@ static int append(struct psc_event_list *evlist, struct psc_event_list_entry *en
     return error;
 }
 
-static bool serves(const struct psc_event_list_entry *entry, const struct wish *wish)
+static bool can_reuse(const struct psc_event_list_entry *entry, const struct placement *placement)
 {
-    return !wish->group || !entry->group || entry->group == wish->group || wish->is_alone;
+    return !placement->group || !entry->group || entry->group == placement->group || placement->is_alone;
 }
 
 static bool find(const struct psc_event_list *evlist, const char *typed, bool is_metric,
-                 const struct wish *wish, size_t *index)
+                 const struct placement *placement, size_t *index)
 {
     PSC_EACH (entry, &evlist->entries) {
         *index = (size_t)(entry - evlist->entries.items);
-        if ((entry->metric != NULL) == is_metric && strcmp(entry->typed, typed) == 0 && serves(entry, wish))
+        if ((entry->metric != NULL) == is_metric && strcmp(entry->typed, typed) == 0 && can_reuse(entry, placement))
             return true;
     }
     return false;
 }
 
-static int add_event(struct psc_event_list *evlist, const char *typed, const struct wish *wish, size_t *index)
+static int add_event(struct psc_event_list *evlist, const char *typed, const struct placement *placement, size_t *index)
 {
-    if (!find(evlist, typed, false, wish, index)) {
+    if (!find(evlist, typed, false, placement, index)) {
         struct psc_event_list_entry fresh = {0};
-        int error = psc_event_resolve(wish->catalog, typed, &fresh.event);
+        int error = psc_event_resolve(placement->catalog, typed, &fresh.event);
         if (error || (error = append(evlist, &fresh, typed, index)))
             return error;
     }
     struct psc_event_list_entry *entry = &evlist->entries.items[*index];
     evlist->has_time |= psc_entry_is_time(entry);
     if (!entry->group && entry->event.encodings.count)
-        entry->group = wish->group;
+        entry->group = placement->group;
     return 0;
 }
 
-static int add_metric(struct psc_event_list *evlist, const char *typed, struct wish wish, size_t *index)
+static int add_metric(struct psc_event_list *evlist, const char *typed, struct placement placement, size_t *index)
 {
-    if (find(evlist, typed, true, &wish, index))
+    if (find(evlist, typed, true, &placement, index))
         return 0;
-    struct psc_event_list_entry entry = {.metric = psc_metric_new(wish.catalog, typed)};
+    struct psc_event_list_entry entry = {.metric = psc_metric_new(placement.catalog, typed)};
     if (!entry.metric)
         return psc_negative_errno();
 
-    if (wish.is_alone)
-        wish.group = 0; /* the plan keeps the inputs together as far as they fit */
+    if (placement.is_alone)
+        placement.group = 0; /* the plan keeps the inputs together as far as they fit */
     const size_t count = psc_metric_input_count(entry.metric);
     entry.inputs = psc_calloc(count, sizeof *entry.inputs);
     int error = entry.inputs ? 0 : -ENOMEM;
     for (size_t i = 0; !error && i < count; i++)
-        error = add_event(evlist, psc_metric_input(entry.metric, i), &wish, &entry.inputs[i]);
+        error = add_event(evlist, psc_metric_input(entry.metric, i), &placement, &entry.inputs[i]);
     if (!error)
         return append(evlist, &entry, typed, index);
     release_entry(&entry);
@@ -117,11 +117,11 @@ bool psc_event_list_shows(const struct psc_event_list *evlist, size_t entry)
     return false;
 }
 
-static int add_name(struct psc_event_list *evlist, const char *typed, const struct wish *wish)
+static int add_name(struct psc_event_list *evlist, const char *typed, const struct placement *placement)
 {
     size_t index = 0;
-    const int error = psc_catalog_has_metric(wish->catalog, typed) ? add_metric(evlist, typed, *wish, &index)
-                                                                   : add_event(evlist, typed, wish, &index);
+    const int error = psc_catalog_has_metric(placement->catalog, typed) ? add_metric(evlist, typed, *placement, &index)
+                                                                   : add_event(evlist, typed, placement, &index);
     return error || psc_event_list_shows(evlist, index) ? error : psc_array_push(&evlist->shown, index);
 }
 
@@ -134,12 +134,12 @@ int psc_event_list_add(struct psc_event_list *evlist, const psc_catalog *catalog
         error = psc_name_list_expand(&list, catalog);
     for (size_t i = 0; !error && i < list.count; i++) {
         const unsigned braces = schedule == PSC_SCHEDULE_GROUP ? 1 : list.items[i].group;
-        struct wish wish = {.catalog = catalog, .is_alone = !braces && schedule == PSC_SCHEDULE_SEPARATE};
+        struct placement placement = {.catalog = catalog, .is_alone = !braces && schedule == PSC_SCHEDULE_SEPARATE};
         const bool continues =
             i > 0 && braces && (schedule == PSC_SCHEDULE_GROUP || list.items[i - 1].group == braces);
-        if (braces || wish.is_alone)
-            wish.group = continues ? evlist->group_count : ++evlist->group_count;
-        error = add_name(evlist, list.items[i].name, &wish);
+        if (braces || placement.is_alone)
+            placement.group = continues ? evlist->group_count : ++evlist->group_count;
+        error = add_name(evlist, list.items[i].name, &placement);
     }
     psc_name_list_release(&list);
     return error;

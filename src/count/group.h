@@ -19,7 +19,7 @@ struct psc_group {
     const struct pmu *pmu;                      /* whose counters it needs; NULL if it is all software */
     bool is_costly;                             /* slows the target down while it is on */
     bool is_topdown;
-    unsigned patience; /* how many more newcomers may fail to fit before it counts as full */
+    unsigned tries_left; /* how many more events may fail to fit before it counts as full */
 };
 
 static inline bool psc_member_is_hardware(const struct psc_group_member *member)

@@ -3,19 +3,19 @@
 #include <string.h>
 
 /* A group may turn down one event and still take another; but asking for ever would be quadratic. */
-enum { PATIENCE = 4 };
+enum { MAX_FAILED_JOINS = 4 };
 
 /* One encoding of one entry, on its way into a group. */
 struct candidate {
     struct psc_group_member member;
-    size_t home; /* its group's position plus one, or 0 */
+    size_t group_number; /* its group's position plus one, or 0 */
 };
 
 struct planner {
     struct psc_count_plan *plan;
     const psc_host *host;
     PSC_ARRAY(struct candidate) candidates;
-    PSC_ARRAY(struct candidate *) bundle; /* those being placed together; it has room for all */
+    PSC_ARRAY(struct candidate *) batch; /* those being placed together; it has room for all */
 };
 
 static const struct psc_event_list_entry *entry_of(const struct planner *planner,
@@ -31,7 +31,7 @@ static const struct pmu *hardware_of(const struct candidate *candidate)
 
 static void pick(struct planner *planner, struct candidate *candidate)
 {
-    planner->bundle.items[planner->bundle.count++] = candidate;
+    planner->batch.items[planner->batch.count++] = candidate;
 }
 
 /* Candidates */
@@ -76,12 +76,12 @@ static int list_candidates(struct planner *planner)
         }
         drop_core_types_that_refuse(planner, i, first);
     }
-    return psc_array_reserve(&planner->bundle, planner->candidates.count);
+    return psc_array_reserve(&planner->batch, planner->candidates.count);
 }
 
-/* Placing a bundle */
+/* Placing a batch */
 
-static int copy_with_bundle(const struct planner *planner, const struct psc_group *group,
+static int copy_with_batch(const struct planner *planner, const struct psc_group *group,
                             struct psc_group *copy)
 {
     *copy = *group;
@@ -90,18 +90,18 @@ static int copy_with_bundle(const struct planner *planner, const struct psc_grou
         if (psc_array_push(&copy->members, *member) < 0)
             return -ENOMEM;
     }
-    PSC_EACH (candidate, &planner->bundle) {
+    PSC_EACH (candidate, &planner->batch) {
         if (psc_group_add(copy, &(*candidate)->member, planner->host) < 0)
             return -ENOMEM;
     }
     return 0;
 }
 
-/* Moves the bundle into the group at `index` if they run together, or if `is_forced`. Gives the verdict. */
+/* Moves the batch into the group at `index` if they run together, or if `is_forced`. Gives the verdict. */
 static int join(struct planner *planner, size_t index, bool is_forced)
 {
     struct psc_group *group = &planner->plan->groups.items[index], joined;
-    int verdict = copy_with_bundle(planner, group, &joined);
+    int verdict = copy_with_batch(planner, group, &joined);
     if (verdict == 0 && !is_forced)
         verdict = psc_group_try(&joined, planner->plan->config);
     if (verdict != GROUP_RUNS) {
@@ -110,46 +110,46 @@ static int join(struct planner *planner, size_t index, bool is_forced)
     }
     psc_array_release(&group->members);
     *group = joined;
-    PSC_EACH (candidate, &planner->bundle)
-        (*candidate)->home = index + 1;
+    PSC_EACH (candidate, &planner->batch)
+        (*candidate)->group_number = index + 1;
     return GROUP_RUNS;
 }
 
-/* Makes the bundle a new group. One event always gets its group: if it cannot run, its value says why. */
-static int start_group(struct planner *planner, unsigned patience)
+/* Makes the batch a new group. One event always gets its group: if it cannot run, its value says why. */
+static int start_group(struct planner *planner, unsigned tries_left)
 {
     struct psc_count_plan *plan = planner->plan;
-    if (psc_array_push(&plan->groups, (struct psc_group){.patience = patience}) < 0)
+    if (psc_array_push(&plan->groups, (struct psc_group){.tries_left = tries_left}) < 0)
         return -ENOMEM;
-    const int verdict = join(planner, plan->groups.count - 1, planner->bundle.count == 1);
+    const int verdict = join(planner, plan->groups.count - 1, planner->batch.count == 1);
     plan->groups.count -= verdict != GROUP_RUNS;
     return verdict;
 }
 
-static bool welcomes(const struct psc_group *group, const struct candidate *candidate)
+static bool may_join(const struct psc_group *group, const struct candidate *candidate)
 {
-    return group->patience && group->pmu == hardware_of(candidate) &&
+    return group->tries_left && group->pmu == hardware_of(candidate) &&
            group->is_costly == (candidate->member.encoding.pmu->kind == PMU_TRACING);
 }
 
-/* Tries the group `preferred` (a home, or 0), then the others, then a new one. The bundle may not fit. */
+/* Tries the group `preferred` (its number, or 0), then the others, then a new one. The batch may not fit. */
 static int place(struct planner *planner, size_t preferred)
 {
     struct psc_count_plan *plan = planner->plan;
-    if (planner->bundle.count == 0)
+    if (planner->batch.count == 0)
         return 0;
-    const struct candidate *first = planner->bundle.items[0];
+    const struct candidate *first = planner->batch.items[0];
     int verdict = GROUP_REFUSED;
-    if (preferred && welcomes(&plan->groups.items[preferred - 1], first))
+    if (preferred && may_join(&plan->groups.items[preferred - 1], first))
         verdict = join(planner, preferred - 1, false);
     for (size_t i = 0; verdict > 0 && i < plan->groups.count; i++) {
-        if (i + 1 == preferred || !welcomes(&plan->groups.items[i], first))
+        if (i + 1 == preferred || !may_join(&plan->groups.items[i], first))
             continue;
         verdict = join(planner, i, false);
-        plan->groups.items[i].patience -= verdict > 0 && planner->bundle.count == 1;
+        plan->groups.items[i].tries_left -= verdict > 0 && planner->batch.count == 1;
     }
     if (verdict > 0)
-        verdict = start_group(planner, PATIENCE);
+        verdict = start_group(planner, MAX_FAILED_JOINS);
     return verdict < 0 ? verdict : 0;
 }
 
@@ -157,7 +157,7 @@ static int place(struct planner *planner, size_t preferred)
 
 static int refuse_group(const struct planner *planner, int verdict)
 {
-    const struct candidate *first = planner->bundle.items[0];
+    const struct candidate *first = planner->batch.items[0];
     const char *cause = "the PMU has too few counters that can count them";
     if (verdict == GROUP_TOO_LARGE)
         cause = "that is more than max_group_size allows";
@@ -168,7 +168,7 @@ static int refuse_group(const struct planner *planner, int verdict)
     return psc_fail(ENOSPC,
                     "the group of %zu events that starts with '%s' could never run: %s; make the group "
                     "smaller, or append the events so that they take turns",
-                    planner->bundle.count, first->member.name, cause);
+                    planner->batch.count, first->member.name, cause);
 }
 
 static bool is_on_pmu(const struct psc_event_list_entry *entry, const struct pmu *pmu)
@@ -216,9 +216,9 @@ static int place_group(struct planner *planner, unsigned group)
     const struct pmu *sole;
     int verdict = check_pmus(planner, group, &sole);
     PSC_EACH (first, &planner->candidates) {
-        if (verdict || first->home || entry_of(planner, first)->group != group)
+        if (verdict || first->group_number || entry_of(planner, first)->group != group)
             continue;
-        planner->bundle.count = 0;
+        planner->batch.count = 0;
         PSC_EACH (candidate, &planner->candidates) {
             if (entry_of(planner, candidate)->group == group &&
                 (sole || hardware_of(candidate) == hardware_of(first)))
@@ -260,12 +260,12 @@ static int place_together(struct planner *planner, const struct psc_event_list_e
     int error = 0;
     for (size_t i = 0; !error && (pmu = psc_host_pmu_at(planner->host, i)); i++) {
         size_t preferred = 0;
-        planner->bundle.count = 0;
+        planner->batch.count = 0;
         PSC_EACH (candidate, &planner->candidates) {
             if (hardware_of(candidate) != pmu || !belongs(planner, metric, candidate))
                 continue;
-            if (candidate->home)
-                preferred = candidate->home;
+            if (candidate->group_number)
+                preferred = candidate->group_number;
             else
                 pick(planner, candidate);
         }
@@ -276,12 +276,12 @@ static int place_together(struct planner *planner, const struct psc_event_list_e
 
 static int place_alone(struct planner *planner, struct candidate *candidate)
 {
-    planner->bundle.count = 0;
+    planner->batch.count = 0;
     pick(planner, candidate);
     return must_be_alone(candidate) ? start_group(planner, 0) : place(planner, 0);
 }
 
-/* The strictest wishes go first, while there is most room. */
+/* The strictest constraints go first, while there is most room. */
 static int place_all(struct planner *planner)
 {
     const struct psc_event_list *evlist = planner->plan->evlist;
@@ -295,7 +295,7 @@ static int place_all(struct planner *planner)
             error = place_together(planner, entry);
     }
     PSC_EACH (candidate, &planner->candidates) {
-        if (!error && !candidate->home)
+        if (!error && !candidate->group_number)
             error = place_alone(planner, candidate);
     }
     return error;
@@ -353,7 +353,7 @@ int psc_count_plan_make(struct psc_count_plan *plan, const struct psc_event_list
     if (!error)
         error = check_group_limit(plan);
     psc_array_release(&planner.candidates);
-    psc_array_release(&planner.bundle);
+    psc_array_release(&planner.batch);
     if (error)
         psc_count_plan_release(plan);
     else if (plan->groups.count)

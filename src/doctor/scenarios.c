@@ -16,7 +16,7 @@
 static void work(const struct psc_chain *chain)
 {
     psc_chain_flush(chain);
-    psc_chain_walk(chain, 2 * CHAIN_LINKS);
+    psc_chain_walk(chain, CHAIN_LINKS);
 }
 
 /* Counting */

@@ -6,7 +6,7 @@
 #include <perfscope/memory_report.h>
 #include <perfscope/sampler.h>
 
-enum { LAPS = 8, FEWEST_SAMPLES = 20 };
+enum { LAPS = 3, FEWEST_SAMPLES = 20 };
 
 static const char name[] = "verify memory samples";
 

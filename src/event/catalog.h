@@ -21,6 +21,7 @@ struct definition {
     const char *terms; /* applied after `config` */
 
     const char *formula;
+    const char *groups; /* that a metric belongs to, between semicolons */
     const char *inputs; /* of a callback, as a list */
     psc_metric_fn *compute;
     void *context;

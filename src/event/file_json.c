@@ -208,6 +208,7 @@ static void read_definition(struct reader *reader, bool is_metric)
     const psc_host_facts *host = psc_host_describe(reader->files->host);
     if (is_metric) {
         definition.formula = text_field(reader, "MetricExpr");
+        definition.groups = text_field(reader, "MetricGroup");
         definition.pmu = definition.pmu && psc_after(definition.pmu, "cpu_") ? definition.pmu : NULL;
         if (definition.formula ? psc_after(definition.name, "tma_") : text_field(reader, "Formula"))
             translated = read_intel_metric(reader, &definition);

@@ -6,6 +6,8 @@ static const struct built_in_metric metrics[] = {
     {"gigahertz", "GHz", "Cycles a nanosecond on the CPU", "cycles / 'task-clock'", NULL},
     {"cycles-per-instruction", NULL, "Cycles for each instruction", "cycles / instructions", NULL},
     {"instructions-per-cycle", NULL, "Instructions in each cycle", "instructions / cycles", NULL},
+    {"IPC", NULL, "perf's name for instructions-per-cycle", "instructions / cycles", NULL},
+    {"CPI", NULL, "perf's name for cycles-per-instruction", "cycles / instructions", NULL},
     {"frontend-stall-ratio", NULL, "Share of cycles with an idle front end",
      "'stalled-cycles-frontend' / cycles", NULL},
     {"backend-stall-ratio", NULL, "Share of cycles with an idle back end",

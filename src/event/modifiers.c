@@ -62,9 +62,27 @@ bool psc_is_counting_modifier(const char *word)
     return read_counting_modifier(&(struct settings){0}, word);
 }
 
+/* What to do in place of one of perf's modifiers that we do not have, or NULL. */
+static const char *advice_for(const char *word)
+{
+    static const char *const advice[][2] = {
+        {"W", "leave out the braces: events then share a group as far as they fit"},
+        {"S", "name the counters to read with each sample, as in `record -e EVENT --counters LIST`"},
+        {"b", "leave it out: counts are read without BPF"},
+        {"R", "sample the event, with the value instruction_latency"},
+    };
+    for (size_t i = 0; i < PSC_COUNT_OF(advice); i++) {
+        if (strstr(word, advice[i][0]) && strspn(word, "ukhpPDGHIWSbR") == strlen(word))
+            return advice[i][1];
+    }
+    return NULL;
+}
+
 /* "c=2", Intel's "c2", or "i" alone. */
 static int apply_field(struct lookup *lookup, char *word)
 {
+    if (advice_for(word))
+        return psc_lookup_fail(lookup, EINVAL, word, "perf's modifier '%.100s' is not taken here; %s", word, advice_for(word));
     uint64_t value = 1;
     char *end = word + (word[0] && psc_is_digit(word[1]) ? 1 : strcspn(word, "="));
     if (*end && !psc_parse_u64(end + (*end == '='), &value))

@@ -28,4 +28,7 @@ struct vendor_attribute {
 /* False past the end. */
 bool psc_vendor_attribute(int event, int index, struct vendor_attribute *attribute);
 
+/* The masks come first, and then the modifiers. */
+int psc_vendor_attribute_count(int event);
+
 #endif

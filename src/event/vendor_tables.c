@@ -146,6 +146,12 @@ int psc_refuse_vendor_table(struct lookup *lookup, const char *name)
                            psc_suggestions_text(&near, ""));
 }
 
+int psc_vendor_attribute_count(int event)
+{
+    pfm_event_info_t info = {.size = sizeof info};
+    return pfm_get_event_info(event, PFM_OS_NONE, &info) == PFM_SUCCESS ? info.nattrs : 0;
+}
+
 bool psc_vendor_attribute(int event, int index, struct vendor_attribute *attribute)
 {
     pfm_event_attr_info_t info = {.size = sizeof info};

@@ -205,13 +205,16 @@ static int add_metric(struct description *description, const struct found_metric
 static void add_attributes(psc_listing *listing, psc_entry *entry, const struct known_name *known)
 {
     struct vendor_attribute from;
-    size_t total = 0;
-    while (psc_vendor_attribute(known->vendor_event, (int)total, &from))
-        total++;
-    const psc_attribute **all = psc_listing_allocate(listing, total, sizeof *all);
+    const int total = psc_vendor_attribute_count(known->vendor_event);
+    int first_modifier = total;
+    while (first_modifier > 0 && psc_vendor_attribute(known->vendor_event, first_modifier - 1, &from) && !from.is_mask)
+        first_modifier--;
+    const psc_attribute **all = psc_listing_allocate(listing, (size_t)total, sizeof *all);
     entry->attributes = all;
-    for (int i = 0; all && psc_vendor_attribute(known->vendor_event, i, &from); i++) {
-        if (from.is_mask && known->vendor_mask >= 0 && known->vendor_mask != i)
+    for (int i = 0; all && i < total; i++) {
+        /* libpfm4 is slow to describe a mask, and some events have hundreds. */
+        const bool is_other_mask = i < first_modifier && known->vendor_mask >= 0 && known->vendor_mask != i;
+        if (is_other_mask || !psc_vendor_attribute(known->vendor_event, i, &from))
             continue;
         psc_attribute *attribute = psc_listing_allocate(listing, 1, sizeof *attribute);
         if (!attribute)

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -301,6 +302,15 @@ def test_the_options_that_shape_a_run(perfscope, counts, workload, tmp_path):
     assert "--pre failed" in perfscope("stat", "--pre", "false", "true", status=1).stderr
 
 
+def test_each_of_perfs_lines_runs(perfscope, data, workload, tmp_path):
+    lines = [line for line in (data / "cases/perf-lines.txt").read_text().splitlines() if line.startswith("stat ")]
+    assert lines
+    for line in lines:
+        words = shlex.split(re.sub(r"\./w( \d+)?", f"{workload} 1", line).replace("PID", str(os.getpid())))
+        if "-a" not in words or may_count_cpus():
+            assert perfscope(*words, cwd=tmp_path).stderr or (tmp_path / "o.txt").read_text(), line
+
+
 def test_a_pattern_names_tracepoints(perfscope, counts):
     assert "no tracepoint matches" in perfscope("stat", "-e", "no-such:*", "true", status=1).stderr
     folder = Path("/sys/kernel/tracing/events/sched")
@@ -382,6 +392,8 @@ def test_a_cgroup(counts, workload):
         (["--per-thread", "true"], "needs -p"),
         (["-n", "-e", "faults", "true"], "counts no events"),
         (["--per-node", "-a", "true"], "use --per-socket"),
+        (["record", "true"], "perfscope compare"),
+        (["-G", "a,b", "true"], "one cgroup"),
         (["-g", "true"], "in braces"),
         (["--format=svg", "true"], "table, csv, json"),
     ],

@@ -1,2 +1,2 @@
 perfscope_test(checkup LABELS guest)
-perfscope_pytest(doctor)
+perfscope_pytest(doctor LABELS once)

@@ -18,6 +18,13 @@ def test_every_format_has_the_same_findings(perfscope):
     assert os.uname().release in findings[0]["detail"]
 
 
+@pytest.mark.parametrize("command", [["doctor"], ["list", "task-clock"], ["encode", "cs"]])
+def test_the_extension_picks_the_format(perfscope, tmp_path, command):
+    perfscope(*command, "-o", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())[0]["name"]
+    assert "cannot write the format" in perfscope(*command, "-o", tmp_path / "out.svg", status=2).stderr
+
+
 def test_where_perf_event_open_is_forbidden_each_capability_names_its_method(forbidden, build):
     report = forbidden(build / "perfscope", "doctor", "--verify", "--format", "json").stdout
     findings = {one["name"]: one for one in json.loads(report)}

@@ -209,3 +209,13 @@ def test_perfs_tables_for_arm(ask, saved):
     )
     (entry,) = ask("explain", "--cpu", "arm_n2", "--event-file", table, "stalled")
     assert entry["unit"] == "%" and meanings(entry["encodings"]) == {"STALL_SLOT": (4, 0x403F, 0)}
+
+
+def test_a_group_of_metrics_stands_for_its_members(ask, saved):
+    def names(*arguments):
+        return [entry["name"] for entry in ask("explain", "--cpu", "gnr", *arguments)]
+
+    groups = {"a": "Mine;Flops", "b": "Mine2", "c": "TopdownL1;mine"}
+    table = saved([{"MetricName": name, "MetricExpr": "1", "MetricGroup": groups[name]} for name in groups])
+    assert names("--event-file", table, "Mine,flops,TopdownL1") == ["a", "c", "flops", "c"]
+    assert names("TopdownL1") == ["retiring", "bad-speculation", "frontend-bound", "backend-bound"]

@@ -225,6 +225,7 @@ def test_a_preset_is_chosen_for_the_cpu(ask, cpu, preset, code):
         ("cyles", "did you mean cycles?"),
         ("0x531003", "as in r531003"),
         ("cycles:x", "column 8: this event has no modifier 'x'"),
+        ("{cycles,r1}:W", "leave out the braces"),
         ("cycles:pppp", "the highest precision is 3"),
         ("LD_BLOCKS", "a unit mask is missing; add it after a colon: DATA_UNKNOWN"),
         (

@@ -1,4 +1,4 @@
-"""The vendors' metric files against a reading of their formulas in Python, and our top-down against theirs."""
+"""The vendors' metric files against Python's reading of them, and our top-down against theirs."""
 
 import json
 import math
