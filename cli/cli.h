@@ -39,7 +39,8 @@ char parse_delimiter(const char *option, const char *text);
 psc_format parse_format(const char *text, const char *allowed);
 const char *format_name(psc_format format);
 
-/* `chosen` if it is set, else the format of the path's extension, which has to be among `allowed`; else the default. */
+/* `chosen` if it is set, else the format of the path's extension, which has to be among `allowed`; else the
+ * default. */
 psc_format format_for_path(psc_format chosen, const char *path, const char *allowed);
 
 /* Joins repeated options, such as -e, with commas. The list lasts as long as the program. */

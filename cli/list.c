@@ -1,6 +1,6 @@
 #include "names.h"
 
-enum { OPTION_ALL = OPTION_OWN, OPTION_DETAILS, OPTION_RAW_DUMP, OPTION_LEFT_OUT };
+enum { OPTION_ALL = OPTION_OWN, OPTION_DETAILS, OPTION_RAW_DUMP };
 
 /* As `perf list --raw-dump` does, for the completion of a shell. */
 static int print_names(psc_listing *listing)
@@ -28,10 +28,6 @@ static int run(int argc, char **argv)
                                           {"raw-dump", no_argument, NULL, OPTION_RAW_DUMP},
                                           {"desc", no_argument, NULL, 'd'},
                                           {"deprecated", no_argument, NULL, 'd'},
-                                          {"no-desc", no_argument, NULL, OPTION_LEFT_OUT},
-                                          {"cputype", optional_argument, NULL, OPTION_LEFT_OUT},
-                                          {"unit", optional_argument, NULL, OPTION_LEFT_OUT},
-                                          {"debug", no_argument, NULL, OPTION_LEFT_OUT},
                                           {0}};
     struct name_options options = {0};
     psc_list_options search = {.size = sizeof search};
@@ -44,8 +40,6 @@ static int run(int argc, char **argv)
             options.output.details = true;
         else if (option == OPTION_RAW_DUMP)
             search.exclude_probes = true;
-        else if (option == OPTION_LEFT_OUT)
-            return usage_error("list does not have perf's %s; give a PMU's name as the pattern, or choose columns from --format csv", argv[optind - 1]);
         else if (option != 'd') /* descriptions and old names are always shown */
             take_name_option(&options, option);
     }

@@ -107,7 +107,9 @@ psc_format format_for_path(psc_format chosen, const char *path, const char *allo
 {
     const psc_format format = chosen || !path ? chosen : psc_format_of_path(path);
     if (format && !strstr(allowed, format_name(format)))
-        exit(usage_error("%s cannot write the format of '%s'; choose another extension, or give --format with one of %s", running_command->name, path, allowed));
+        exit(usage_error(
+            "%s cannot write the format of '%s'; choose another extension, or give --format with one of %s",
+            running_command->name, path, allowed));
     return format;
 }
 

@@ -57,39 +57,6 @@ static const struct {
     {"L1-dcache-prefetches,L1-dcache-prefetch-misses", NULL},
 };
 
-/* The flags of perf stat that we do not have. */
-static const struct {
-    const char *name;
-    char letter;
-    const char *advice;
-} left_out[] = {
-    {"group", 'g', "put the events in braces: -e '{cycles,instructions}'"},
-    {"transaction", 'T', "name the events, such as -e cpu/tx-start/,cpu/tx-abort/"},
-    {"control", 0, "use -D and --timeout, or mark the code with named regions"},
-    {"cputype", 0, "name the PMU with the event, as in cpu_core/cycles/"},
-    {"filter", 0, "record the tracepoint, and filter what `perfscope export` gives"},
-    {"for-each-cgroup", 0, "run stat -G once for each cgroup"},
-    {"hybrid-merge", 0, "the core types are always added up"},
-    {"no-merge", 0, "name each PMU with the event, as in uncore_imc_0/cas_count_read/"},
-    {"interval-clear", 0, "use -I alone, or run stat under watch(1)"},
-    {"iostat", 0, "load the vendor's tables with --event-file, and name its I/O metrics"},
-    {"metric-no-group", 0, "a metric's events are grouped only where they fit"},
-    {"metric-no-merge", 0, "put each metric in braces"},
-    {"metric-only", 0, "-M shows the metrics without their events"},
-    {"per-die", 0, "use --per-socket or --per-core"},
-    {"per-node", 0, "use --per-socket, or -C with the CPUs of a node"},
-    {"percore-show-thread", 0, "use -A"},
-    {"quiet", 0, "use -o /dev/null"},
-    {"scale", 0, "counts are always scaled"},
-    {"no-scale", 0, "--details has each raw count"},
-    {"smi-cost", 0, "use -e msr/smi/,msr/aperf/,cycles"},
-    {"summary", 0, "add up the intervals, or count without -I"},
-    {"no-csv-summary", 0, "intervals have no summary"},
-    {"table", 0, "-r with --details has the number of each run"},
-};
-
-enum { LEFT_OUT_COUNT = sizeof left_out / sizeof *left_out };
-
 enum {
     OPTION_DETAILS = OPTION_OWN,
     OPTION_DELIMITER,
@@ -108,7 +75,6 @@ enum {
     OPTION_APPEND,
     OPTION_LOG_FD,
     OPTION_NO_BIG_NUM,
-    OPTION_LEFT_OUT, /* and one more for each further row */
 };
 
 static const struct option long_options[] = {
@@ -147,9 +113,8 @@ static const struct option long_options[] = {
     {"big-num", no_argument, NULL, 'B'},
     {"no-big-num", no_argument, NULL, OPTION_NO_BIG_NUM},
     {"verbose", no_argument, NULL, 'v'},
+    {0},
 };
-
-enum { OPTION_COUNT = sizeof long_options / sizeof *long_options };
 
 /* What decides the list of events, once all options are read. */
 struct event_choice {
@@ -171,7 +136,8 @@ static bool take_event_option(struct stat_options *options, struct event_choice 
         choice->top_down_level += choice->top_down_level == 0;
         return true;
     case OPTION_TOP_DOWN_LEVEL:
-        choice->top_down_level = parse_number("--td-level", optarg, 0, 2) == 1 ? 1 : 2; /* 0 is perf's highest */
+        choice->top_down_level =
+            parse_number("--td-level", optarg, 0, 2) == 1 ? 1 : 2; /* 0 is perf's highest */
         return true;
     case 'n':
         return choice->is_null = true;
@@ -256,12 +222,8 @@ static bool take_output_option(struct stat_options *options, int option)
     }
 }
 
-static int take_other_option(struct stat_options *options, int option)
+static int take_split_option(struct stat_options *options, int option)
 {
-    for (size_t i = 0; i < LEFT_OUT_COUNT; i++) {
-        if (option == OPTION_LEFT_OUT + (int)i || option == left_out[i].letter)
-            return usage_error("stat does not have perf's --%s; %s", left_out[i].name, left_out[i].advice);
-    }
     const psc_split split = option == 'A'                 ? PSC_SPLIT_CPU
                             : option == OPTION_PER_CORE   ? PSC_SPLIT_CORE
                             : option == OPTION_PER_SOCKET ? PSC_SPLIT_SOCKET
@@ -274,7 +236,8 @@ static int take_other_option(struct stat_options *options, int option)
 
 static bool is_subcommand(char *const *command)
 {
-    return *command && strcmp(command[-1], "--") != 0 && (strcmp(*command, "record") == 0 || strcmp(*command, "report") == 0);
+    return *command && strcmp(command[-1], "--") != 0 &&
+           (strcmp(*command, "record") == 0 || strcmp(*command, "report") == 0);
 }
 
 static int check_run(const struct stat_options *options, const struct event_choice *choice)
@@ -286,7 +249,9 @@ static int check_run(const struct stat_options *options, const struct event_choi
     if (options->run_count > 1 && !*options->command)
         return usage_error("-r repeats a command; give one after --");
     if (is_subcommand(options->command))
-        return usage_error("perf's `stat %s` is not here; keep counts with -o FILE.json, and set two such files side by side with `perfscope compare`", *options->command);
+        return usage_error("perf's `stat %s` is not here; keep counts with -o FILE.json, and set two such "
+                           "files side by side with `perfscope compare`",
+                           *options->command);
     if (config->cgroup && strchr(config->cgroup, ','))
         return usage_error("-G takes one cgroup; run stat once for each");
     if (options->interval_count && !options->interval)
@@ -370,20 +335,14 @@ static void complete_events(struct stat_options *options, const struct event_cho
 
 int parse_stat_options(struct stat_options *options, int argc, char **argv)
 {
-    struct option all[OPTION_COUNT + LEFT_OUT_COUNT + 1] = {0};
-    memcpy(all, long_options, sizeof long_options);
-    for (size_t i = 0; i < LEFT_OUT_COUNT; i++)
-        all[OPTION_COUNT + i] =
-            (struct option){left_out[i].name, optional_argument, NULL, OPTION_LEFT_OUT + (int)i};
-
     *options = (struct stat_options){.run_count = 1, .log_fd = -1, .output.size = sizeof options->output};
     struct event_choice choice = {0};
     int status = 0;
-    for (int option; !status && (option = next_option(argc, argv, "+e:M:dniAr:SI:D:o:x:jBvgT" TARGET_LETTERS,
-                                                      all)) != -1;) {
+    for (int option; !status && (option = next_option(argc, argv, "+e:M:dniAr:SI:D:o:x:jBv" TARGET_LETTERS,
+                                                      long_options)) != -1;) {
         if (!take_event_option(options, &choice, option) && !take_run_option(options, option) &&
             !take_output_option(options, option))
-            status = take_other_option(options, option);
+            status = take_split_option(options, option);
     }
     options->command = argv + optind;
     options->config.keep_going = !options->config.strict;

@@ -66,13 +66,15 @@ static bool find(const struct psc_event_list *evlist, const char *typed, bool is
 {
     PSC_EACH (entry, &evlist->entries) {
         *index = (size_t)(entry - evlist->entries.items);
-        if ((entry->metric != NULL) == is_metric && strcmp(entry->typed, typed) == 0 && can_reuse(entry, placement))
+        if ((entry->metric != NULL) == is_metric && strcmp(entry->typed, typed) == 0 &&
+            can_reuse(entry, placement))
             return true;
     }
     return false;
 }
 
-static int add_event(struct psc_event_list *evlist, const char *typed, const struct placement *placement, size_t *index)
+static int add_event(struct psc_event_list *evlist, const char *typed, const struct placement *placement,
+                     size_t *index)
 {
     if (!find(evlist, typed, false, placement, index)) {
         struct psc_event_list_entry fresh = {0};
@@ -87,7 +89,8 @@ static int add_event(struct psc_event_list *evlist, const char *typed, const str
     return 0;
 }
 
-static int add_metric(struct psc_event_list *evlist, const char *typed, struct placement placement, size_t *index)
+static int add_metric(struct psc_event_list *evlist, const char *typed, struct placement placement,
+                      size_t *index)
 {
     if (find(evlist, typed, true, &placement, index))
         return 0;
@@ -120,8 +123,9 @@ bool psc_event_list_shows(const struct psc_event_list *evlist, size_t entry)
 static int add_name(struct psc_event_list *evlist, const char *typed, const struct placement *placement)
 {
     size_t index = 0;
-    const int error = psc_catalog_has_metric(placement->catalog, typed) ? add_metric(evlist, typed, *placement, &index)
-                                                                   : add_event(evlist, typed, placement, &index);
+    const int error = psc_catalog_has_metric(placement->catalog, typed)
+                          ? add_metric(evlist, typed, *placement, &index)
+                          : add_event(evlist, typed, placement, &index);
     return error || psc_event_list_shows(evlist, index) ? error : psc_array_push(&evlist->shown, index);
 }
 
@@ -134,7 +138,8 @@ int psc_event_list_add(struct psc_event_list *evlist, const psc_catalog *catalog
         error = psc_name_list_expand(&list, catalog);
     for (size_t i = 0; !error && i < list.count; i++) {
         const unsigned braces = schedule == PSC_SCHEDULE_GROUP ? 1 : list.items[i].group;
-        struct placement placement = {.catalog = catalog, .is_alone = !braces && schedule == PSC_SCHEDULE_SEPARATE};
+        struct placement placement = {.catalog = catalog,
+                                      .is_alone = !braces && schedule == PSC_SCHEDULE_SEPARATE};
         const bool continues =
             i > 0 && braces && (schedule == PSC_SCHEDULE_GROUP || list.items[i - 1].group == braces);
         if (braces || placement.is_alone)

@@ -82,7 +82,7 @@ static int list_candidates(struct planner *planner)
 /* Placing a batch */
 
 static int copy_with_batch(const struct planner *planner, const struct psc_group *group,
-                            struct psc_group *copy)
+                           struct psc_group *copy)
 {
     *copy = *group;
     memset(&copy->members, 0, sizeof copy->members);

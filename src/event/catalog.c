@@ -71,7 +71,7 @@ int psc_definitions_add(struct definitions *list, const struct definition *defin
     if (!isfinite(definition->scale))
         return psc_fail(EINVAL, "the scale of '%.200s' is not a finite number", definition->name);
     struct definition copy = *definition;
-    const char **strings[] = {&copy.name,  &copy.description, &copy.unit,  &copy.pmu,
+    const char **strings[] = {&copy.name,  &copy.description, &copy.unit,   &copy.pmu,
                               &copy.terms, &copy.formula,     &copy.inputs, &copy.groups};
     size_t size = 0;
     for (size_t i = 0; i < PSC_COUNT_OF(strings); i++)

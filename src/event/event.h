@@ -80,8 +80,8 @@ struct name_list {
 int psc_name_list_parse(struct name_list *list, const char *text);
 
 /*
- * Replaces each group of metrics, such as "TopdownL1", with its members, and each pattern of tracepoints, such as
- * "sched:*", with its matches. -ENOENT if a pattern has none.
+ * Replaces each group of metrics, such as "TopdownL1", with its members, and each pattern of tracepoints,
+ * such as "sched:*", with its matches. -ENOENT if a pattern has none.
  */
 int psc_name_list_expand(struct name_list *list, const psc_catalog *catalog);
 void psc_name_list_release(struct name_list *list);

@@ -82,7 +82,8 @@ static const char *advice_for(const char *word)
 static int apply_field(struct lookup *lookup, char *word)
 {
     if (advice_for(word))
-        return psc_lookup_fail(lookup, EINVAL, word, "perf's modifier '%.100s' is not taken here; %s", word, advice_for(word));
+        return psc_lookup_fail(lookup, EINVAL, word, "perf's modifier '%.100s' is not taken here; %s", word,
+                               advice_for(word));
     uint64_t value = 1;
     char *end = word + (word[0] && psc_is_digit(word[1]) ? 1 : strcspn(word, "="));
     if (*end && !psc_parse_u64(end + (*end == '='), &value))

@@ -41,11 +41,13 @@ static int append_built_in_group(struct expansion *expansion, const char *name)
 {
     static const char *const groups[][9] = {
         {"TopdownL1", "retiring", "bad-speculation", "frontend-bound", "backend-bound"},
-        {"TopdownL2", "light-operations", "heavy-operations", "branch-mispredicts", "machine-clears", "fetch-latency", "fetch-bandwidth", "memory-bound", "core-bound"},
+        {"TopdownL2", "light-operations", "heavy-operations", "branch-mispredicts", "machine-clears",
+         "fetch-latency", "fetch-bandwidth", "memory-bound", "core-bound"},
     };
     int error = 0;
     for (size_t i = 0; i < PSC_COUNT_OF(groups); i++) {
-        for (size_t k = 1; !error && psc_same_name(name, groups[i][0]) && k < PSC_COUNT_OF(*groups) && groups[i][k]; k++)
+        for (size_t k = 1;
+             !error && psc_same_name(name, groups[i][0]) && k < PSC_COUNT_OF(*groups) && groups[i][k]; k++)
             error = append(expansion, groups[i][k]);
     }
     return error;

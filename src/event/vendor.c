@@ -38,8 +38,8 @@ static bool find_attribute(int event, const char *word, struct vendor_attribute 
 static bool is_for_kernel(int event, const char *word)
 {
     struct vendor_attribute attribute;
-    return psc_is_counting_modifier(word) &&
-           !(find_attribute(event, word, &attribute) && (attribute.is_mask || psc_same_name(attribute.name, "i")));
+    return psc_is_counting_modifier(word) && !(find_attribute(event, word, &attribute) &&
+                                               (attribute.is_mask || psc_same_name(attribute.name, "i")));
 }
 
 static int refuse_word(const struct query *query, int event, const char *at, const char *word)

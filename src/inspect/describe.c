@@ -207,7 +207,8 @@ static void add_attributes(psc_listing *listing, psc_entry *entry, const struct 
     struct vendor_attribute from;
     const int total = psc_vendor_attribute_count(known->vendor_event);
     int first_modifier = total;
-    while (first_modifier > 0 && psc_vendor_attribute(known->vendor_event, first_modifier - 1, &from) && !from.is_mask)
+    while (first_modifier > 0 && psc_vendor_attribute(known->vendor_event, first_modifier - 1, &from) &&
+           !from.is_mask)
         first_modifier--;
     const psc_attribute **all = psc_listing_allocate(listing, (size_t)total, sizeof *all);
     entry->attributes = all;

@@ -303,7 +303,7 @@ def test_the_options_that_shape_a_run(perfscope, counts, workload, tmp_path):
 
 
 def test_each_of_perfs_lines_runs(perfscope, data, workload, tmp_path):
-    lines = [line for line in (data / "cases/perf-lines.txt").read_text().splitlines() if line.startswith("stat ")]
+    lines = re.findall("^stat .*", (data / "cases/perf-lines.txt").read_text(), re.M)
     assert lines
     for line in lines:
         words = shlex.split(re.sub(r"\./w( \d+)?", f"{workload} 1", line).replace("PID", str(os.getpid())))

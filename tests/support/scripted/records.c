@@ -115,7 +115,7 @@ static uint64_t *put_fields(uint64_t *at, const struct scripted_event *event, in
     at = type & PERF_SAMPLE_RAW ? put_raw(at, event, ip) : at;
     PUT(BRANCH_STACK, 1, ip, ip, 0);
     at = type & PERF_SAMPLE_REGS_USER ? put_registers(at, attr->sample_regs_user) : at;
-    PUT(STACK_USER, 0);
+    PUT(STACK_USER, 8, 0, 8); /* the room, one word of stack, and how much was copied */
     PUT(WEIGHT, (uint32_t)access.weight);
     PUT(WEIGHT_STRUCT, access.weight);
     PUT(DATA_SRC, access.source);
