@@ -61,7 +61,11 @@ function laneFigures(lane, clock) {
     const on = Math.min(weight * clock.scale, life ?? Infinity);
     return [
         element("span", "number on", formatTime(on)),
-        element("span", "number off muted", life === null ? "" : formatTime(life - on)),
+        element(
+            "span",
+            "number off muted",
+            life === null ? "" : formatTime(Math.round((life - on) / profile.tick) * profile.tick),
+        ),
     ];
 }
 
