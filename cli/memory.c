@@ -24,6 +24,8 @@ static const char help[] =
     "      --save FILE        also keep the recording\n"
     "  -o, --output FILE      write here instead of to standard output\n"
     "      --html FILE        write a page instead\n"
+    "      --source           put the source text around the sampled lines into the page\n"
+    "      --source-dir DIR   the same, and look for source files here first\n"
     "      --format FORMAT    table (the default), json, csv or html\n"
     "      --type NAME        only this type\n"
     "      --top N            this many rows in each list\n"
@@ -36,10 +38,20 @@ static const char help[] =
 
 static const char formats[] = "table, csv, json, html";
 
-enum { OPTION_HTML = OPTION_AFTER_INPUT, OPTION_TOP, OPTION_TYPE, OPTION_DETAILS, OPTION_SAVE };
+enum {
+    OPTION_HTML = OPTION_AFTER_INPUT,
+    OPTION_SOURCE,
+    OPTION_SOURCE_DIRECTORY,
+    OPTION_TOP,
+    OPTION_TYPE,
+    OPTION_DETAILS,
+    OPTION_SAVE
+};
 
 static const struct option options[] = {
     {"html", required_argument, NULL, OPTION_HTML},
+    {"source", no_argument, NULL, OPTION_SOURCE},
+    {"source-dir", required_argument, NULL, OPTION_SOURCE_DIRECTORY},
     {"format", required_argument, NULL, OPTION_FORMAT},
     {"type", required_argument, NULL, OPTION_TYPE},
     {"top", required_argument, NULL, OPTION_TOP},
@@ -63,6 +75,10 @@ static void take_option(struct memory_request *memory, int option)
     psc_output *output = &memory->request.output;
     if (option == OPTION_HTML)
         memory->page = optarg;
+    else if (option == OPTION_SOURCE)
+        output->embeds_source = true;
+    else if (option == OPTION_SOURCE_DIRECTORY)
+        output->embeds_source = (output->source_directory = optarg) != NULL;
     else if (option == OPTION_FORMAT)
         output->format = parse_format(optarg, formats);
     else if (option == OPTION_TYPE)
@@ -134,6 +150,9 @@ static int parse_request(struct memory_request *memory, int argc, char **argv)
         request->output.format = PSC_FORMAT_HTML;
     }
     take_format_of_path(request, formats);
+    if (request->output.embeds_source && request->output.format != PSC_FORMAT_HTML)
+        return usage_error("--source is for the page that --html writes");
+    request->profile.rows_with_lines = 1; /* the page looks up its own */
     return take_source(memory, own, argv);
 }
 
