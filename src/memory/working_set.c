@@ -325,13 +325,13 @@ static int estimate_all(struct estimator *estimator)
         site->spread = (struct psc_spread){.bytes = NAN};
     if (estimate_each(estimator, mapper->sites.count, site_by_address, SITE_POINTS, estimate_site) < 0)
         return -ENOMEM;
-    /* With no address at all, a typed access is believed to have waited, and another needs evidence. */
+    /* With no address at all, a typed load is believed to have waited. Anything else needs evidence. */
     PSC_EACH (site, &mapper->sites) {
         const struct psc_spread *of_type = spread_of_type(mapper, site);
         if (isnan(site->spread.bytes))
             site->spread = of_type ? *of_type
                                    : (struct psc_spread){NAN,
-                                                         site->type_if_lost != PSC_NOWHERE &&
+                                                         site->type_if_lost != PSC_NOWHERE && !site->writes &&
                                                              site->data.storage == PSC_STORAGE_POINTER,
                                                          false};
     }
