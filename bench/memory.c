@@ -39,8 +39,10 @@ static psc_recording *record(const uint64_t *addresses, size_t count)
                                          .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                                                         PERF_SAMPLE_ADDR};
     struct psc_builder *builder = psc_builder_new(&(struct psc_builder_options){0});
-    check(builder && psc_builder_add_event(builder, &(struct psc_builder_event){&attr, "faults", NULL,
-                                                                                &(uint64_t){1}, 1}) == 0);
+    check(builder && psc_builder_add_event(builder, &(struct psc_builder_event){.attr = &attr,
+                                                                                .name = "faults",
+                                                                                .ids = &(uint64_t){1},
+                                                                                .id_count = 1}) == 0);
     struct {
         struct perf_event_header header;
         uint64_t instruction;

@@ -12,6 +12,10 @@ enum {
     /* Beyond this many observations, few samples keep their neighbours: the estimates have enough by then. */
     PLENTY = 1 << 22,
     THINNING = 16,
+    /* Finding an instruction's neighbours is dear. It waits until the instruction has this part of the
+       samples. */
+    RARE = 8192,
+    MOST_RARE_VISITS = 16, /* as filters may leave few of the samples */
 };
 
 struct event_traits {
@@ -28,6 +32,8 @@ struct collector {
     enum psc_method other_method; /* of the samples that are not a timer's */
     uint64_t other_samples, other_no_access;
     bool keeps_stats;
+    PSC_ARRAY(uint64_t) visits; /* by the site of the candidates */
+    uint64_t rare_visits;
     struct psc_candidates candidates;
     struct psc_neighbours neighbours;
 };
@@ -173,6 +179,11 @@ static int observe(struct collector *collector, const psc_sample *sample, const 
 static int observe_neighbours(struct collector *collector, const psc_sample *sample, bool may_be_store)
 {
     const struct psc_mapper *mapper = collector->mapper;
+    while (collector->visits.count <= collector->candidates.site)
+        if (psc_array_push(&collector->visits, 0) < 0)
+            return -ENOMEM;
+    if (collector->visits.items[collector->candidates.site]++ < collector->rare_visits)
+        return 0;
     if (mapper->observations.count > PLENTY && !may_be_store && mapper->report->facts.samples % THINNING != 0)
         return 0;
     int error = psc_access_neighbours(mapper->finder, sample, &collector->neighbours);
@@ -359,6 +370,8 @@ static void describe_events(struct collector *collector, const psc_recording *re
             traits->traps_after = psc_recording_architecture(recording) == PSC_ARCHITECTURE_X86;
         }
     }
+    const uint64_t rare = psc_recording_describe(recording)->samples / RARE;
+    collector->rare_visits = rare < MOST_RARE_VISITS ? rare : MOST_RARE_VISITS;
     collector->keeps_stats = psc_recording_describe(recording)->available &
                              (PSC_DATA_SOURCE | PSC_DATA_ACCESS_LATENCY | PSC_INSTRUCTION_LATENCY);
 }
@@ -394,6 +407,7 @@ int psc_mapper_collect(struct psc_mapper *mapper)
         error = take_sample(collector, sample);
     pair_methods(collector, recording);
 
+    psc_array_release(&collector->visits);
     psc_map_release(&collector->site_map);
     psc_map_release(&collector->thread_map);
     psc_map_release(&collector->process_map);

@@ -2,6 +2,7 @@
 #include "mapping.h"
 
 #include "base/clock.h"
+#include "memory/analyzer.h"
 
 #include <asm/perf_regs.h>
 #include <inttypes.h>
@@ -143,6 +144,23 @@ TEST(a_reused_address_goes_to_whoever_lived_there)
     assert_int_equal(SAMPLES("BinaryTreeNode::new", "value"), 8);
     assert_int_equal(SAMPLES("BinaryTreeNode::late", "value"), 16);
     assert_contains(written(fixture, NULL), "matched no living instance, such as that of 0x1000");
+}
+
+TEST(the_retired_leave_memory_and_still_get_their_samples)
+{
+    enum { LIVING = 1000, GENERATIONS = 100 };
+    struct fixture *fixture = begin_pebs(*state);
+    for (uintptr_t generation = 0; generation < GENERATIONS; generation++) {
+        for (uintptr_t address = 0x1000; address < 0x1000 + 32 * LIVING; address += 32) {
+            assert_true(generation == 0 || psc_analyzer_retire(fixture->analyzer, (void *)address) == 0);
+            NODES(address, 1, .tag = generation % 2 ? "odd" : "even");
+        }
+        ADD(1, .addr = 0x1000 + 32 * generation + (generation % 2 ? 8 : 16));
+    }
+    assert_in_range(fixture->analyzer->logs.items[0].entries.count, LIVING, 25 * LIVING);
+    assert_int_equal(map_fake(fixture)->unattributed, 0);
+    assert_int_equal(SAMPLES("BinaryTreeNode::odd", "left_child"), GENERATIONS / 2);
+    assert_int_equal(SAMPLES("BinaryTreeNode::even", "right_child"), GENERATIONS / 2);
 }
 
 TEST(the_hottest_instances_are_found_in_arrays_and_outside)
@@ -446,6 +464,7 @@ int main(void)
         WITH_ANALYZER(instances_belong_to_a_process),
         WITH_ANALYZER(samples_of_only_other_processes_bring_a_warning),
         WITH_ANALYZER(a_reused_address_goes_to_whoever_lived_there),
+        WITH_ANALYZER(the_retired_leave_memory_and_still_get_their_samples),
         WITH_ANALYZER(the_hottest_instances_are_found_in_arrays_and_outside),
         WITH_ANALYZER(fields_name_the_functions_that_touch_them),
         WITH_ANALYZER(the_table_shows_holes_and_cache_lines),
