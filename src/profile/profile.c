@@ -134,7 +134,8 @@ static int add_warnings(struct warnings *warnings, const struct psc_event_profil
         warnings,
         "%" PRIu64 " of %" PRIu64 " stacks of %s lack their outer callers: they do not reach the start of "
         "their thread, so totals are too low; "
-        "`perfscope record -g` gives whole stacks, unless they are very deep or their code is missing",
+        "`perfscope record -g` gives whole stacks, unless they are very deep, their code is missing, "
+        "or Java runs without -XX:+PreserveFramePointer",
         summary->truncated, summary->samples, summary->name);
 }
 

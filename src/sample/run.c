@@ -264,7 +264,7 @@ static int end_round_if_due(struct psc_run *run)
     const uint64_t now = psc_now(CLOCK_MONOTONIC);
     if (now < run->next_round)
         return 0;
-    if (run->evlist->drainer->interval == PASS_MILLISECONDS &&
+    if (run->evlist->drainer->interval != LIVE_MILLISECONDS &&
         psc_settings_unwinds(run->settings, run->evlist->plan->values))
         run->next_round = now + ROUND_NANOSECONDS;
     return psc_builder_end_round(run->builder, run->round_time);

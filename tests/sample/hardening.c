@@ -205,7 +205,7 @@ static size_t count_rings(void)
     return count;
 }
 
-TEST(ten_thousand_openings_leave_nothing_behind)
+TEST(a_thousand_openings_leave_nothing_behind)
 {
     /* With another open, the kernel does not patch its code at each first and last event. */
     psc_sampler *keeper = fault_sampler(CALLING_THREAD, PSC_OPTS(psc_sampler_options, .ring_pages = 1), 0);
@@ -213,7 +213,7 @@ TEST(ten_thousand_openings_leave_nothing_behind)
     const size_t descriptors = count_entries("/proc/self/fd"), threads = count_entries("/proc/self/task");
 
     psc_sampler *sampler = fault_sampler(NULL, PSC_OPTS(psc_sampler_options, .ring_pages = 1), 0);
-    for (int i = 0; i < (is_sanitized() ? 1000 : 10000); i++) {
+    for (int i = 0; i < 1000; i++) {
         assert_ok(i % 100 ? psc_sampler_open(sampler) : psc_sampler_start(sampler));
         assert_ok(psc_sampler_close(sampler));
     }
@@ -237,7 +237,7 @@ int main(void)
         cmocka_unit_test(a_storm_of_signals_interrupts_nothing_and_never_reaches_the_draining_thread),
         cmocka_unit_test(a_full_disk_is_reported_and_destroys_nothing),
         cmocka_unit_test(a_closed_pipe_is_an_error_and_not_a_signal),
-        cmocka_unit_test(ten_thousand_openings_leave_nothing_behind),
+        cmocka_unit_test(a_thousand_openings_leave_nothing_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -404,6 +404,17 @@ def test_perfs_flags_do_what_they_do_there(perfscope, perf, flags, expected):
     assert re.search(expected, perf("evlist", "-v"))
 
 
+def test_perfs_command_lines_give_files_that_perf_reads(perfscope, perf, data, workload):
+    Path("w").write_text(f"#!/bin/sh\nexec {workload} 100 20\n")
+    os.chmod("w", 0o755)
+    lines = (data / "cases/perf-lines.txt").read_text().splitlines()
+    for words in (line.split() for line in lines if line.startswith("record ")):
+        done = perfscope(*words, status=None)
+        if not ("-a" in words and "perf_event_paranoid" in done.stderr):
+            assert done.returncode == 0, (words, done.stderr)
+            assert perf("evlist"), words
+
+
 def test_each_option_of_perf_is_taken_or_refused_with_advice(perfscope, run, need):
     usage = run(need("perf"), "record", "-h", status=None)
     names = re.findall(r"^ +(?:(-\w), )?(--[\w-]+)", usage.stdout + usage.stderr, re.M)

@@ -1,5 +1,6 @@
 """Names and lines from every form that code comes in."""
 
+import csv
 import os
 import platform
 import re
@@ -173,3 +174,14 @@ public static void main(String[] a) {
                           "-XX:+PreserveFramePointer", "J.java", event=["-e", "cpu-clock:u", "-c", 1000000]))
     remove_maps(record.done.stdout)
     assert profile.share(r"JavaMain;.*J\.(hotJava|main)[^;]*$") > 10
+
+
+def test_what_perf_names_has_a_name(record, perfscope, run, need):
+    script = "import json, zlib; [zlib.compress(json.dumps([{'a': [i]}] * 999).encode()) for i in range(60)]"
+    path = record("--", need("/usr/bin/python3"), "-c", script, stacks=[], event=["-e", "cpu-clock"])
+    theirs = [line.split(None, 1) for line in run(need("perf"), "script", "-i", path, "-F", "ip,sym").stdout.splitlines()]
+    named = {int(address, 16) for address, name in theirs if name != "[unknown]"}
+    table = perfscope("export", path, "--samples-only", "--values", "logical_instruction_pointer,symbol").stdout
+    rows = csv.DictReader(table.splitlines())
+    ours = {int(row["logical_instruction_pointer"], 16) for row in rows if row["function"]}
+    assert len(named) > 50 and named <= ours
