@@ -39,7 +39,12 @@ typedef struct psc_script_options {
     uint8_t reserved[7];
 } psc_script_options;
 
-/** Fails with EINVAL for an unknown field, and ENODATA for one that the samples lack. */
+/**
+ * Fails with EINVAL for an unknown field, and ENODATA for one that the samples lack.
+ *
+ * libtraceevent prints the field trace, and can crash on a damaged format. For a file from someone whom
+ * you do not trust, leave that field out: "-trace".
+ */
 int psc_recording_write_script(const psc_recording *recording, FILE *out, const psc_script_options *options);
 
 PSC_END_API

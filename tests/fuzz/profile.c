@@ -15,6 +15,13 @@ static void write_everything(const psc_recording *recording, bool by_command, FI
             abort();
     }
     psc_profile_free(profile);
+
+    /* libtraceevent, which prints the field trace, does not stand damaged formats. */
+    const unsigned kinds = PSC_RECORD_CONTEXT_SWITCH | PSC_RECORD_TASK | PSC_RECORD_MAPPING | PSC_RECORD_LOSS;
+    psc_recording_write_script(recording, out,
+                               PSC_OPTS(psc_script_options,
+                                        .pass = PSC_OPTS(psc_pass_options, .symbols = symbols),
+                                        .fields = "-trace,+misc", .kinds = kinds, .header = true));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
