@@ -41,7 +41,8 @@ typedef struct psc_profile_options {
      */
     const char *keys;
 
-    const char *callers_of; /**< Rank only the direct callers of this function, by its weight under each. */
+    const char
+        *callers_of; /**< Rank its direct callers, by its weight under each. Lines are those of calls. */
     const char *callees_of; /**< Rank only what this function calls directly, by the weight of those calls. */
 
     /**

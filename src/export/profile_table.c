@@ -101,7 +101,8 @@ static void write_heading(const psc_profile *profile, const struct psc_event_pro
     if (profile->callers_of || profile->callees_of) {
         psc_text_string(text, profile->callers_of ? "callers of " : "called by ");
         psc_plain_string(text, profile->callers_of ? profile->callers_of : profile->callees_of);
-        psc_text_string(text, "; each share is of all samples, and went through those calls\n");
+        psc_text_string(text, profile->callers_of ? ": each row has its time under that caller\n"
+                                                  : ": each row has the time of those calls\n");
     }
     psc_text_char(text, '\n');
 }
@@ -123,19 +124,21 @@ static int write_table(const psc_profile *profile, const struct psc_event_profil
                        const psc_output *output)
 {
     const unsigned keys = profile->keys | (profile->excludes_callers ? 0 : PSC_KEY_TOTAL);
-    const struct heading headings[] = {
-        {"self", 0},
-        {"total", PSC_KEY_TOTAL},
-        {"samples", 0},
-        {"command", PSC_KEYS_WITH_COMMAND},
-        {"process", PSC_KEY_PROCESS},
-        {"thread", PSC_KEY_THREAD},
-        {"cpu", PSC_KEY_CPU},
-        {"label", PSC_KEY_LABEL},
-        {"module", PSC_KEY_MODULE},
-        {keys & PSC_KEY_LINE ? "line" : "hottest line", PSC_KEY_FUNCTION | PSC_KEY_LINE},
-        {"function", PSC_KEY_FUNCTION},
-        {0}};
+    const struct heading headings[] = {{"self", 0},
+                                       {"total", PSC_KEY_TOTAL},
+                                       {"samples", 0},
+                                       {"command", PSC_KEYS_WITH_COMMAND},
+                                       {"process", PSC_KEY_PROCESS},
+                                       {"thread", PSC_KEY_THREAD},
+                                       {"cpu", PSC_KEY_CPU},
+                                       {"label", PSC_KEY_LABEL},
+                                       {"module", PSC_KEY_MODULE},
+                                       {keys & PSC_KEY_LINE   ? "line"
+                                        : profile->callers_of ? "calls at"
+                                                              : "hottest line",
+                                        PSC_KEY_FUNCTION | PSC_KEY_LINE},
+                                       {"function", PSC_KEY_FUNCTION},
+                                       {0}};
     struct table table = {0};
     write_heading(profile, event, text);
     add_headings(&table, headings, keys);

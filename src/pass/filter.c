@@ -168,11 +168,23 @@ bool psc_filter_accepts(const struct psc_filter *filter, const psc_sample *recor
            (!filter->cpus.count || psc_cpu_list_has(&filter->cpus, (int)record->cpu_id));
 }
 
-/* The list is not split, since the name of a C++ template has commas of its own. */
-static bool is_listed(const char *list, const char *name)
+size_t psc_source_name_length(const char *name)
 {
-    const size_t length = strlen(name);
-    for (const char *at = list; length && (at = strstr(at, name)); at++) {
+    static const char *const suffixes[] = {".cold",  ".constprop.", ".isra.",
+                                           ".llvm.", ".lto_priv.",  ".part."};
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+        for (size_t i = 0; i < PSC_COUNT_OF(suffixes); i++) {
+            if (strncmp(dot, suffixes[i], strlen(suffixes[i])) == 0)
+                return (size_t)(dot - name);
+        }
+    }
+    return strlen(name);
+}
+
+/* The list is not split, since the name of a C++ template has commas of its own. */
+static bool is_listed(const char *list, const char *name, size_t length)
+{
+    for (const char *at = list; length && (at = memmem(at, strlen(at), name, length)); at++) {
         if ((at == list || at[-1] == ',') && (!at[length] || at[length] == ','))
             return true;
     }
@@ -182,12 +194,18 @@ static bool is_listed(const char *list, const char *name)
 static bool has_module(const char *list, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return is_listed(list, path) || (slash && is_listed(list, slash + 1)) ||
-           (strcmp(path, "[kernel]") == 0 && is_listed(list, "[kernel.kallsyms]"));
+    const char *other = slash ? slash + 1 : strcmp(path, "[kernel]") == 0 ? "[kernel.kallsyms]" : "";
+    return is_listed(list, path, strlen(path)) || is_listed(list, other, strlen(other));
+}
+
+static bool has_function(const char *list, const char *name)
+{
+    return name &&
+           (is_listed(list, name, strlen(name)) || is_listed(list, name, psc_source_name_length(name)));
 }
 
 bool psc_filter_accepts_frame(const struct psc_filter *filter, const psc_frame *frame)
 {
     return (!filter->modules || has_module(filter->modules, frame->module)) &&
-           (!filter->functions || (frame->function && is_listed(filter->functions, frame->function)));
+           (!filter->functions || has_function(filter->functions, frame->function));
 }

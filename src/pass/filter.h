@@ -37,6 +37,9 @@ bool psc_filter_accepts(const struct psc_filter *filter, const psc_sample *recor
 /* The rest of the filter, for the place of a sample's instruction. */
 bool psc_filter_accepts_frame(const struct psc_filter *filter, const psc_frame *frame);
 
+/* The length of a function's name without what a compiler adds to a copy or part of it, as in f.isra.0. */
+size_t psc_source_name_length(const char *name);
+
 /* Fails with ENOENT and a message that lists the events that have samples. */
 int psc_fail_unknown_event(const psc_recording *recording, const char *name);
 

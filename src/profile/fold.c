@@ -26,6 +26,7 @@ struct folding {
     uint32_t *context_of;   /* each stack, if the keys ask for it; else NULL */
     uint32_t *row_of_site;  /* plus 1, for its outermost frame; not used with contexts */
     uint32_t *leaf_of_site; /* plus 1: the latest */
+    uint64_t *total_of;     /* each stack, with those under it, in a ranking of callers; else NULL */
 };
 
 struct row_key {
@@ -172,7 +173,27 @@ static int add_leaf(struct folding *folding, uint32_t row, uint32_t site, uint64
         return 0;
     }
     *latest = (uint32_t)tree->leaves.count + 1;
-    return psc_array_push(&tree->leaves, (struct psc_leaf){row, site, weight});
+    return psc_array_push(&tree->leaves, (struct psc_leaf){row, site, 0, weight});
+}
+
+/* Notes from where the function in question was called, if it is among the frames of the stack's last site.
+ */
+static int add_call_sites(struct folding *folding, uint32_t index)
+{
+    const struct psc_stack_node *stack = &folding->stacks->items[index];
+    const uint32_t frame_count = folding->profile->resolver->sites.items[stack->site].frame_count;
+    const struct branch *branches = folding->branches.items, *callee = &branches[folding->branch_of[index]];
+    for (uint32_t frame = 1; frame <= frame_count && callee->parent;
+         frame++, callee = &branches[callee->parent]) {
+        const bool is_inlined = frame < frame_count;
+        const struct psc_leaf call = {branches[callee->parent].row,
+                                      is_inlined ? stack->site : folding->stacks->items[stack->parent].site,
+                                      is_inlined ? frame : 0, folding->total_of[index]};
+        if (psc_is_called(&folding->tree->rows.items[callee->row], folding->profile->callers_of) &&
+            psc_array_push(&folding->tree->leaves, call) < 0)
+            return -ENOMEM;
+    }
+    return 0;
 }
 
 static int add_stack(struct folding *folding, uint32_t index)
@@ -191,7 +212,8 @@ static int add_stack(struct folding *folding, uint32_t index)
         error = folding->profile->rows_with_lines && !(folding->keys & PSC_KEY_LINE)
                     ? psc_resolver_describe_caller(resolver, stack->site)
                     : psc_resolver_describe(resolver, stack->site);
-    if (error || (error = add_frames(folding, at, stack->site, context)) || !stack->samples)
+    if (error || (error = add_frames(folding, at, stack->site, context)) ||
+        (folding->total_of && (error = add_call_sites(folding, index))) || !stack->samples)
         return error;
 
     struct branch *branch = &folding->branches.items[*at];
@@ -199,13 +221,25 @@ static int add_stack(struct folding *folding, uint32_t index)
     branch->call.self += stack->weight;
     branch->call.self_samples += stack->samples;
     folding->unnamed += frame->function ? 0 : stack->samples;
-    return add_leaf(folding, branch->row, stack->site, stack->weight);
+    return folding->total_of ? 0 : add_leaf(folding, branch->row, stack->site, stack->weight);
+}
+
+static int sum_stacks(struct folding *folding)
+{
+    const struct psc_stack_tree *stacks = folding->stacks;
+    if (!(folding->total_of = psc_calloc(stacks->count, sizeof *folding->total_of)))
+        return -ENOMEM;
+    for (size_t i = stacks->count; i-- > 1;) {
+        folding->total_of[i] += stacks->items[i].weight;
+        folding->total_of[stacks->items[i].parent] += folding->total_of[i];
+    }
+    return 0;
 }
 
 static int grow_tree(struct folding *folding)
 {
     const size_t count = folding->stacks->count, site_count = folding->profile->resolver->sites.count;
-    if (psc_trie_begin(&folding->trie) < 0 ||
+    if (psc_trie_begin(&folding->trie) < 0 || (folding->profile->callers_of && sum_stacks(folding) < 0) ||
         !(folding->branch_of = psc_calloc(count, sizeof *folding->branch_of)) ||
         !(folding->row_of_site = psc_calloc(site_count, sizeof *folding->row_of_site)) ||
         !(folding->leaf_of_site = psc_calloc(site_count, sizeof *folding->leaf_of_site)) ||
@@ -304,6 +338,7 @@ static int fold(psc_profile *profile, struct psc_event_profile *event, struct ps
     free(folding.context_of);
     free(folding.row_of_site);
     free(folding.leaf_of_site);
+    free(folding.total_of);
     psc_map_release(&folding.row_index);
     psc_trie_release(&folding.trie);
     if (!error)

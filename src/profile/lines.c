@@ -1,4 +1,4 @@
-/* The line on which each function has most of its own weight. */
+/* The line on which each function has most of its own weight, or makes most of the calls in question. */
 #include "profile/profile.h"
 
 #include <string.h>
@@ -33,7 +33,7 @@ static int look_up_lines(struct psc_resolver *resolver, const struct psc_call_tr
         const int error = psc_resolver_describe(resolver, leaf->site);
         if (error)
             return error;
-        const psc_frame *frame = &resolver->sites.items[leaf->site].frames[0];
+        const psc_frame *frame = &resolver->sites.items[leaf->site].frames[leaf->frame];
         if (frame->file && psc_array_push(lines, (struct line_weight){leaf->row, frame->line, frame->file,
                                                                       leaf->weight}) < 0)
             return -ENOMEM;

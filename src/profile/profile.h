@@ -32,9 +32,11 @@ struct psc_function_row {
     bool is_command; /* no function, but the name of a thread */
 };
 
-/* The samples that a row has at one site. */
+/* The samples that a row has at one site: its own, or in a ranking of callers those of its calls from there.
+ */
 struct psc_leaf {
     uint32_t row, site;
+    uint32_t frame; /* of the site */
     uint64_t weight;
 };
 
@@ -92,7 +94,7 @@ int psc_profile_find_lines(psc_profile *profile, struct psc_event_profile *event
 
 void psc_event_profile_release(struct psc_event_profile *event);
 
-/* Whether `name` is that of the row's function, with or without its parameters. */
+/* Whether `name` is that of the row's function, or of the one that it is a copy or part of. */
 bool psc_is_called(const struct psc_function_row *row, const char *name);
 
 /* By name; two that share one stay apart. */

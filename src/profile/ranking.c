@@ -1,13 +1,15 @@
 /* From the tree of calls to each function's self and total weight, and their order. */
 #include "profile/profile.h"
 
+#include "pass/filter.h"
+
 #include <string.h>
 
 bool psc_is_called(const struct psc_function_row *row, const char *name)
 {
-    const size_t length = strlen(name);
     const char *own = row->function.name;
-    return !row->is_command && strncmp(own, name, length) == 0 && (!own[length] || own[length] == '(');
+    const size_t length = psc_source_name_length(own);
+    return !row->is_command && (strcmp(own, name) == 0 || (strncmp(own, name, length) == 0 && !name[length]));
 }
 
 /* A frame of the stack that is being walked. */

@@ -43,6 +43,15 @@ def test_shares_of_60_30_and_10_are_found(make, record, report, folded, flags, s
         assert share(lines, "^_start;") > 97
 
 
+def test_callers_come_with_the_line_of_their_call(make, record, report):
+    source = (Path(__file__).parent / "programs/shares.c").read_text().splitlines()
+    path = record(make("shares.c", FRAME_POINTERS))
+    [caller] = report(path, "--callers", "ten")["functions"]
+    assert (caller["name"], source[caller["line"] - 1].strip()) == ("forty", "ten();")
+    caller = report(path, "--callers", "work", "--inline")["functions"][0]
+    assert (caller["name"], source[caller["line"] - 1]) == ("sixty", "FUNCTION(sixty, 6)")
+
+
 def test_callchains_that_the_kernel_cut_are_counted(make, record, report, folded):
     limit = int(Path("/proc/sys/kernel/perf_event_max_stack").read_text())
     if limit != 127:

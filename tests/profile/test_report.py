@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 TEXT = 0xFFFFFFFF81000000
-FUNCTIONS = ["main", "parse", "solve", "pow", "pair<int, int>::swap"]
+FUNCTIONS = ["main", "parse", "solve", "pow", "pair<int, int>::swap.isra.0"]
 THREADS = [(5, 5, b"server"), (5, 6, b"worker"), (9, 9, "a\x1b[2J\u202eb".encode())]
 SECOND = 10**9
 
@@ -82,6 +82,7 @@ def ranking(text, key):
     ("--by-command --top 1", "command", [("worker", 450, 450)]),
     ("--sort dso", "module", [("[kernel]", 1000, 1000)]),
     ("--callers pow", "function", [("solve", 600, 600), ("parse", 50, 50)]),
+    ("--callers parse", "function", [("main", 100, 150)]),
     ("--callers solve", "function", [("main", 0, 850), ("solve", 0, 400)]),
     ("--callees solve", "function", [("pow", 600, 600), ("solve", 0, 400), (FUNCTIONS[4], 250, 250)]),
 ])
@@ -96,7 +97,7 @@ def test_rows_add_up(made, options, key, rows):
     (["--label", "query", "--time", "3.5,"], [4]),
     (["--label", ""], [1, 2, 5]),
     (["--time", "0%-30%"], [1, 2]),
-    (["--symbols", f"{FUNCTIONS[4]},parse"], [1, 5]),
+    (["--symbols", "pair<int, int>::swap,parse"], [1, 5]),
     (["--symbols", "pow", "--dsos", "[kernel.kallsyms]", "--tid", "5"], [2]),
 ])
 def test_every_command_takes_the_same_filters(made, options, seconds):
