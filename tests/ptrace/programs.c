@@ -1,4 +1,6 @@
 /* Programs to be sampled through ptrace. Each checks that it behaves as it would alone. */
+#include "spin.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -21,21 +23,6 @@
             _exit(99); \
         } \
     } while (0)
-
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static inline __attribute__((always_inline)) void spin(double seconds)
-{
-    for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
-        for (volatile int i = 0; i < 100000; i++) {
-        }
-    }
-}
 
 /* The differing returns keep the compiler from folding them into one. */
 #define SPINNER(name, seconds) \
@@ -73,8 +60,8 @@ static void *exec_from_a_thread(void *program)
 
 static void *run_forever(void *unused)
 {
-    for (;;)
-        spin(1);
+    for (;;) {
+    }
     return unused;
 }
 

@@ -1,4 +1,5 @@
 /* The tracer through the library, on whichever architecture this runs. */
+#include "spin.h"
 #include "support/testing.h"
 
 #include <fcntl.h>
@@ -9,15 +10,11 @@
 
 enum { BLOCK = 256 * 1024, BLOCKS = 40 };
 
-static volatile uint64_t turns;
 static char block[BLOCK];
 
-static __attribute__((noinline)) int spin(void)
+static __attribute__((noinline)) int burn(void)
 {
-    for (const clock_t end = clock() + CLOCKS_PER_SEC / 20; clock() < end;) {
-        for (int i = 0; i < 100000; i++)
-            turns++;
-    }
+    spin(0.2);
     return 0;
 }
 
@@ -74,7 +71,7 @@ static psc_recording *trace(int (*work)(void), uint64_t frequency)
 
 TEST(samples_add_up_to_the_cpu_time_and_have_their_registers)
 {
-    psc_recording *recording = trace(spin, 0);
+    psc_recording *recording = trace(burn, 0);
     assert_contains(psc_recording_describe(recording)->method, "ptrace");
     psc_cursor *cursor = psc_cursor_new(recording);
     double seconds = 0, in_spin = 0;
@@ -84,9 +81,9 @@ TEST(samples_add_up_to_the_cpu_time_and_have_their_registers)
                     psc_registers_get(sample->user_registers, "pc", &ip));
         assert_int_equal(ip, sample->logical_instruction_pointer);
         seconds += 1e-9 * (double)sample->period;
-        in_spin += ip - (uintptr_t)spin < 1024 ? 1e-9 * (double)sample->period : 0;
+        in_spin += ip - (uintptr_t)burn < 1024 ? 1e-9 * (double)sample->period : 0;
     }
-    assert_near(seconds, 0.05, 0.015);
+    assert_near(seconds, 0.2, 0.04);
     assert_true(in_spin > 0.7 * seconds);
     psc_cursor_free(cursor);
     psc_recording_free(recording);
