@@ -1,4 +1,4 @@
-"""`perfscope doctor`, the tool's frame, and the demo."""
+"""`perfscope doctor`, the tool's frame, and an example."""
 
 import csv
 import glob
@@ -82,7 +82,7 @@ def test_a_full_disk_exits_with_1(perfscope):
     assert "No space left" in perfscope("doctor", "-o", "/dev/full", status=1).stderr
 
 
-def test_the_demo_compares_two_passes_and_writes_samples(build, run, tmp_path):
+def test_the_example_of_access_patterns_compares_two_passes_and_writes_samples(build, run, tmp_path):
     lines = run(build / "examples/access_patterns", tmp_path / "samples.csv").stdout.splitlines()
     names = [line.split()[0] for line in lines if line]
     assert "task-clock" in names
