@@ -92,7 +92,8 @@ PSC_ALWAYS_INLINE int conclude(struct psc_slot *slot, int error)
 {
     if (error)
         return psc_slot_abandon(slot, error);
-    psc_event_set_add_interval(&slot->set, slot->sum, slot->begin, slot->end);
+    if (slot->accumulates) /* otherwise the two readings keep until somebody asks */
+        psc_event_set_add_interval(&slot->set, slot->sum, slot->begin, slot->end);
     slot->runner = NOBODY;
     slot->has_sum = true;
     slot->has_end_time = false;
@@ -141,10 +142,10 @@ void psc_slot_add_earlier(const struct psc_slot *slot, const struct psc_event_li
 int psc_slot_add_counts(struct psc_slot *slot, struct psc_counts *total, struct psc_counts *parts)
 {
     const uint64_t *sum = slot->has_sum ? slot->sum : NULL;
-    if (psc_slot_is_running(slot)) {
-        const int error = psc_event_set_read_outward(&slot->set, slot->end, 0);
-        if (error)
-            return error;
+    const int error = psc_slot_is_running(slot) ? psc_event_set_read_outward(&slot->set, slot->end, 0) : 0;
+    if (error)
+        return error;
+    if (psc_slot_is_running(slot) || (slot->has_sum && !slot->accumulates)) {
         sum = memcpy(slot->view, slot->sum, size_of_reading(slot));
         psc_event_set_add_interval(&slot->set, slot->view, slot->begin, slot->end);
     }

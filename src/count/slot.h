@@ -11,7 +11,7 @@ struct psc_slot {
     uint64_t runner; /* while it runs: the event set's owner, so that one comparison clears the fast stop */
     uint64_t *begin, *end;
     struct psc_event_set set;
-    uint64_t *sum;  /* of the intervals that have ended */
+    uint64_t *sum;  /* of the intervals that have ended, if it accumulates; else zeros */
     uint64_t *lap;  /* the reading that ended the last lap */
     uint64_t *view; /* room to work in */
     bool accumulates, has_sum, has_lap;
@@ -53,8 +53,6 @@ int psc_slot_finish(struct psc_slot *slot, bool has_registers);
 
 PSC_ALWAYS_INLINE void psc_slot_prepare(struct psc_slot *slot)
 {
-    if (!slot->accumulates)
-        memset(slot->sum, 0, slot->set.word_count * sizeof *slot->sum);
     slot->has_lap = false;
     slot->runner = slot->set.owner;
 }

@@ -93,7 +93,9 @@ static int add_operation(struct parser *parser, enum operation operation, int le
 
 static char peek(struct parser *parser)
 {
-    parser->at += strspn(parser->at, " \t\r\n");
+    static const char no_break_space[] = "\xc2\xa0"; /* in text from a web page or a spreadsheet */
+    for (const char *rest = parser->at; rest; rest = psc_after(parser->at, no_break_space))
+        parser->at = rest + strspn(rest, " \t\r\n");
     return *parser->at;
 }
 

@@ -137,7 +137,7 @@ TEST(a_cycle_is_refused_and_leaves_the_earlier_definitions)
 {
     psc_catalog *catalog = catalog_of("skx", NULL);
     assert_fails(define(catalog, "a", "A + 1"), ELOOP, "a -> a");
-    assert_ok(define(catalog, "a", "b + 1"));
+    assert_ok(define(catalog, "a", "b\u00a0+ 1"));
     assert_ok(define(catalog, "b", "c * 2"));
     assert_ok(define(catalog, "c", "cycles"));
     assert_fails(define(catalog, "c", "a"), ELOOP, "c -> a -> b -> c");
