@@ -66,6 +66,13 @@ function showDetails(box) {
     fill("details", ...(box ? describe(box) : [hint + more]));
 }
 
+// Thin towers are scrolled to, and do not push the page down.
+function rowsWorthShowing() {
+    const {rows} = flame.graph;
+    const lastWide = rows.findLastIndex(row => row.some(box => box.weight > 0.015 * shownSamples().weight));
+    return Math.min(rows.length, lastWide + 1 + SPARE_ROWS);
+}
+
 function rebuild() {
     const depth = state.zoom.length,
         usualRows = Math.max(12, Math.min(30, Math.floor((0.55 * innerHeight) / ROW_HEIGHT)));
@@ -75,11 +82,11 @@ function rebuild() {
     flame.cursor = (flame.graph.rows[depth] ?? flame.graph.rows[0])[0];
 
     // In a zoom the window does not shrink, so that the page stays where it is.
-    const rows = flame.graph.rows.length;
+    const rows = state.tall ? flame.graph.rows.length : rowsWorthShowing();
     flame.rowsInView = Math.min(mostRows, Math.max(3, rows, depth ? flame.rowsInView : 0));
     byId("flame-window").style.height = `${flame.rowsInView * ROW_HEIGHT}px`;
     byId("flame-window").classList.toggle("inverted", state.invert);
-    byId("tall-choice").hidden = !state.tall && rows <= usualRows;
+    byId("tall-choice").hidden = !state.tall && flame.graph.rows.length <= flame.rowsInView;
     scrollToRow(Math.min(depth - ROWS_BEFORE_ZOOM, rows - flame.rowsInView));
     showDetails(depth && shownSamples().weight ? flame.cursor : null);
 }

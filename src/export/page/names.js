@@ -48,7 +48,7 @@ export function nameOf(fn) {
     return element(
         "span",
         "name",
-        scope && element("span", "scope", scope),
+        scope && element("span", "scope", element("bdi", "", scope)),
         element("span", "method", method),
         rest && element("span", "parameters", rest),
     );
