@@ -18,7 +18,8 @@ int psc_memory_write_table(const struct psc_memory_view *view);
 int psc_memory_write_csv(const struct psc_memory_view *view);
 void psc_memory_write_json(const struct psc_memory_view *view);
 
-/* Parts of the table. */
+/* Parts of the table. The verdict is one sentence with no name in it, and heads the page too. */
+void psc_memory_write_verdict(const struct psc_memory_view *view);
 int psc_memory_write_ranking(const struct psc_memory_view *view);
 void psc_memory_write_layout(const struct psc_memory_view *view, const psc_type_usage *type);
 

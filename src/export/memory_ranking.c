@@ -99,7 +99,7 @@ static void add_type(const struct psc_memory_view *view, struct table *table, co
     }
 }
 
-static void write_verdict(const struct psc_memory_view *view)
+void psc_memory_write_verdict(const struct psc_memory_view *view)
 {
     const psc_memory_facts *facts = &view->report->facts;
     const double share = 100.0 * (double)facts->memory_bound / (double)facts->samples;
@@ -130,7 +130,7 @@ int psc_memory_write_ranking(const struct psc_memory_view *view)
     struct table table = {.columns = PSC_COUNT_OF(titles)};
     const psc_type_usage *type;
     size_t shown = 0;
-    write_verdict(view);
+    psc_memory_write_verdict(view);
     for (size_t i = 0; (view->output->details || shown < USUAL_TYPES) && (type = psc_view_type(view, i));
          i++) {
         if (!psc_view_is_notable(view, type->samples))

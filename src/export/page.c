@@ -1,6 +1,8 @@
 /* Putting the page together: its template, and the data that goes into the slots. */
 #include "export/page.h"
 
+#include "base/guard.h"
+
 #include <string.h>
 
 static const char page_html[] = {
@@ -79,6 +81,8 @@ static void write_memory(const struct psc_memory_view *memory, struct text *text
 {
     psc_text_string(text, "<script type=\"application/json\" data-meaning=\"");
     psc_xml_string(text, psc_method_meaning(memory->report));
+    psc_text_string(text, "\" data-verdict=\"");
+    psc_memory_write_verdict(memory);
     psc_text_string(text, "\" id=\"memory-data\">");
     psc_memory_write_json(memory);
     psc_text_string(text, "</script>\n");
@@ -121,6 +125,7 @@ static int fill_template(const struct page *page, struct text *text)
 int psc_write_page(const struct psc_profile_view *profile, const struct psc_memory_view *memory,
                    const psc_output *output, struct text *text)
 {
+    PSC_DEFER_CANCEL();
     struct page page = {.output = output, .memory = memory};
     if (profile)
         page.history = (struct psc_history){profile->profile, profile->items, profile->count,

@@ -57,12 +57,41 @@ static uint32_t find_function(const struct psc_history *history, const struct ps
                         &(struct function_key){history->functions.items, function});
 }
 
-uint32_t psc_history_find_function(const struct psc_history *history, const struct psc_function_row *row)
+static struct psc_history_function function_of_row(const struct psc_function_row *row, uint32_t module)
 {
     const psc_function *own = &row->function;
-    return find_function(history, &(struct psc_history_function){
-                                      own->name, row->start, psc_strset_find(&history->modules, own->module),
-                                      .has_name = own->has_name, .is_inlined = own->is_inlined});
+    return (struct psc_history_function){own->name,          row->start,    module,
+                                         psc_code_kind(own), own->has_name, own->is_inlined};
+}
+
+uint32_t psc_history_find_function(const struct psc_history *history, const struct psc_function_row *row)
+{
+    const struct psc_history_function function =
+        function_of_row(row, psc_strset_find(&history->modules, row->function.module));
+    return find_function(history, &function);
+}
+
+static int64_t add_function(struct psc_history *history, const struct psc_history_function *function)
+{
+    if (psc_array_push(&history->functions, *function) < 0 ||
+        psc_map_add(&history->function_index, hash_of(function), history->functions.count - 1) < 0)
+        return -ENOMEM;
+    return (int64_t)history->functions.count - 1;
+}
+
+/* A function that shows as more than 0.00% belongs in the table, even if none of its stacks was kept. */
+static int add_rare_functions(struct psc_history *history, const struct psc_event_profile *event)
+{
+    PSC_EACH (row, &event->tree.rows) {
+        if (row->function.total < event->summary.weight / 20000 ||
+            psc_history_find_function(history, row) != PSC_MAP_NONE)
+            continue;
+        const int64_t module = psc_strset_add(&history->modules, row->function.module);
+        const struct psc_history_function function = function_of_row(row, (uint32_t)module);
+        if (module < 0 || add_function(history, &function) < 0)
+            return -ENOMEM;
+    }
+    return 0;
 }
 
 static int64_t function_of(struct psc_history *history, const psc_frame *frame)
@@ -83,10 +112,7 @@ static int64_t function_of(struct psc_history *history, const psc_frame *frame)
         function.name = label ? psc_strset_intern(&history->names, label) : NULL;
         free(label);
     }
-    if (!function.name || psc_array_push(&history->functions, function) < 0 ||
-        psc_map_add(&history->function_index, hash_of(&function), history->functions.count - 1) < 0)
-        return -ENOMEM;
-    return (int64_t)history->functions.count - 1;
+    return function.name ? add_function(history, &function) : -ENOMEM;
 }
 
 struct place_key {
@@ -209,6 +235,8 @@ static int fold(struct folding *folding)
     int error = 0;
     for (uint32_t i = 1; !error && i < history->nodes.count; i++)
         error = folding->new_nodes[i] ? fold_node(folding, i) : 0;
+    for (size_t i = 0; !error && i < history->event_count; i++)
+        error = add_rare_functions(history, &history->events[i]);
     return error ? error : put_in_preorder(folding);
 }
 

@@ -98,7 +98,7 @@ def test_context_switches_tell_the_time_where_the_event_does_not(browser, stage,
         return list(lanes_of(browser, "tid").values())
 
     assert page(switches=True) == [["300 ms", "700 ms"]]
-    assert page(switches=False) == [["10 page-faults"]] and "--switch-events" in browser.text("#clock")
+    assert page(switches=False) == [["10"]] and "--switch-events" in browser.text("#clock")
 
 
 def test_a_function_has_its_own_callers_and_callees(page, server, report):
@@ -292,6 +292,8 @@ def test_deep_random_stacks_give_a_small_page_that_says_what_it_estimates(browse
         for ms in range(8000):
             stack = scene.stack([code["main"] + 1] * 60 + draw.choices(callers, (6, 2, 1, 1), k=120))
             scene.record("sample", ms * MS, (100, 100), stack, MS)
+        for ms, rare in enumerate(("hit", "miss", "json:hit", "json:miss"), 8000):
+            scene.record("sample", ms * MS, (100, 100), scene.stack([code[rare]]), MS)
     page = page_of(scene.path)
     assert page.stat().st_size < 1_000_000
     browser.open(page.as_uri())
@@ -404,6 +406,8 @@ def test_a_real_programs_advice_and_layout_are_on_the_page(browser, build, perfs
         f"position: 8 bytes at 0, {position['samples']:,} sample")
 
     # Choosing the only thread counts every sample again, in the browser.
-    whole = browser.rows("#costs")
+    whole, verdict = browser.rows("#costs"), perfscope("memory", recording).stdout.splitlines()[0]
+    assert browser.text(".verdict") == verdict
     browser.click(".lane.tid button")
     assert "selection" in browser.text("#costs .caption") and browser.rows("#costs") == whole
+    assert browser.text(".verdict") == verdict[:-1] + ", in the selection."

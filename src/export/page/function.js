@@ -111,7 +111,10 @@ export const drawFunction = dependingOn([...SELECTION_KEYS, "function", "calls"]
         button("", "close", () => change({function: null}), "Close"),
     );
     if (!nodes.own.length) {
-        fill("function", heading, element("p", "muted", `It has no samples in ${scopeName()}.`));
+        const {kept, samples} = shownSamples();
+        const reason =
+            kept < samples ? "It is in none of the stacks that the page keeps of" : "It has no samples in";
+        fill("function", heading, element("p", "muted", `${reason} ${scopeName()}.`));
         return;
     }
     fill(

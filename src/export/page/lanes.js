@@ -2,12 +2,13 @@
 import {binning, clocks, lifeInSpan, shownByBin, weightInSpan, weightsByBin} from "./activity.js";
 import {profile} from "./data.js";
 import {button, byId, element, fill, prose, withTitle} from "./dom.js";
-import {formatCount, formatTime, formatWeight} from "./format.js";
+import {formatCount, formatTime} from "./format.js";
 import {laneGroups} from "./lane_list.js";
 import {SELECTION_KEYS, chosenEvent, isWhole} from "./selection.js";
 import {change, dependingOn, state} from "./state.js";
 
 const MORE_LANES = 50;
+const UNIT_TITLES = {samples: "Samples", events: "Events", cycles: "Cycles of latency"};
 
 // Heights are fractions. What is not nothing stays visible.
 function outline(heights) {
@@ -53,7 +54,7 @@ function laneChart(lane, clock) {
 
 function laneFigures(lane, clock) {
     const weight = weightInSpan(lane.tracks.filter(clock.has));
-    if (!clock.scale) return [element("span", "number wide", formatWeight(chosenEvent(), weight))];
+    if (!clock.scale) return [element("span", "number wide", formatCount(weight))];
     const life =
         lane.thread && lane.id > 0 && profile.has_whole_threads && profile.duration
             ? lifeInSpan(lane.thread)
@@ -103,6 +104,7 @@ function groupRows({key, title, lanes}) {
         "lane heading",
         element("span", "head", title),
         element("span", "gap"),
+        !clock.scale && element("span", "number wide", UNIT_TITLES[chosenEvent().unit]),
         clock.scale && element("span", "number", isUserOnly ? "User code" : "On CPU"),
         clock.scale && key === "tid" && element("span", "number", isUserOnly ? "Other" : "Off CPU"),
     );
@@ -138,7 +140,7 @@ function gapRow(kind) {
 
 function clockNote({scale, event}) {
     if (!scale)
-        return "This event does not tell when a thread ran. Record with `--switch-events` for time on and off the CPU.";
+        return "These samples do not tell when a thread ran. Record with `--switch-events` for time on and off the CPU.";
     if (!event)
         return "A full lane is a thread that is on a CPU all the time. Times are from the context switches.";
     const source = event.unit === "events" ? "estimated from the cycles" : "from the samples";

@@ -10,28 +10,28 @@ import {nameOf} from "./names.js";
 import {SELECTION_KEYS, scopeName} from "./selection.js";
 import {change, dependingOn, state} from "./state.js";
 
-const FIELDS_OF_A_TYPE = 4,
+const FEWEST_SAMPLES = 50,
+    USUAL_TYPES = 10,
+    FIELDS_OF_A_TYPE = 4,
     UNPLACED_LINES = 8;
 
+// A selection has the reservations of the whole report's verdict.
 function verdict(report) {
-    if (!report.samples) return `There are no samples in ${scopeName()}.`;
+    const whole = byId("memory-data").dataset.verdict.trim(),
+        [statement] = whole.split(":");
+    if (report === memory) return whole;
+    if (report.samples < FEWEST_SAMPLES || !statement.includes("%"))
+        return `There are ${formatCount(report.samples)} samples in ${scopeName()}.`;
     const share = `${((100 * report[WAITING]) / report.samples).toFixed(0)}%`;
-    const isMostlyKnown = 4 * memory["unattributed-by-cause"].unresolved < memory.samples;
-    if (memory.measures === "time")
-        return `${isMostlyKnown ? "" : "At least "}${share} of the CPU time is spent waiting for memory.`;
-    return (
-        report[WAITING] !== null &&
-        memory.method !== "page-faults" &&
-        `${share} of the samples missed the L1 cache or the TLB.`
-    );
+    return `${statement.replace(/\d+%/, share).replace(/\.$/, "")}, in ${scopeName()}.`;
 }
+
+const isNotable = part => 200 * part.samples >= shownReport().samples;
 
 function typeRows(type) {
     const toucher = member =>
         element("td", "mono muted optional", member?.lines[0] && lineText(member.lines[0]));
-    const fields = type["is-scalar"]
-        ? []
-        : type.members.filter(member => 200 * member.samples >= shownReport().samples);
+    const fields = type["is-scalar"] ? [] : type.members.filter(isNotable);
     const name = withTitle(type.name, fieldButton("link mono", type, null, nameOf({name: type.name})));
     return [
         element(
@@ -79,14 +79,16 @@ function drawCosts() {
         ["number optional working-set", "Working set"],
         ["optional", "Touched most by"],
     ];
-    const more = types.length - state.types;
+    const notable = types.filter(type => type.instances || isNotable(type)).slice(0, USUAL_TYPES);
+    const listed = [...new Set([...notable, ...types])].slice(0, notable.length + state.types);
+    const more = types.length - listed.length;
     fill(
         "costs",
         headingBar("Types and fields", memoryCaption()),
         element("p", "verdict", verdict(report)),
         !types.some(type => type.samples) && prose("notice", whyNoTypes(report)),
-        types.length > 0 && table("fixed", headings, types.slice(0, state.types).flatMap(typeRows)),
-        more > 0 && button("", "more", () => change({types: 8 * state.types}), `${formatCount(more)} more`),
+        listed.length > 0 && table("fixed", headings, listed.flatMap(typeRows)),
+        more > 0 && button("", "more", () => change({types: state.types + 50}), counted(more, "more type")),
     );
 }
 

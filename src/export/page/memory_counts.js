@@ -6,13 +6,19 @@ import {dependingOn} from "./state.js";
 
 export const WAITING = "memory-bound";
 
-// A sample's tag is 0 if the report did not count it, and else 2 * outcome + 1, plus 1 if it waited. The
-// report adds all events up, such as loads and stores, and so does this.
+// A report that measures time counts only the timer's samples. Any other adds its events up, such as loads
+// and stores.
+function isCounted(track) {
+    const {time_scale: scale, unit} = profile.events[track.event];
+    return isTrackChosen(track) && (memory.measures !== "time" || (scale && unit !== "events"));
+}
+
+// A sample's tag is 0 if it is on no line of the report, and else 2 * outcome + 1, plus 1 if it waited.
 function countTags() {
     const {stack, tag, count} = profile.samples,
         marks = zoomMarks();
     const counts = new Float64Array(2 * profile.outcomes.length + 1);
-    for (const track of profile.tracks.filter(isTrackChosen)) {
+    for (const track of profile.tracks.filter(isCounted)) {
         const [first, end] = chosenSpan().map(tick => sampleAt(track, tick));
         for (let i = first; i < end; i++) counts[tag[i]] += marks[stack[i]] * count[i];
     }

@@ -15,10 +15,8 @@ import {
 } from "./selection.js";
 import {change, dependingOn, state} from "./state.js";
 
-const keysOfPlaces = () => profile.places[state.by === "function" ? "fn" : state.by];
-
 // A page that lacks some stacks still has the figures of the whole recording's functions.
-export const exactFigures = () => isWhole() && chosenEvent().exact;
+const exactFigures = () => isWhole() && chosenEvent().exact;
 
 function rowsBy(by) {
     const {places} = profile,
@@ -64,7 +62,8 @@ const sortedRows = dependingOn([...SELECTION_KEYS, "by", "sort", "reverse"], () 
 function matchingRows() {
     const matches = searchMatches();
     if (!matches) return sortedRows();
-    const keys = new Set(keysOfPlaces().filter((key, place) => matches.places[place]));
+    if (state.by === "function") return sortedRows().filter(row => matches.functions[row.id]);
+    const keys = new Set(profile.places[state.by].filter((key, place) => matches.places[place]));
     return sortedRows().filter(row => keys.has(row.id));
 }
 

@@ -15,7 +15,7 @@ export const searchMatches = dependingOn(["search"], () => {
         files = profile.files.map(pathHas);
     const named = profile.functions.map(fn => modules[fn.module] || has(fn.name));
     const places = new Int32Array(profile.places.count),
-        functions = new Uint8Array(named.length);
+        functions = Uint8Array.from(named);
     profile.places.fn.forEach((fn, place) => {
         functions[fn] |= places[place] = named[fn] || files[profile.places.file[place]];
     });

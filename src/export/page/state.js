@@ -67,7 +67,7 @@ const KINDS = {
         write: name => [name],
     },
     field: {read: ([text]) => (/^\d+$/.test(text) ? Number(text) : null), write: offset => [offset]},
-    types: limit(8),
+    types: limit(0), // how many more are listed
     shared: limit(3),
 };
 
