@@ -67,10 +67,8 @@ static int count_line(struct counter *counter, struct psc_source_list *list,
     if (!sample)
         return 0;
     list->items[slot->position].memory_bound += sample->is_waiting;
-    return psc_array_push(
-        &report->counted,
-        (struct psc_counted_sample){sample->time, counter->mapper->threads.items[sample->thread].thread_id,
-                                    slot->outcome & INT32_MAX, sample->is_waiting});
+    counter->mapper->outcomes[sample - counter->mapper->samples.items] = slot->outcome + 1;
+    return 0;
 }
 
 static int count_unplaced(struct counter *counter, uint32_t code, const char *cause,
@@ -270,11 +268,15 @@ static int warn_of_missing_debug_information(psc_memory_report *report)
 int psc_mapper_count(struct psc_mapper *mapper)
 {
     struct counter counter = {.mapper = mapper};
-    int error = 0;
+    mapper->outcomes = psc_calloc(mapper->samples.count, sizeof *mapper->outcomes);
+    int error = mapper->outcomes ? 0 : -ENOMEM;
     psc_stat_values_read(&counter.no_stats, NULL);
-    for (size_t i = 0; error == 0 && i < mapper->samples.count; i++)
-        error = (psc_is_counted(mapper, &mapper->samples.items[i]) ? count_sample : count_figures)(
-            &counter, &mapper->samples.items[i]);
+    for (size_t i = 0; error == 0 && i < mapper->samples.count; i++) {
+        const struct psc_observed_sample *sample = &mapper->samples.items[i];
+        psc_prefetch_instance(mapper, i, 1);
+        error =
+            psc_is_counted(mapper, sample) ? count_sample(&counter, sample) : count_figures(&counter, sample);
+    }
     for (size_t i = 0; error == 0 && i < mapper->undecoded.count; i++)
         error = count_unplaced(&counter, mapper->undecoded.items[i], undecoded, NULL);
     mapper->report->facts.unresolved += mapper->undecoded.count;
@@ -282,4 +284,21 @@ int psc_mapper_count(struct psc_mapper *mapper)
     psc_array_release(&counter.slots);
     psc_map_release(&counter.slot_map);
     return error < 0 ? error : warn_of_missing_debug_information(mapper->report);
+}
+
+/* The observations go first, so that the list does not add to the peak of memory. */
+int psc_mapper_list_counted(struct psc_mapper *mapper)
+{
+    psc_memory_report *report = mapper->report;
+    psc_array_release(&mapper->observations);
+    if (psc_array_reserve(&report->counted, mapper->samples.count) < 0)
+        return -ENOMEM;
+    for (size_t i = 0; i < mapper->samples.count; i++) {
+        const struct psc_observed_sample *sample = &mapper->samples.items[i];
+        if (mapper->outcomes[i])
+            report->counted.items[report->counted.count++] =
+                (struct psc_counted_sample){sample->time, mapper->threads.items[sample->thread].thread_id,
+                                            (mapper->outcomes[i] - 1) & INT32_MAX, sample->is_waiting};
+    }
+    return 0;
 }

@@ -17,6 +17,7 @@ static void free_mapper(struct psc_mapper *mapper)
     psc_array_release(&mapper->observations);
     psc_array_release(&mapper->samples);
     psc_array_release(&mapper->stats);
+    free(mapper->outcomes);
     psc_array_release(&mapper->threads);
     psc_array_release(&mapper->joins);
     psc_array_release(&mapper->undecoded);
@@ -132,7 +133,7 @@ static int run_steps(struct psc_mapper *mapper, const psc_recording *recording)
         psc_mapper_find_instances, psc_mapper_place,          psc_mapper_estimate_working_sets,
         psc_mapper_resolve_joins,  psc_mapper_find_sharing,   psc_mapper_find_waiting,
         psc_mapper_count,          psc_mapper_rank_instances, psc_mapper_advise,
-        gather_warnings,
+        psc_mapper_list_counted,   gather_warnings,
     };
     int error = psc_mapper_index_instances(mapper);
     if (error == 0)

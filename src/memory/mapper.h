@@ -141,6 +141,7 @@ struct psc_mapper {
     PSC_ARRAY(struct psc_observation) observations;
     PSC_ARRAY(struct psc_observed_sample) samples; /* in the order of time */
     PSC_ARRAY(struct psc_stat_values) stats;       /* for each of `samples`, if there are data sources */
+    uint32_t *outcomes; /* for each of `samples`: its own in the report plus 1, or 0 */
     PSC_ARRAY(struct psc_sampled_thread) threads;
     PSC_ARRAY(struct psc_join_sample) joins;
     PSC_ARRAY(uint32_t) undecoded; /* the code of the samples that could not be decoded */
@@ -205,6 +206,19 @@ static inline uint32_t psc_log_of(const struct psc_mapper *mapper, const struct 
     return seen->is_in_every_process ? mapper->every_process : mapper->threads.items[sample->thread].log;
 }
 
+/* For a loop that is at sample `at`: registered instances are met in random order, and each is a cache miss.
+ * Unless it is inlined first, gcc drops the call as one without effect. */
+__attribute__((always_inline)) static inline void psc_prefetch_instance(const struct psc_mapper *mapper,
+                                                                        size_t at, size_t step)
+{
+    if (mapper->indexes.count == 0 || at + 12 * step >= mapper->samples.count)
+        return;
+    const struct psc_observed_sample *sample = &mapper->samples.items[at + 12 * step];
+    const struct psc_observation *seen = psc_observations_of(mapper, sample);
+    if (seen->instance != PSC_NOWHERE)
+        __builtin_prefetch(&mapper->indexes.items[psc_log_of(mapper, sample, seen)].entries[seen->instance]);
+}
+
 /* Tells cache lines apart, also those of different processes. */
 static inline uint64_t psc_line_key(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                                     const struct psc_observation *seen)
@@ -239,6 +253,7 @@ int psc_mapper_find_waiting(struct psc_mapper *mapper);
 int psc_mapper_count(struct psc_mapper *mapper);
 int psc_mapper_rank_instances(struct psc_mapper *mapper);
 int psc_mapper_advise(struct psc_mapper *mapper);
+int psc_mapper_list_counted(struct psc_mapper *mapper);
 
 /* Before the pass, so that an overlap is refused at once. */
 int psc_mapper_index_instances(struct psc_mapper *mapper);

@@ -364,6 +364,7 @@ static void find_starts(struct psc_mapper *mapper)
     const size_t step = 1 + mapper->samples.count / (16 * (size_t)ENOUGH);
     for (size_t i = 0; i < mapper->samples.count; i += step) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
+        psc_prefetch_instance(mapper, i, step);
         PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const struct psc_place place = psc_place_of(mapper, sample, seen);
             const struct psc_data_ref *data = &psc_site_of(mapper, seen)->data;

@@ -95,6 +95,7 @@ static int fill_groups(const struct psc_mapper *mapper, struct group *groups, gr
     const uint32_t step = 1 + (uint32_t)(mapper->samples.count / (4 * (size_t)TYPE_POINTS));
     for (uint64_t i = 0; i < mapper->samples.count; i += step) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
+        psc_prefetch_instance(mapper, i, step);
         if (sample->is_repeat)
             continue;
         PSC_EACH_OBSERVATION (seen, mapper, sample) {
