@@ -52,7 +52,7 @@ void print_totals(const psc_sampler_totals *totals, const psc_sampler_options *o
     char place[PATH_MAX];
     snprintf(place, sizeof place, "%s",
              options->path     ? options->path
-             : options->stream ? "the pipe"
+             : options->stream ? "standard output"
                                : "memory");
     psc_text_make_plain(place);
     fprintf(stderr, "perfscope: recorded %" PRIu64 " samples and lost %" PRIu64 "; %.3f MB%s in %s\n",

@@ -7,7 +7,8 @@
 
 enum { MAX_DEPTH = 32 };
 
-/* To the entry that this one is an instance or a definition of. libdw 0.188 knows only GNU's form of dwz's links. */
+/* To the entry that this one is an instance or a definition of. libdw 0.188 knows only GNU's form of dwz's
+ * links. */
 static bool follow_origin(Dwarf_Die *entry)
 {
     Dwarf_Attribute link;

@@ -33,6 +33,7 @@ void psc_type_name_shorten(char *name);
 
 /* Fills an empty layout within psc_with_dwarf(). It stays empty if the type is only declared. A
  * flexible array is left out, or else has the size of one element. */
-int psc_layout_flatten(struct psc_layout *layout, Dwarf_Die *type, const char *name, bool with_flexible_array);
+int psc_layout_flatten(struct psc_layout *layout, Dwarf_Die *type, const char *name,
+                       bool with_flexible_array);
 
 #endif

@@ -271,8 +271,9 @@ int psc_layout_flatten(struct psc_layout *layout, Dwarf_Die *type, const char *n
                         .with_flexible_array = with_flexible_array,
                         .alignment = with_flexible_array ? psc_die_alignment(&peeled) : 0,
                         .path = "value"};
-    const int error = psc_die_has_members(&peeled) ? add_object(&walk, &peeled, (struct place){0}, layout->size)
-                                                   : add_range(&walk, 0, layout->size);
+    const int error = psc_die_has_members(&peeled)
+                          ? add_object(&walk, &peeled, (struct place){0}, layout->size)
+                          : add_range(&walk, 0, layout->size);
     if (error < 0)
         return error;
     PSC_EACH (member, &layout->members)

@@ -16,7 +16,8 @@ static bool is_named(Dwarf_Die *die, const char *start)
 static bool find_child(Dwarf_Die *parent, int tag, const char *name, Dwarf_Die *child)
 {
     for (int end = dwarf_child(parent, child); !end; end = dwarf_siblingof(child, child))
-        if (dwarf_tag(child) == tag && (!name || (is_named(child, name) && !dwarf_diename(child)[strlen(name)])))
+        if (dwarf_tag(child) == tag &&
+            (!name || (is_named(child, name) && !dwarf_diename(child)[strlen(name)])))
             return true;
     return false;
 }
@@ -31,14 +32,15 @@ bool psc_library_stored_type(Dwarf_Die *storage, Dwarf_Die *stored)
 {
     /* Each has the type of this member, or else of its first template argument. */
     static const char *const kinds[][2] = {
-        {"__aligned_membuf<", NULL},    {"__aligned_buffer<", NULL}, /* libstdc++'s nodes */
-        {"_Storage<", "_M_value"},                                   /* its std::optional */
-        {"map_slot_type<", "value"},                                 /* Abseil's maps */
+        {"__aligned_membuf<", NULL},
+        {"__aligned_buffer<", NULL}, /* libstdc++'s nodes */
+        {"_Storage<", "_M_value"},   /* its std::optional */
+        {"map_slot_type<", "value"}, /* Abseil's maps */
     };
     for (size_t i = 0; i < PSC_COUNT_OF(kinds); i++)
         if (is_named(storage, kinds[i][0]))
-            return find_type(storage, kinds[i][1] ? DW_TAG_member : DW_TAG_template_type_parameter, kinds[i][1],
-                             stored);
+            return find_type(storage, kinds[i][1] ? DW_TAG_member : DW_TAG_template_type_parameter,
+                             kinds[i][1], stored);
     return false;
 }
 
@@ -47,7 +49,8 @@ static uint64_t round_up(uint64_t size, uint64_t alignment)
     return (size + alignment - 1) / alignment * alignment;
 }
 
-/* The name ends in ", TargetNodeSize, IsMulti> >". Compilers may leave the definition of the parameters out. */
+/* The name ends in ", TargetNodeSize, IsMulti> >". Compilers may leave the definition of the parameters out.
+ */
 static uint64_t target_node_size(const char *name)
 {
     const char *at = strrchr(name, ',');
@@ -80,9 +83,11 @@ bool psc_library_btree_node(Dwarf_Die *type, struct psc_btree_node *node)
     return true;
 }
 
-bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index, struct psc_die_member *member)
+bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index,
+                              struct psc_die_member *member)
 {
-    static const char *const names[] = {"parent", "position", "start", "finish", "max_count", "slots", "children"};
+    static const char *const names[] = {"parent",    "position", "start",   "finish",
+                                        "max_count", "slots",    "children"};
     if (index >= PSC_COUNT_OF(names))
         return false;
     if (index == 0)
@@ -92,15 +97,15 @@ bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index,
             .type = node->field, .offset = 8 + (index - 1) * node->field_size, .size = node->field_size};
     else if (index == 5)
         *member = (struct psc_die_member){.type = node->slot,
-                                      .offset = node->slots_offset,
-                                      .size = node->slot_count * node->slot_size,
-                                      .count = node->slot_count};
+                                          .offset = node->slots_offset,
+                                          .size = node->slot_count * node->slot_size,
+                                          .count = node->slot_count};
     else /* only inner nodes have them */
         *member = (struct psc_die_member){.type = node->pointer,
-                                      .offset = node->size,
-                                      .count = node->slot_count + 1,
-                                      .element_size = 8,
-                                      .is_flexible = true};
+                                          .offset = node->size,
+                                          .count = node->slot_count + 1,
+                                          .element_size = 8,
+                                          .is_flexible = true};
     member->name = names[index];
     return true;
 }

@@ -169,8 +169,8 @@ static bool read_member(Dwarf_Die *parent, struct psc_die_member *member)
     if (dwarf_tag(&type) != DW_TAG_array_type || !size_of(type, &member->size, 0))
         member->size = 0;
     if (member->size == 0 && dwarf_tag(&type) == DW_TAG_array_type)
-        member->is_flexible = psc_die_follow(&type, DW_AT_type, &element) &&
-                              size_of(element, &member->element_size, 0);
+        member->is_flexible =
+            psc_die_follow(&type, DW_AT_type, &element) && size_of(element, &member->element_size, 0);
     if (member->size == 0 && !member->is_flexible && !psc_die_size(&type, &member->size))
         member->size = room_after(parent, member);
     return true;

@@ -26,9 +26,9 @@ uint64_t psc_die_alignment(Dwarf_Die *type);
 
 /* A data member or a base class. */
 struct psc_die_member {
-    const char *name; /* or NULL */
-    Dwarf_Die entry;  /* zero for a member that a library lays out by itself */
-    Dwarf_Die type;   /* as declared; with `count`, that of an element */
+    const char *name;      /* or NULL */
+    Dwarf_Die entry;       /* zero for a member that a library lays out by itself */
+    Dwarf_Die type;        /* as declared; with `count`, that of an element */
     uint64_t offset, size; /* of a bit field, the bytes that it touches; 0 for a virtual base */
     uint64_t count;        /* 0, but for an array that has no type of its own */
     uint64_t element_size; /* of a flexible array, whose `size` is 0 */
@@ -55,6 +55,7 @@ bool psc_members_next(struct psc_member_cursor *cursor, struct psc_die_member *m
 /* What the libraries' sources say and their DWARF does not. */
 bool psc_library_stored_type(Dwarf_Die *storage, Dwarf_Die *stored);
 bool psc_library_btree_node(Dwarf_Die *type, struct psc_btree_node *node);
-bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index, struct psc_die_member *member);
+bool psc_library_btree_member(const struct psc_btree_node *node, unsigned index,
+                              struct psc_die_member *member);
 
 #endif

@@ -101,25 +101,38 @@ static void drop_abseil_versions(char *name)
     for (char *at = name; (at = strstr(at, "absl::"));) {
         at += strlen("absl::");
         const size_t size = strspn(at, WORD_CHARACTERS);
-        if ((strncmp(at, "lts_", 4) == 0 || strncmp(at, "debian", 6) == 0) && strncmp(at + size, "::", 2) == 0)
+        if ((strncmp(at, "lts_", 4) == 0 || strncmp(at, "debian", 6) == 0) &&
+            strncmp(at + size, "::", 2) == 0)
             memmove(at, at + size + 2, strlen(at + size + 2) + 1);
     }
 }
 
 void psc_type_name_shorten(char *name)
 {
-    static const char *const namespaces[] = {"__cxx11::",       "__1::",          "__detail::",
-                                             "container_internal::", "hash_internal::", "(anonymous namespace)::"};
-    static const char *const defaults[] = {", std::allocator<",      ", std::char_traits<", ", std::less<",
-                                           ", std::hash<",           ", std::equal_to<",    ", absl::Hash<",
-                                           ", std::default_delete<", ", absl::StringHash",  ", absl::StringEq",
-                                           ", std::_Select1st",      ", std::_Identity",    ", (__gnu_cxx::_Lock_policy)",
-                                           ", __gnu_cxx::_S_atomic", ", std::_Mod_range_hashing", ", std::_Default_ranged_hash",
-    ", std::_Prime_rehash_policy", ", std::_Hashtable_traits<"};
+    static const char *const namespaces[] = {"__cxx11::",       "__1::",
+                                             "__detail::",      "container_internal::",
+                                             "hash_internal::", "(anonymous namespace)::"};
+    static const char *const defaults[] = {", std::allocator<",
+                                           ", std::char_traits<",
+                                           ", std::less<",
+                                           ", std::hash<",
+                                           ", std::equal_to<",
+                                           ", absl::Hash<",
+                                           ", std::default_delete<",
+                                           ", absl::StringHash",
+                                           ", absl::StringEq",
+                                           ", std::_Select1st",
+                                           ", std::_Identity",
+                                           ", (__gnu_cxx::_Lock_policy)",
+                                           ", __gnu_cxx::_S_atomic",
+                                           ", std::_Mod_range_hashing",
+                                           ", std::_Default_ranged_hash",
+                                           ", std::_Prime_rehash_policy",
+                                           ", std::_Hashtable_traits<"};
     static const char *const spellings[][2] = {
         {" >", ">"},
-{"<(__gnu_cxx::_Lock_policy)2>", ""},
-{"<__gnu_cxx::_S_atomic>", ""},
+        {"<(__gnu_cxx::_Lock_policy)2>", ""},
+        {"<__gnu_cxx::_S_atomic>", ""},
         {"std::basic_string<char>", "std::string"},
         {"std::basic_string_view<char>", "std::string_view"},
         {"long long unsigned int", "unsigned long long"},

@@ -14,7 +14,9 @@ class Profile:
     """The folded stacks of a recording, and what was said while they were made."""
 
     def __init__(self, done):
-        self.stacks = [(line.rsplit(" ", 1)[0], int(line.rsplit(" ", 1)[1])) for line in done.stdout.splitlines()]
+        self.stacks = [
+            (line.rsplit(" ", 1)[0], int(line.rsplit(" ", 1)[1])) for line in done.stdout.splitlines()
+        ]
         self.warnings = done.stderr
 
     def share(self, pattern):
@@ -34,8 +36,20 @@ def own_home(tmp_path, monkeypatch):
 @pytest.fixture
 def make(run, need, tmp_path):
     def compile_program(name, *flags, compiler="cc", output="program", optional=False):
-        done = run(need(compiler), "-O2", "-g", "-fno-optimize-sibling-calls", "-Wl,--build-id", f"-I{PROGRAMS}",
-                   PROGRAMS / name, "-o", output, "-pthread", *flags, status=None if optional else 0)
+        done = run(
+            need(compiler),
+            "-O2",
+            "-g",
+            "-fno-optimize-sibling-calls",
+            "-Wl,--build-id",
+            f"-I{PROGRAMS}",
+            PROGRAMS / name,
+            "-o",
+            output,
+            "-pthread",
+            *flags,
+            status=None if optional else 0,
+        )
         if done.returncode:
             pytest.skip(f"{compiler} cannot build with {' '.join(flags)}")
         return tmp_path / output
@@ -48,8 +62,9 @@ def record(perfscope, tmp_path):
     """Without the cache unless asked, so that a test sees the other ways of finding a file."""
 
     def record_command(*arguments, stacks=("-g",), cache=False, event=("-e", "cpu-clock:u", "-c", 250000)):
-        record_command.done = perfscope("record", *event, *stacks, *([] if cache else ["-N"]), "-o", "perf.data",
-                                        *arguments)
+        record_command.done = perfscope(
+            "record", *event, *stacks, *([] if cache else ["-N"]), "-o", "perf.data", *arguments
+        )
         return tmp_path / "perf.data"
 
     return record_command
@@ -57,13 +72,16 @@ def record(perfscope, tmp_path):
 
 @pytest.fixture
 def fold(perfscope):
-    return lambda path, *options: Profile(perfscope("export", path, "--format", "folded", "--weight", "samples",
-                                                    *options))
+    return lambda path, *options: Profile(
+        perfscope("export", path, "--format", "folded", "--weight", "samples", *options)
+    )
 
 
 @pytest.fixture
 def report(perfscope):
-    return lambda path, *options: json.loads(perfscope("report", path, "--format", "json", *options).stdout)["events"][0]
+    return lambda path, *options: json.loads(perfscope("report", path, "--format", "json", *options).stdout)[
+        "events"
+    ][0]
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 /* Address spaces: what forks share, and what they cost. */
+#include "symbol/spaces.h"
 #include "support/testing.h"
 #include "symbol/module.h"
-#include "symbol/spaces.h"
 
 #include <malloc.h>
 
@@ -9,16 +9,19 @@ enum { PARENT = 1, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 static struct psc_module program, library, generated = {.kind = PSC_MODULE_ANONYMOUS};
 
-static void map(struct psc_spaces *spaces, pid_t process, uint64_t start, uint64_t size, struct psc_module *module)
+static void map(struct psc_spaces *spaces, pid_t process, uint64_t start, uint64_t size,
+                struct psc_module *module)
 {
-    assert_ok(psc_spaces_apply(spaces, &(struct psc_space_change){.process = process,
-                                                                  .is_anonymous = module == &generated,
-                                                                  .range = {start, start + size, 0, module}}));
+    assert_ok(
+        psc_spaces_apply(spaces, &(struct psc_space_change){.process = process,
+                                                            .is_anonymous = module == &generated,
+                                                            .range = {start, start + size, 0, module}}));
 }
 
 static void fork_from(struct psc_spaces *spaces, pid_t parent, pid_t child)
 {
-    assert_ok(psc_spaces_apply(spaces, &(struct psc_space_change){.kind = PSC_SPACE_FORK, .process = child, .parent = parent}));
+    assert_ok(psc_spaces_apply(
+        spaces, &(struct psc_space_change){.kind = PSC_SPACE_FORK, .process = child, .parent = parent}));
 }
 
 static const struct psc_module *module_at(const struct psc_spaces *spaces, pid_t process, uint64_t address)

@@ -140,7 +140,8 @@ TEST(a_plt_entry_is_named_after_its_target)
 {
     struct psc_binary *binary = psc_binary_open("/proc/self/exe", NULL);
     GElf_Shdr plt;
-    const bool has_plt = psc_image_section(&binary->image, ".plt.sec", &plt) || psc_image_section(&binary->image, ".plt", &plt);
+    const bool has_plt = psc_image_section(&binary->image, ".plt.sec", &plt) ||
+                         psc_image_section(&binary->image, ".plt", &plt);
     psc_binary_free(binary);
     if (!has_plt)
         skip_because("this program has no PLT");

@@ -35,7 +35,9 @@ def test_without_the_cache_a_rebuild_is_explained(make, record, fold):
     make("calls.c", "-DWORK=renamed")
     profile = fold(path)
     assert profile.share("hidden_work|renamed") == 0 and not Path(".debug").exists()
-    assert re.search("it has changed.*perfscope archive.*--debug-dir.*--symfs.*DEBUGINFOD_URLS", profile.warnings)
+    assert re.search(
+        "it has changed.*perfscope archive.*--debug-dir.*--symfs.*DEBUGINFOD_URLS", profile.warnings
+    )
 
 
 def test_the_cache_is_private(make, record):
@@ -110,7 +112,9 @@ def server(run, monkeypatch):
 
 
 @pytest.mark.parametrize("kinds", [["debuginfo", "executable"], ["debuginfo"]], ids=" and ".join)
-def test_debuginfod_is_asked_only_when_it_is_set(make, record, fold, run, server, build_id, monkeypatch, kinds):
+def test_debuginfod_is_asked_only_when_it_is_set(
+    make, record, fold, run, server, build_id, monkeypatch, kinds
+):
     split_debug_file(run, make("calls.c"))
     for kind in kinds:
         file = "program.debug" if kind == "debuginfo" else "program"
@@ -130,6 +134,8 @@ def test_debuginfod_is_asked_only_when_it_is_set(make, record, fold, run, server
 
 def test_a_servers_wrong_file_is_not_believed(make, record, fold, server, build_id, monkeypatch):
     path = record("--", make("calls.c", "-s"))
-    server.files[f"/buildid/{build_id('program')}/debuginfo"] = make("calls.c", "-DWORK=wrong", output="other").read_bytes()
+    server.files[f"/buildid/{build_id('program')}/debuginfo"] = make(
+        "calls.c", "-DWORK=wrong", output="other"
+    ).read_bytes()
     monkeypatch.setenv("DEBUGINFOD_URLS", server.url)
     assert fold(path).share("wrong") == 0 and server.requests

@@ -42,7 +42,14 @@ def test_a_deleted_program_keeps_its_names_after_it_ends(make, start, record, fo
 
 def boxed(unshare, *arguments):
     os.mkdir("box")
-    return [*unshare("-m"), "sh", "-c", 'mount -t tmpfs none box && mv program box && exec box/program "$@"', "sh", *arguments]
+    return [
+        *unshare("-m"),
+        "sh",
+        "-c",
+        'mount -t tmpfs none box && mv program box && exec box/program "$@"',
+        "sh",
+        *arguments,
+    ]
 
 
 def test_a_program_in_another_mount_namespace(make, start, record, fold, unshare):
@@ -58,15 +65,28 @@ def test_a_container_that_ends_with_the_recording(make, record, fold, unshare):
 
 def test_a_perf_map_in_a_container(make, record, fold, unshare):
     make("jit.c")
-    path = record("--", *unshare("-mpf"), "sh", "-c", "exec 3< program; mount -t tmpfs none /tmp && /dev/fd/3 linger", cache=True)
+    path = record(
+        "--",
+        *unshare("-mpf"),
+        "sh",
+        "-c",
+        "exec 3< program; mount -t tmpfs none /tmp && /dev/fd/3 linger",
+        cache=True
+    )
     assert fold(path).share("run_generated;JS:.first") > 60
 
 
 def test_the_profiler_in_a_pid_namespace_with_the_outer_proc(make, run, fold, unshare, build):
     make("service.c")
     os.mkfifo("ready")
-    run(*unshare("-pf"), "sh", "-c", './program > ready & read line < ready; "$0" record -e cpu-clock:u -g -N -p $! '
-        "-o perf.data -- sleep 0.15", build / "perfscope")
+    run(
+        *unshare("-pf"),
+        "sh",
+        "-c",
+        './program > ready & read line < ready; "$0" record -e cpu-clock:u -g -N -p $! '
+        "-o perf.data -- sleep 0.15",
+        build / "perfscope"
+    )
     assert fold("perf.data").share("^_start;.*service_loop") > 90
 
 

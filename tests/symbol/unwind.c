@@ -82,8 +82,9 @@ __attribute__((noinline)) static void calls_through_libc(void)
 /* It has a frame pointer, and no unwind table. */
 void bridge(void (*callback)(void));
 #ifdef __x86_64__
-__asm__(".pushsection .text\n.type bridge,@function\nbridge: push %rbp\n mov %rsp,%rbp\n call *%rdi\n pop %rbp\n"
-        " ret\n.size bridge,.-bridge\n.popsection");
+__asm__(
+    ".pushsection .text\n.type bridge,@function\nbridge: push %rbp\n mov %rsp,%rbp\n call *%rdi\n pop %rbp\n"
+    " ret\n.size bridge,.-bridge\n.popsection");
 #else
 __asm__(".pushsection .text\n.type bridge,%function\nbridge: stp x29,x30,[sp,#-48]!\n mov x29,sp\n blr x0\n"
         " ldp x29,x30,[sp],#48\n ret\n.size bridge,.-bridge\n.popsection");
@@ -182,7 +183,8 @@ TEST(a_frame_pointer_bridges_code_without_a_table)
     bool is_truncated;
     crosses_a_bridge();
     char *names = unwind_snapshot(snapshot.stack_size, &is_truncated);
-    assert_contains(names, "/take_snapshot/bridge/crosses_a_bridge/a_frame_pointer_bridges_code_without_a_table/");
+    assert_contains(names,
+                    "/take_snapshot/bridge/crosses_a_bridge/a_frame_pointer_bridges_code_without_a_table/");
     assert_false(is_truncated);
     free(names);
 }

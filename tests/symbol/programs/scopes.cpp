@@ -18,7 +18,7 @@ KEEP void both()
 {
     Reader()();
     Writer()();
-    [&]() __attribute__((always_inline)) { BURN(30) }();
+    [&]() __attribute__((always_inline)){BURN(30)}();
 }
 
 int main()

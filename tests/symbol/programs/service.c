@@ -17,10 +17,7 @@
 static long milliseconds = 30000;
 
 /* Nothing else may be on the page, which is blank for a moment. */
-KEEP OWN_PAGES void service_loop(void)
-{
-    BURN(milliseconds)
-}
+KEEP OWN_PAGES void service_loop(void){BURN(milliseconds)}
 
 KEEP OWN_PAGES void next_page(void)
 {
