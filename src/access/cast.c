@@ -14,20 +14,16 @@ struct search {
     struct psc_cast cast;
     struct psc_type_node *found; /* among the variables */
     bool is_part, is_ambiguous;
-    Dwarf_Die scopes[MAX_SCOPES]; /* around the instruction, the outermost first */
+    Dwarf_Die scopes[MAX_SCOPES]; /* around the instruction, the innermost first */
     size_t scope_count;
 };
 
 static void find_scopes(struct search *search, uint32_t insn)
 {
-    const uint64_t address = search->cast.function->cfg.insns.items[insn].address;
-    Dwarf_Die child = search->cast.function->entry;
-    for (int end = child.addr ? 0 : 1; !end && search->scope_count < MAX_SCOPES;) {
-        search->scopes[search->scope_count++] = child;
-        for (end = dwarf_child(&child, &child); !end; end = dwarf_siblingof(&child, &child))
-            if (dwarf_tag(&child) != DW_TAG_subprogram && dwarf_haspc(&child, address) > 0)
-                break;
-    }
+    const struct psc_typed_function *function = search->cast.function;
+    for (uint32_t i = function->innermost_scopes ? function->innermost_scopes[insn] : PSC_NO_INDEX;
+         i < function->scopes.count && search->scope_count < MAX_SCOPES; i = function->scopes.items[i].parent)
+        search->scopes[search->scope_count++] = function->scopes.items[i].entry;
 }
 
 bool psc_type_is_node_base(const struct psc_type_node *type)
@@ -186,7 +182,7 @@ static void search_variables(struct search *search, Dwarf_Die *scope)
 
 static Dwarf_Die *innermost_function(struct search *search)
 {
-    for (size_t i = search->scope_count; i-- > 0;)
+    for (size_t i = 0; i < search->scope_count; i++)
         if (dwarf_tag(&search->scopes[i]) != DW_TAG_lexical_block)
             return &search->scopes[i];
     return NULL;
@@ -200,7 +196,7 @@ struct psc_type_node *psc_find_derived(struct psc_typed_function *function, stru
         return NULL;
     struct search search = {.cast = {.function = function, .base = base, .shape = shape, .insn = insn}};
     find_scopes(&search, insn);
-    for (size_t i = search.scope_count; is_node && i-- > 0 && !search.found;)
+    for (size_t i = 0; is_node && i < search.scope_count && !search.found; i++)
         search_variables(&search, &search.scopes[i]);
     if (!search.found) {
         search_units(&search);

@@ -22,6 +22,8 @@ void psc_function_release(struct psc_typed_function *function)
     psc_array_release(&function->in_frame);
     psc_array_release(&function->bindings);
     psc_array_release(&function->call_sites);
+    psc_array_release(&function->scopes);
+    free(function->innermost_scopes);
     free(function->first_bindings);
 }
 

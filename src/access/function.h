@@ -28,6 +28,12 @@ struct psc_binding {
     uint32_t next; /* of the same definition */
 };
 
+/* The function itself, an inlined call or a block. */
+struct psc_code_scope {
+    Dwarf_Die entry;
+    uint32_t parent;
+};
+
 struct psc_call_site {
     uint64_t return_address;
     Dwarf_Die callee;
@@ -43,6 +49,8 @@ struct psc_typed_function {
     struct psc_cfg cfg;
     struct psc_ssa ssa;
 
+    PSC_ARRAY(struct psc_code_scope) scopes;
+    uint32_t *innermost_scopes; /* for each instruction; NULL without DWARF */
     PSC_ARRAY(struct psc_variable_location) locations;
     PSC_ARRAY(uint32_t) in_frame; /* those of the locations that are */
     PSC_ARRAY(struct psc_binding) bindings;

@@ -66,7 +66,8 @@ static bool descend(struct psc_type_graph *graph, struct psc_pointer *pointer)
         pointer->stride = 0;
     pointer->type = psc_type_descend(graph, pointer->type, &offset);
     pointer->offset = pointer->other_offset = (int64_t)offset;
-    pointer->variable = NULL;
+    pointer->variable = pointer->name = NULL;
+    pointer->name_rank = PSC_NAME_NONE;
     return pointer->type != NULL;
 }
 

@@ -183,18 +183,38 @@ static void read_variable(const struct reader *reader, Dwarf_Die *entry, Dwarf_D
     }
 }
 
-static void read_scope(const struct reader *reader, Dwarf_Die *parent, Dwarf_Die *scope, int depth)
+/* Returns its index. Scopes come from the outside in, so the last to claim an instruction is the innermost.
+ */
+static uint32_t add_scope(struct psc_typed_function *function, Dwarf_Die *entry, uint32_t parent)
 {
-    Dwarf_Die child;
+    const uint32_t index = (uint32_t)function->scopes.count;
+    if (psc_array_push(&function->scopes, (struct psc_code_scope){*entry, parent}) < 0) {
+        function->graph->has_failed = true;
+        return parent;
+    }
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(entry, at, &base, &start, &end)) > 0;)
+        for (uint32_t i = psc_cfg_lower_bound(&function->cfg, start);
+             i < function->cfg.insns.count && function->cfg.insns.items[i].address < end; i++)
+            function->innermost_scopes[i] = index;
+    return index;
+}
+
+/* A block without code of its own has that of `scope`. */
+static void read_scope(const struct reader *reader, Dwarf_Die *parent, uint32_t scope, int depth)
+{
+    struct psc_typed_function *function = reader->function;
+    Dwarf_Die child, around = function->scopes.items[scope].entry;
     for (int end = dwarf_child(parent, &child); !end && depth < PSC_MAX_TYPE_DEPTH;
          end = dwarf_siblingof(&child, &child)) {
         const int tag = dwarf_tag(&child);
-        const bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
-        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
-            read_variable(reader, &child, scope);
-        else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
-                 tag == DW_TAG_GNU_formal_parameter_pack)
-            read_scope(reader, &child, has_code ? &child : scope, depth + 1);
+        if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter) {
+            read_variable(reader, &child, &around);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine ||
+                   tag == DW_TAG_GNU_formal_parameter_pack) {
+            const bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
+            read_scope(reader, &child, has_code ? add_scope(function, &child, scope) : scope, depth + 1);
+        }
     }
 }
 
@@ -204,7 +224,11 @@ void psc_function_read_variables(struct psc_typed_function *function)
                             usual_offset(function, function->cfg.arch->frame_pointer)};
     reader.frame_base = read_frame_base(&reader);
     function->has_debug_info = dwarf_hasattr_integrate(&function->entry, DW_AT_prototyped);
-    read_scope(&reader, &function->entry, &function->entry, 0);
+    function->innermost_scopes = psc_calloc(function->cfg.insns.count, sizeof *function->innermost_scopes);
+    if (function->innermost_scopes && add_scope(function, &function->entry, PSC_NO_INDEX) == 0)
+        read_scope(&reader, &function->entry, 0, 0);
+    else
+        function->graph->has_failed = true;
 }
 
 static bool covers(const struct psc_variable_location *location, int64_t offset)

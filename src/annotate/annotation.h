@@ -9,7 +9,7 @@
 #include <perfscope/annotation.h>
 
 /* Shares are of weights, which are periods where the event has them. */
-struct psc_tally {
+struct psc_sample_sum {
     uint64_t samples, weight;
 };
 
@@ -36,8 +36,8 @@ struct psc_annotated_instruction {
     uint64_t offset;  /* from the function's start */
     const char *text; /* NULL if it was not decoded */
     struct psc_code_origin origin;
-    struct psc_tally sampled;
-    struct psc_tally waited; /* the samples that are about its accesses: a timer's come just after it */
+    struct psc_sample_sum sampled;
+    struct psc_sample_sum waited; /* the samples that are about its accesses: a timer's come just after it */
     struct psc_annotated_access accesses[PSC_MAX_INSTRUCTION_ACCESSES];
     uint32_t access_count;
 };
@@ -45,7 +45,7 @@ struct psc_annotated_instruction {
 struct psc_annotated_line {
     struct psc_code_origin origin;
     const char *text; /* NULL if the file was not read */
-    struct psc_tally sampled, waited;
+    struct psc_sample_sum sampled, waited;
     PSC_ARRAY(const char *) fields; /* the labels of its typed accesses, the most waited for first */
 };
 
@@ -53,8 +53,8 @@ struct psc_annotated_function {
     const char *name, *module;
     uint32_t event;
     uint64_t start; /* as an offset in the module */
-    struct psc_tally sampled;
-    struct psc_tally named; /* of those, the samples in code of the name that was asked for */
+    struct psc_sample_sum sampled;
+    struct psc_sample_sum named; /* of those, the samples in code of the name that was asked for */
     bool is_chosen, is_listed;
     PSC_ARRAY(struct psc_annotated_instruction) instructions; /* by address */
     PSC_ARRAY(struct psc_annotated_line) lines;               /* by file and line */
@@ -64,7 +64,7 @@ struct psc_annotated_function {
 struct psc_annotated_event {
     const psc_recorded_event *recorded;
     uint32_t first_of_name;
-    struct psc_tally sampled;
+    struct psc_sample_sum sampled;
     PSC_ARRAY(struct psc_annotated_function *) chosen; /* the hottest first */
     size_t omitted;                                    /* functions past the limit */
     uint64_t omitted_weight;
@@ -79,15 +79,15 @@ struct psc_annotation {
     struct warnings warnings;
 };
 
-static inline void psc_tally_add(struct psc_tally *tally, struct psc_tally more)
+static inline void psc_sample_sum_add(struct psc_sample_sum *sum, struct psc_sample_sum more)
 {
-    tally->samples += more.samples;
-    tally->weight += more.weight;
+    sum->samples += more.samples;
+    sum->weight += more.weight;
 }
 
-static inline struct psc_tally psc_tally_of(const psc_sample *sample)
+static inline struct psc_sample_sum psc_sample_sum_of(const psc_sample *sample)
 {
-    return (struct psc_tally){1, psc_sample_has(sample, PSC_PERIOD) ? sample->period : 1};
+    return (struct psc_sample_sum){1, psc_sample_has(sample, PSC_PERIOD) ? sample->period : 1};
 }
 
 /* The function of a sample, which is added if it is new, and the sample's site. NULL after a failure. */

@@ -207,7 +207,7 @@ static int credit_access(const struct lister *lister)
         access ? find_instruction(lister->function, access->own_instruction - lister->start) : NULL;
     if (!instruction)
         return error;
-    psc_tally_add(&instruction->waited, psc_tally_of(lister->sample));
+    psc_sample_sum_add(&instruction->waited, psc_sample_sum_of(lister->sample));
     /* A sample's address can show that a pointer leads into a global. */
     const bool knows_more = instruction->access_count == 1 && !instruction->accesses->type &&
                             access->data.type && access->data.storage == PSC_STORAGE_GLOBAL &&
@@ -232,7 +232,7 @@ static int add_sample(struct lister *lister, const psc_sample *sample)
     struct psc_annotated_instruction *instruction = find_instruction(lister->function, offset);
     if (error || !instruction)
         return error;
-    psc_tally_add(&instruction->sampled, psc_tally_of(sample));
+    psc_sample_sum_add(&instruction->sampled, psc_sample_sum_of(sample));
     return instruction->text && sample->mode == PSC_MODE_USER ? credit_access(lister) : 0;
 }
 

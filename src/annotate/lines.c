@@ -59,8 +59,8 @@ static int add_instruction(struct psc_annotated_function *function,
     struct psc_annotated_line *line = reach_line(function, &instruction->origin);
     if (!line)
         return -ENOMEM;
-    psc_tally_add(&line->sampled, instruction->sampled);
-    psc_tally_add(&line->waited, instruction->waited);
+    psc_sample_sum_add(&line->sampled, instruction->sampled);
+    psc_sample_sum_add(&line->waited, instruction->waited);
     for (uint32_t i = 0; i < instruction->access_count; i++)
         if (instruction->accesses[i].type && add_field(line, instruction->accesses[i].label) < 0)
             return -ENOMEM;

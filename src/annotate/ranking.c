@@ -96,10 +96,10 @@ static int count_samples(psc_annotation *annotation)
         struct psc_annotated_function *function = psc_annotation_function_of(annotation, sample, &site);
         if (!function)
             return psc_negative_errno();
-        psc_tally_add(&annotation->events.items[function->event].sampled, psc_tally_of(sample));
-        psc_tally_add(&function->sampled, psc_tally_of(sample));
+        psc_sample_sum_add(&annotation->events.items[function->event].sampled, psc_sample_sum_of(sample));
+        psc_sample_sum_add(&function->sampled, psc_sample_sum_of(sample));
         if (is_wanted(annotation, function, site))
-            psc_tally_add(&function->named, psc_tally_of(sample));
+            psc_sample_sum_add(&function->named, psc_sample_sum_of(sample));
     }
     return psc_pass_error(annotation->pass);
 }

@@ -22,7 +22,7 @@ struct listing {
     bool shows_all;
     const char *noun; /* of a row */
     size_t folded;
-    struct psc_tally folded_sampled, folded_waited;
+    struct psc_sample_sum folded_sampled, folded_waited;
 };
 
 static void begin(struct listing *listing, const char *const *headings)
@@ -31,7 +31,7 @@ static void begin(struct listing *listing, const char *const *headings)
         psc_table_string(&listing->table, *headings);
 }
 
-static void add_share(struct listing *listing, struct psc_tally part)
+static void add_share(struct listing *listing, struct psc_sample_sum part)
 {
     if (part.samples)
         psc_table_number(&listing->table, "%.1f%%", 100 * psc_share(part.weight, listing->whole));
@@ -39,7 +39,7 @@ static void add_share(struct listing *listing, struct psc_tally part)
         psc_table_number(&listing->table, "%s", "");
 }
 
-static void add_tallies(struct listing *listing, struct psc_tally sampled, struct psc_tally waited)
+static void add_sums(struct listing *listing, struct psc_sample_sum sampled, struct psc_sample_sum waited)
 {
     if (sampled.samples)
         psc_table_number(&listing->table, "%" PRIu64, sampled.samples);
@@ -49,11 +49,11 @@ static void add_tallies(struct listing *listing, struct psc_tally sampled, struc
     add_share(listing, waited);
 }
 
-static void fold(struct listing *listing, struct psc_tally sampled, struct psc_tally waited)
+static void fold(struct listing *listing, struct psc_sample_sum sampled, struct psc_sample_sum waited)
 {
     listing->folded++;
-    psc_tally_add(&listing->folded_sampled, sampled);
-    psc_tally_add(&listing->folded_waited, waited);
+    psc_sample_sum_add(&listing->folded_sampled, sampled);
+    psc_sample_sum_add(&listing->folded_waited, waited);
 }
 
 /* One row stands for those that were folded, with their count in the column of the code. */
@@ -64,16 +64,16 @@ static void end_fold(struct listing *listing)
         return;
     psc_snprintf(text, sizeof text, "(%zu more %s%s)", listing->folded, listing->noun,
                  listing->folded == 1 ? "" : "s");
-    add_tallies(listing, listing->folded_sampled, listing->folded_waited);
+    add_sums(listing, listing->folded_sampled, listing->folded_waited);
     psc_table_string(&listing->table, "...");
     psc_table_string(&listing->table, text);
     while (listing->table.cells.count % listing->table.columns && !listing->table.is_incomplete)
         psc_table_string(&listing->table, "");
     listing->folded = 0;
-    listing->folded_sampled = listing->folded_waited = (struct psc_tally){0};
+    listing->folded_sampled = listing->folded_waited = (struct psc_sample_sum){0};
 }
 
-static bool is_hot(const struct listing *listing, struct psc_tally sampled, struct psc_tally waited)
+static bool is_hot(const struct listing *listing, struct psc_sample_sum sampled, struct psc_sample_sum waited)
 {
     const uint64_t most = sampled.weight > waited.weight ? sampled.weight : waited.weight;
     return most > 0 && most >= listing->whole / HOT_ONE_IN;
@@ -120,7 +120,7 @@ static void add_line(struct listing *listing, const struct psc_annotated_line *l
     for (size_t i = 0; i < line->fields.count && (details || i <= MAX_FIELDS); i++)
         append(fields, ", ", details || i < MAX_FIELDS ? line->fields.items[i] : "...");
     const bool is_system = psc_is_in_system_header(&line->origin);
-    add_tallies(listing, line->sampled, line->waited);
+    add_sums(listing, line->sampled, line->waited);
     add_place(&listing->table, is_system ? "  " : "", line->origin.own);
     add_code(&listing->table, line->text, is_system && line->text ? strspn(line->text, " \t") * TAB_WIDTH : 0,
              details);
@@ -133,11 +133,11 @@ static bool shows_line(const struct listing *listing, const struct psc_annotated
 {
     const struct psc_annotated_line *line = &function->lines.items[index],
                                     *end = line - index + function->lines.count;
-    struct psc_tally sampled = line->sampled, waited = line->waited;
+    struct psc_sample_sum sampled = line->sampled, waited = line->waited;
     const bool is_system = psc_is_in_system_header(&line->origin);
     while (!is_system && ++line < end && psc_is_in_system_header(&line->origin)) {
-        psc_tally_add(&sampled, line->sampled);
-        psc_tally_add(&waited, line->waited);
+        psc_sample_sum_add(&sampled, line->sampled);
+        psc_sample_sum_add(&waited, line->waited);
     }
     return listing->shows_all || is_hot(listing, sampled, waited);
 }
@@ -155,12 +155,10 @@ static int write_lines(const struct psc_annotated_function *function, struct tex
     begin(&listing, (const char *const[]){"samples", "share", "waited", "line", "source", "fields", NULL});
     for (size_t i = 0; i < function->lines.count; i++) {
         const struct psc_annotated_line *line = &function->lines.items[i];
-        if (shows_line(&listing, function, i)) {
-            end_fold(&listing);
+        if (shows_line(&listing, function, i))
             add_line(&listing, line, output->details);
-        } else {
+        else
             fold(&listing, line->sampled, line->waited);
-        }
     }
     end_fold(&listing);
     return psc_table_write(&listing.table, text, output);
@@ -174,7 +172,7 @@ static void add_instruction(struct listing *listing, const struct psc_annotated_
         append(accesses, ", ", psc_annotated_access_kind(&instruction->accesses[i]));
         append(accesses, " ", instruction->accesses[i].label);
     }
-    add_tallies(listing, instruction->sampled, instruction->waited);
+    add_sums(listing, instruction->sampled, instruction->waited);
     psc_table_number(&listing->table, "%" PRIx64, instruction->address);
     add_code(&listing->table, instruction->text, 0, details);
     if (instruction->origin.own.file)

@@ -24,8 +24,8 @@ static void put_line(struct psc_json *json, struct psc_source_line line)
         psc_json_put_null(json, "line");
 }
 
-static void put_row(struct psc_json *json, const struct psc_code_origin *origin, struct psc_tally sampled,
-                    struct psc_tally waited, uint64_t whole)
+static void put_row(struct psc_json *json, const struct psc_code_origin *origin,
+                    struct psc_sample_sum sampled, struct psc_sample_sum waited, uint64_t whole)
 {
     psc_json_put_unsigned(json, "samples", sampled.samples);
     psc_json_put_number(json, "share", psc_share(sampled.weight, whole));

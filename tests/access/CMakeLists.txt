@@ -13,6 +13,6 @@ if(CAPSTONE_LIBRARY AND PERFSCOPE_X86)
 endif()
 
 perfscope_test(timer LABELS guest)
-target_compile_options(test_access_timer PRIVATE -g)
+target_compile_options(test_access_timer PRIVATE -O2 -g)
 perfscope_pytest(types LABELS once)
 perfscope_pytest(programs LABELS once)

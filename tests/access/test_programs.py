@@ -72,7 +72,8 @@ class Objects:
 def is_right(access, kind, offset):
     if kind == "key":
         return access.member.endswith("first")
-    return kind == "row" and access.type == "Row" and access.member == [n for at, n in ROW if at <= offset][-1]
+    member = [name for start, name in ROW if start <= offset][-1]
+    return (kind, access.type, access.member) == ("row", "Row", member)
 
 
 @pytest.mark.parametrize("compiler", ["g++ -O2", "clang++ -O2"])
@@ -82,9 +83,11 @@ def test_containers_show_the_users_own_fields(sample, run, need, tmp_path, compi
         pytest.skip("Abseil is not installed")
     name, *flags = compiler.split()
     program = tmp_path / "containers"
-    run(need(name), *flags, "-g", "-std=c++17", "-DNDEBUG", HERE / "containers.cpp", *libraries, "-o", program)
+    flags += ["-g", "-std=c++17", "-DNDEBUG"]
+    run(need(name), *flags, HERE / "containers.cpp", *libraries, "-o", program)
     output, accesses = sample(program)
-    accesses = accesses[max(i for i, a in enumerate(accesses) if "all_is_built" in a.function) :]
+    last_built = max(i for i, a in enumerate(accesses) if "all_is_built" in a.function)
+    accesses = accesses[last_built:]
     assert typed_share(accesses) >= 0.9
 
     places = [line.split() for line in output.splitlines()]
