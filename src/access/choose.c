@@ -41,10 +41,12 @@ static bool find_variable(struct psc_typed_function *function, const struct psc_
     }
     const struct psc_data_symbol *symbol =
         psc_debug_symbol(function->module, (uint64_t)*offset, pointer->region == PSC_IN_THREAD);
+    struct psc_global global;
     if (!symbol ||
-        !psc_debug_global(function->module, symbol, function->entry.addr ? &function->entry : NULL, variable))
+        !psc_debug_global(function->module, symbol, function->entry.addr ? &function->entry : NULL, &global))
         return false;
-    *offset -= (int64_t)symbol->address;
+    *variable = global.entry;
+    *offset += (int64_t)(global.piece - symbol->address);
     return true;
 }
 
@@ -266,7 +268,8 @@ struct psc_pointer psc_pointers_choose(struct psc_typed_function *function,
 static void cast_down(struct psc_typed_function *function, struct psc_pointer pointer, uint32_t insn,
                       uint32_t width, struct option *option)
 {
-    if (!pointer.type || pointer.type->kind != PSC_TYPE_STRUCT || pointer.variable || pointer.offset < 0)
+    if (!pointer.type || pointer.type->kind != PSC_TYPE_STRUCT || pointer.variable || pointer.offset < 0 ||
+        pointer.evidence == PSC_EVIDENCE_ELSEWHERE)
         return;
     pointer.type = psc_find_derived(function, pointer.type,
                                     (struct psc_access_shape){pointer.offset, pointer.stride, width}, insn);

@@ -1,6 +1,9 @@
 /* From a place in a type to the type and offset that a report shows. */
 #include "access/pointer.h"
 
+#include "base/ascii.h"
+
+#include <dwarf.h>
 #include <string.h>
 
 enum { MAX_DEPTH = 32 };
@@ -15,7 +18,7 @@ const char *psc_untyped_text(enum psc_untyped cause)
         [PSC_UNTYPED_CAST] = "the pointer is cast to a type that no variable has",
         [PSC_UNTYPED_CONFLICT] = "the pointer has several types",
         [PSC_UNTYPED_VARIABLE_OFFSET] = "the offset is computed at run time",
-        [PSC_UNTYPED_INCOMPLETE] = "the type is declared but not defined",
+        [PSC_UNTYPED_INCOMPLETE] = "the type is declared but not defined; clang needs -fstandalone-debug",
         [PSC_UNTYPED_SPILL] = "a stack slot of the compiler's",
         [PSC_UNTYPED_CONSTANT] = "a constant or table of the compiler's",
     };
@@ -60,6 +63,12 @@ static struct parts find_parts(struct psc_type_graph *graph, struct psc_type_nod
     return parts;
 }
 
+/* Fortran's pointer to an array, with its bounds. */
+static bool is_descriptor(struct psc_type_node *type)
+{
+    return type->kind == PSC_TYPE_POINTER && dwarf_hasattr(&type->entry, DW_AT_data_location);
+}
+
 static const char *scalar_name(struct psc_type_graph *graph, const struct psc_pointer *placed,
                                bool is_in_array)
 {
@@ -98,8 +107,10 @@ struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function,
     struct parts parts = find_parts(graph, placed->type, (uint64_t)placed->offset);
     const struct parts other = find_parts(graph, placed->type, (uint64_t)placed->other_offset);
     if (!parts.shown.type) {
-        data.type = data.outer =
-            psc_type_publish_scalar(graph, parts.leaf.type, scalar_name(graph, placed, parts.is_in_array));
+        const char *name = scalar_name(graph, placed, parts.is_in_array);
+        if (is_descriptor(parts.leaf.type))
+            name = psc_type_graph_text(graph, "bounds(%.*s)", (int)strcspn(name, "["), name);
+        data.type = data.outer = psc_type_publish_scalar(graph, parts.leaf.type, name);
         return data;
     }
     const bool agree = other.shown.type == parts.shown.type;
@@ -118,13 +129,35 @@ static const char *member_name(const struct psc_data_type *type, uint64_t offset
     return name ? name : "?";
 }
 
+bool psc_type_is_sequence(const struct psc_type_node *type)
+{
+    static const char *const names[] = {"std::vector<",
+                                        "std::unique_ptr<",
+                                        "std::span<",
+                                        "std::valarray<",
+                                        "std::__cxx11::basic_string<",
+                                        "std::basic_string_view<"};
+    for (size_t i = 0; type && type->name && i < PSC_COUNT_OF(names); i++)
+        if (psc_after(type->name, names[i]))
+            return true;
+    return false;
+}
+
 void psc_pointer_name_after(struct psc_typed_function *function, struct psc_pointer *loaded,
                             const struct psc_pointer *placed)
 {
     struct psc_type_graph *graph = function->graph;
     const struct parts parts = find_parts(graph, placed->type, (uint64_t)placed->offset);
     const struct psc_data_type *owner = parts.shown.type ? psc_type_publish(graph, parts.shown.type) : NULL;
-    if (!owner) {
+    /* The elements of `const std::vector<double> &x` are x[], and those of a vector of vectors x[][]. */
+    if (owner && owner->is_system && !placed->variable && placed->name_rank >= PSC_NAME_VARIABLE &&
+        psc_type_is_sequence(parts.outer.type)) {
+        loaded->name = placed->is_element ? psc_type_graph_text(graph, "%s[]", placed->name) : placed->name;
+        loaded->name_rank = placed->name_rank;
+    } else if (!owner && is_descriptor(parts.leaf.type) && !parts.is_in_array) {
+        loaded->name = placed->variable ? placed->variable : placed->name;
+        loaded->name_rank = loaded->name ? PSC_NAME_MEMBER : PSC_NAME_NONE;
+    } else if (!owner) {
         loaded->name =
             placed->variable || placed->name ? scalar_name(graph, placed, parts.is_in_array) : NULL;
         loaded->name_rank = !placed->variable                      ? placed->name_rank
@@ -132,6 +165,9 @@ void psc_pointer_name_after(struct psc_typed_function *function, struct psc_poin
                                                                    : PSC_NAME_MEMBER;
     } else if (owner->is_system && placed->variable) {
         loaded->name = placed->variable;
+        loaded->name_rank = PSC_NAME_VARIABLE;
+    } else if (!parts.shown.type->name[0] && !owner->file) { /* the variables that OpenMP shares */
+        loaded->name = member_name(owner, parts.shown.offset);
         loaded->name_rank = PSC_NAME_VARIABLE;
     } else {
         const char *member = member_name(owner, parts.shown.offset), *last = strrchr(member, '.');

@@ -136,6 +136,32 @@ static bool never_returns(struct psc_typed_function *function, uint32_t call)
     return name && strncmp(name, "_ZSt", 4) == 0 && strstr(name, "__throw_");
 }
 
+/* How many of the two registers for integers a result takes. */
+static size_t result_registers(Dwarf_Die *callee)
+{
+    Dwarf_Die type;
+    uint64_t size, encoding = 0;
+    if (!psc_die_follow(callee, DW_AT_type, &type) || !psc_die_peel(&type))
+        return 0;
+    if (psc_die_number(&type, DW_AT_encoding, &encoding) && encoding == DW_ATE_float)
+        return 0;
+    return psc_die_size(&type, &size) && size <= 8 ? 1 : 2;
+}
+
+/* gcc keeps values across a call in any register that it knows the callee to leave alone, even in those that
+ * results come back in. The op after a call's result stands for the second of them. */
+static void spare_unused_results(struct psc_typed_function *function, uint32_t call)
+{
+    const struct psc_insn *insn = &function->cfg.insns.items[call];
+    const uint32_t first = psc_cfg_op(&function->cfg, call, PSC_OP_RESULT);
+    Dwarf_Die callee;
+    if (!insn->target || first == PSC_NO_INDEX || !find_call_site(function, insn, &callee) ||
+        dwarf_hasattr(&callee, DW_AT_declaration))
+        return;
+    for (size_t i = first + result_registers(&callee); i < insn->first_op + insn->op_count; i++)
+        function->cfg.ops.items[i].result = PSC_REG_COUNT - 1;
+}
+
 static const uint8_t *read_bytes(const void *binary, uint64_t address, uint64_t size)
 {
     return psc_binary_bytes(binary, address, size);
@@ -180,9 +206,13 @@ void psc_function_load(struct psc_typed_function *function, void *decoder, uint6
     if (function->call_sites.count)
         qsort(function->call_sites.items, function->call_sites.count, sizeof *function->call_sites.items,
               compare_call_sites);
-    for (uint32_t i = 0; i < cfg->insns.count; i++)
-        if (cfg->insns.items[i].control == PSC_CONTROL_CALL && never_returns(function, i))
+    for (uint32_t i = 0; i < cfg->insns.count; i++) {
+        if (cfg->insns.items[i].control != PSC_CONTROL_CALL)
+            continue;
+        spare_unused_results(function, i);
+        if (never_returns(function, i))
             cfg->insns.items[i].control = PSC_CONTROL_STOP;
+    }
     if (!build(function))
         return;
     if (check(function, psc_find_jump_tables(cfg, &function->ssa, read_bytes, function->module->binary)) &&

@@ -13,7 +13,8 @@ struct psc_variable_location {
     uint32_t first, end;
     uint8_t reg; /* the variable is this register plus `offset`, or for PSC_REG_NONE in the frame at it */
     int32_t offset;
-    bool is_fixed; /* it is in the frame for as long as it lives, so its address may have been passed on */
+    bool is_fixed;    /* it is in the frame for as long as it lives, so its address may have been passed on */
+    bool is_indirect; /* what is there is the variable's address, as for an argument passed by reference */
 
     bool has_sought_pointee; /* and the name */
     struct psc_type_node *pointee;

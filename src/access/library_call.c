@@ -1,6 +1,8 @@
 /* Samples in a function that has no types of its own get them from its caller's arguments. */
 #include "access/site.h"
 
+#include "base/ascii.h"
+
 #include <string.h>
 
 enum { NONE = UINT8_MAX };
@@ -120,12 +122,21 @@ static void keep_link(struct call *call, unsigned node, struct psc_site_candidat
         keep(call, candidate);
 }
 
+/* These pass their lock on to the functions that they end in. */
+static bool is_lock_function(const char *name)
+{
+    return psc_after(name, "pthread_mutex_") || psc_after(name, "pthread_rwlock_") ||
+           psc_after(name, "pthread_spin_");
+}
+
 /* After a tail call, the arguments are no longer the caller's. */
 static bool calls_directly(const struct call *call, const char *name)
 {
     const struct psc_typed_function *callee = call->site->function;
     if (callee->module == call->caller->module &&
         call->caller->cfg.insns.items[call->insn].target == callee->start)
+        return true;
+    if (name && callee->module != call->caller->module && is_lock_function(name))
         return true;
     return name && callee->name && strcmp(name, callee->name) == 0;
 }

@@ -29,6 +29,7 @@ struct psc_unit {
     const void *root;
     PSC_ARRAY(struct psc_named_scope) scopes;
     PSC_ARRAY(Dwarf_Die) imports;
+    PSC_ARRAY(Dwarf_Die) lost_variables; /* static ones that were optimized away */
     uint32_t first_definition, definition_count;
     bool has_read_imports;
     uint32_t visitor; /* the last search that came by */
@@ -37,6 +38,7 @@ struct psc_unit {
 /* For a thread-local one, `address` is the offset in the module's block. */
 struct psc_global {
     uint64_t address;
+    uint64_t piece; /* the offset in the variable of what is at that address */
     bool is_thread_local;
     Dwarf_Die entry;
 };
@@ -109,6 +111,6 @@ bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable);
 
 /* The variable of a symbol, looking first in the unit of `near`, which may be NULL. */
 bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
-                      Dwarf_Die *variable);
+                      struct psc_global *variable);
 
 #endif

@@ -144,6 +144,9 @@ static bool says_more(struct psc_type_graph *graph, const struct psc_pointer *ou
         return false;
     if (!psc_type_has_members(own->type))
         return outer->variable || psc_type_has_members(outer->type) || outer->name_rank > own->name_rank;
+    /* A library may spell its own type differently from its header. */
+    if (outer->type->module != own->type->module && outer->type->size > own->type->size)
+        return true;
     return outer->offset >= own->offset &&
            psc_type_contains(graph, outer->type, (uint64_t)(outer->offset - own->offset), own->type);
 }

@@ -79,10 +79,12 @@ bool psc_type_contains(struct psc_type_graph *graph, struct psc_type_node *outer
     return false;
 }
 
+/* One pointer is no header: lists of all kinds start with their `next`. */
 static bool repeats_members(const struct psc_type_node *larger, const struct psc_type_node *smaller)
 {
     if (larger->kind != PSC_TYPE_STRUCT || smaller->kind != PSC_TYPE_STRUCT || smaller->members.count == 0 ||
-        larger->members.count <= smaller->members.count)
+        larger->members.count <= smaller->members.count ||
+        (smaller->members.count == 1 && smaller->size == 8))
         return false;
     for (size_t i = 0; i < smaller->members.count; i++) {
         const struct psc_type_edge *a = &larger->members.items[i], *b = &smaller->members.items[i];

@@ -6,7 +6,7 @@
 #include <dwarf.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 6, MAX_PASSES = 12 };
+enum { MAX_DEPTH = 6, MAX_PASSES = 12, MAX_STORE_DISTANCE = 64 };
 
 /* What is known of a definition by itself, without the variables that hold it. */
 struct source {
@@ -118,6 +118,12 @@ static bool is_intrinsics_argument(struct psc_variable_location *location)
            dwarf_hasattr(&location->pointee->entry, DW_AT_GNU_vector);
 }
 
+/* A pointer to an array is one to its elements. */
+static struct psc_type_node *decay(struct psc_type_graph *graph, struct psc_type_node *type)
+{
+    return type && type->kind == PSC_TYPE_ARRAY ? psc_type_target(graph, type) : type;
+}
+
 static void add_variables(const struct query *query, uint32_t def)
 {
     struct psc_typed_function *function = query->function;
@@ -128,7 +134,9 @@ static void add_variables(const struct query *query, uint32_t def)
         if (!location->has_sought_pointee) {
             struct psc_type_node *type =
                 psc_type_of_owner(function->graph, function->module, &location->variable);
-            location->pointee = psc_type_pointee_at(function->graph, type, location->piece);
+            location->pointee = location->is_indirect
+                                    ? decay(function->graph, type)
+                                    : psc_type_pointee_at(function->graph, type, location->piece);
             location->name = dwarf_diename(&location->variable);
             if (psc_type_is_empty(function->graph, location->pointee) || is_intrinsics_argument(location))
                 location->pointee = NULL;
@@ -280,6 +288,15 @@ static void find(struct psc_typed_function *function, struct psc_ssa_value value
     gather((struct query){function, found, insn, 0, 0, stride, 0}, value);
 }
 
+/* The same for a value that is known to be an address. */
+static void find_address(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride,
+                         uint32_t insn, struct psc_pointers *found)
+{
+    find(function, value, stride, insn, found);
+    if (found->count == 0 && !found->is_pending && stride == 0)
+        found->count = psc_find_lost_variable(function, value, insn, found->items);
+}
+
 static struct psc_pointer best_of(struct psc_typed_function *function, struct psc_ssa_value value,
                                   uint32_t insn)
 {
@@ -331,27 +348,54 @@ static bool read_relocation(struct psc_typed_function *function, struct psc_ssa_
     return true;
 }
 
+/* What the pointer at an address points to, by the declaration of that place. */
+static struct psc_pointer pointer_at(struct psc_typed_function *function, struct psc_ssa_value address,
+                                     uint32_t insn)
+{
+    struct psc_type_graph *graph = function->graph;
+    struct psc_pointers found;
+    find_address(function, address, 0, insn, &found);
+    const struct psc_pointer from = psc_pointers_place(function, &found, insn, 8);
+    if (!from.type)
+        return (struct psc_pointer){.is_pending = found.is_pending && found.count == 0,
+                                    .cause = from.cause == PSC_UNTYPED_INCOMPLETE ? from.cause
+                                                                                  : PSC_UNTYPED_NO_VARIABLE};
+    struct psc_pointer loaded = to_type(psc_type_pointee_at(graph, from.type, (uint64_t)from.offset));
+    if (from.other_offset != from.offset &&
+        loaded.type != psc_type_pointee_at(graph, from.type, (uint64_t)from.other_offset))
+        return (struct psc_pointer){.cause = PSC_UNTYPED_CONFLICT};
+    if (!loaded.type && psc_type_has_void_pointer_at(graph, from.type, (uint64_t)from.offset))
+        loaded.cause = PSC_UNTYPED_VOID;
+    if (loaded.type && (!psc_type_has_members(loaded.type) || psc_type_is_sequence(loaded.type)))
+        psc_pointer_name_after(function, &loaded, &from);
+    loaded.is_element = loaded.name && psc_type_is_sequence(from.type);
+    return loaded;
+}
+
 static struct psc_pointer evaluate_load(struct psc_typed_function *function, const struct psc_def *load)
 {
-    struct psc_pointers found;
     struct psc_pointer loaded;
     if (read_relocation(function, load->a, PSC_RELOCATION_ADDRESS, &loaded) ||
         read_relocation(function, load->a, PSC_RELOCATION_TLS_OFFSET, &loaded))
         return loaded;
-    find(function, load->a, 0, load->insn, &found);
-    const struct psc_pointer from = psc_pointers_place(function, &found, load->insn, 8);
-    if (!from.type)
-        return (struct psc_pointer){.is_pending = found.is_pending && found.count == 0,
-                                    .cause = PSC_UNTYPED_NO_VARIABLE};
-    loaded = to_type(psc_type_pointee_at(function->graph, from.type, (uint64_t)from.offset));
-    if (from.other_offset != from.offset &&
-        loaded.type != psc_type_pointee_at(function->graph, from.type, (uint64_t)from.other_offset))
-        return (struct psc_pointer){.cause = PSC_UNTYPED_CONFLICT};
-    if (!loaded.type && psc_type_has_void_pointer_at(function->graph, from.type, (uint64_t)from.offset))
-        loaded.cause = PSC_UNTYPED_VOID;
-    if (loaded.type && !psc_type_has_members(loaded.type))
-        psc_pointer_name_after(function, &loaded, &from);
-    return loaded;
+    return pointer_at(function, load->a, load->insn);
+}
+
+/* After `table = malloc(size)`, the code may go on with the register and never load `table`. */
+static struct psc_pointer type_by_store(struct psc_typed_function *function, const struct psc_def *call)
+{
+    const struct psc_cfg *cfg = &function->cfg;
+    const struct psc_ssa_value result = {(uint32_t)(call - function->ssa.defs.items), 0};
+    for (uint32_t i = call->insn; i < cfg->insns.count && i < call->insn + MAX_STORE_DISTANCE; i++) {
+        const uint32_t op = psc_cfg_op(cfg, i, PSC_OP_STORE);
+        if (op == PSC_NO_INDEX || !psc_ssa_equal(function->ssa.ops[op].other, result))
+            continue;
+        struct psc_pointer stored = pointer_at(function, function->ssa.ops[op].result, i);
+        stored.evidence = PSC_EVIDENCE_EARLIER;
+        if (stored.type)
+            return stored;
+    }
+    return to_type(NULL);
 }
 
 /* A struct of up to two words comes back in registers. */
@@ -375,7 +419,7 @@ static struct psc_pointer evaluate_result(struct psc_typed_function *function, c
         pointer.name = psc_type_graph_text(graph, "%s()", dwarf_diename(&callee));
         pointer.name_rank = PSC_NAME_RESERVED;
     }
-    return pointer;
+    return pointer.type ? pointer : type_by_store(function, call);
 }
 
 static struct psc_pointer evaluate(struct psc_typed_function *function, uint32_t index)
@@ -440,7 +484,7 @@ void psc_function_pointers(struct psc_typed_function *function, struct psc_ssa_v
     pointers->count = pointers->is_pending = 0;
     pointers->cause = PSC_UNTYPED_NO_VARIABLE;
     while (prepare(function)) {
-        find(function, value, stride, insn, pointers);
+        find_address(function, value, stride, insn, pointers);
         if (function->flow->settled == function->flow->sources.count)
             break;
         settle(function);

@@ -41,6 +41,7 @@ struct psc_pointer {
     const char *name;     /* of the pointer, such as "Row.tags" */
     const char *variable; /* that it points into */
     uint8_t region, storage, evidence, name_rank, cause;
+    bool is_element; /* `name` is that of the container that it is an element of */
     bool is_beyond;  /* of a place: it is past the struct that was pointed to, and taken to be in the next */
     bool is_pending; /* it is NULL, or comes round a loop and has not been worked out yet */
 };
@@ -65,6 +66,10 @@ void psc_pointer_flow_free(struct psc_pointer_flow *flow);
 /* What a value, plus a multiple of `stride`, points to at an instruction. */
 void psc_function_pointers(struct psc_typed_function *function, struct psc_ssa_value value, uint64_t stride,
                            uint32_t insn, struct psc_pointers *pointers);
+
+/* The array that an address is in, going by the variables in scope that have no place: lost_variable.c. */
+bool psc_find_lost_variable(struct psc_typed_function *function, struct psc_ssa_value address, uint32_t insn,
+                            struct psc_pointer *found);
 
 /* Choosing among them: choose.c. */
 
@@ -115,6 +120,9 @@ struct psc_type_node *psc_cast_choose(struct psc_cast *cast, Dwarf_Die *scope);
 /* What users see of a place: describe.c. */
 struct psc_data_ref psc_pointer_describe(struct psc_typed_function *function,
                                          const struct psc_pointer *placed);
+
+/* Whether it is one of the standard library's, and does little but point to its elements. */
+bool psc_type_is_sequence(const struct psc_type_node *type);
 
 /* Gives `loaded` the name of the place that it was loaded from. */
 void psc_pointer_name_after(struct psc_typed_function *function, struct psc_pointer *loaded,

@@ -150,12 +150,24 @@ static enum psc_type_kind kind_of(Dwarf_Die *type)
     case DW_TAG_union_type:
         return PSC_TYPE_UNION;
     case DW_TAG_array_type:
+        if (dwarf_hasattr(type, DW_AT_data_location))
+            return PSC_TYPE_POINTER;
         return dwarf_hasattr(type, DW_AT_GNU_vector) ? PSC_TYPE_SCALAR : PSC_TYPE_ARRAY;
     case DW_TAG_subroutine_type:
         return PSC_TYPE_FUNCTION;
     default:
         return PSC_TYPE_SCALAR;
     }
+}
+
+/* gfortran describes an array by a pointer to its elements, four more words, and three for each dimension. */
+static uint64_t descriptor_size(Dwarf_Die *array)
+{
+    uint64_t words = 5;
+    Dwarf_Die dimension;
+    for (int end = dwarf_child(array, &dimension); !end; end = dwarf_siblingof(&dimension, &dimension))
+        words += 3;
+    return 8 * words;
 }
 
 static struct psc_type_node *read_node(struct psc_type_graph *graph, struct psc_type_node node)
@@ -165,6 +177,8 @@ static struct psc_type_node *read_node(struct psc_type_graph *graph, struct psc_
         node.kind = (uint8_t)kind_of(&node.entry);
     if (!psc_die_size(&node.entry, &node.size) || node.size > MAX_TYPE_SIZE)
         node.size = 0;
+    if (dwarf_hasattr(&node.entry, DW_AT_data_location))
+        node.size = descriptor_size(&node.entry);
     if (node.size == 0 && node.kind != PSC_TYPE_ARRAY && node.kind != PSC_TYPE_FUNCTION &&
         (!psc_type_has_members(&node) || dwarf_hasattr(&node.entry, DW_AT_declaration)))
         node.kind = PSC_TYPE_INCOMPLETE;

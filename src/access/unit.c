@@ -21,6 +21,7 @@ void psc_debug_release_units(struct psc_debug_module *module)
     PSC_EACH (unit, &module->units) {
         psc_array_release(&(*unit)->scopes);
         psc_array_release(&(*unit)->imports);
+        psc_array_release(&(*unit)->lost_variables);
         free(*unit);
     }
     psc_array_release(&module->units);
@@ -125,14 +126,11 @@ static bool read_address(Dwarf_Attribute *location, Dwarf_Op *op, uint64_t *addr
            (dwarf_formaddr(&indexed, address) == 0 || dwarf_formudata(&indexed, address) == 0);
 }
 
-bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
+/* True if the piece has a fixed address, unless it is thread-local. */
+static bool add_piece(struct psc_debug_module *module, Dwarf_Attribute *location, Dwarf_Op *ops, size_t count,
+                      struct psc_global global)
 {
-    Dwarf_Attribute location;
-    Dwarf_Op *ops;
-    size_t count;
-    struct psc_global global = {.entry = *variable};
-    if (!dwarf_attr(variable, DW_AT_location, &location) || dwarf_getlocation(&location, &ops, &count) != 0 ||
-        count == 0 || count > 2 || !read_address(&location, ops, &global.address))
+    if (count == 0 || count > 2 || !read_address(location, ops, &global.address))
         return false;
     if (count == 2) {
         global.is_thread_local =
@@ -147,6 +145,26 @@ bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
                                psc_map_add(&module->global_index, psc_hash_u64(global.address, 0),
                                            module->globals.count - 1) < 0;
     return !global.is_thread_local;
+}
+
+/* clang gives each member of a static struct a place of its own. */
+bool psc_debug_add_global(struct psc_debug_module *module, Dwarf_Die *variable)
+{
+    Dwarf_Attribute location;
+    Dwarf_Op *ops;
+    size_t count, first = 0;
+    struct psc_global global = {.entry = *variable};
+    bool is_added = false;
+    if (!dwarf_attr(variable, DW_AT_location, &location) || dwarf_getlocation(&location, &ops, &count) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (ops[i].atom != DW_OP_piece)
+            continue;
+        is_added |= add_piece(module, &location, ops + first, i - first, global);
+        global.piece += ops[i].number;
+        first = i + 1;
+    }
+    return add_piece(module, &location, ops + first, count - first, global) || is_added;
 }
 
 static const char *linker_name(Dwarf_Die *variable)
@@ -206,6 +224,12 @@ static bool is_cpp(Dwarf_Die *entry)
            language != DW_LANG_C11;
 }
 
+static bool is_lost(Dwarf_Die *variable)
+{
+    return !dwarf_hasattr(variable, DW_AT_location) && !dwarf_hasattr(variable, DW_AT_declaration) &&
+           !dwarf_hasattr(variable, DW_AT_const_value) && !dwarf_hasattr_integrate(variable, DW_AT_external);
+}
+
 static int read_entry(struct psc_debug_module *module, struct psc_unit *unit, Dwarf_Die *entry,
                       uint32_t scope, int depth)
 {
@@ -223,6 +247,8 @@ static int read_entry(struct psc_debug_module *module, struct psc_unit *unit, Dw
     case DW_TAG_typedef:
         return scope == PSC_NO_INDEX ? add_alias(module, entry) : 0;
     case DW_TAG_variable:
+        if (is_lost(entry) && psc_array_push(&unit->lost_variables, *entry) < 0)
+            return -ENOMEM;
         return psc_debug_add_global(module, entry) ? 0 : add_declaration(module, entry);
     case DW_TAG_imported_unit:
         return psc_die_follow(entry, DW_AT_import, &imported) ? psc_array_push(&unit->imports, imported) : 0;
@@ -397,7 +423,7 @@ bool psc_debug_define(struct psc_debug_module *module, Dwarf_Die *type)
 }
 
 bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_symbol *symbol, Dwarf_Die *near,
-                      Dwarf_Die *variable)
+                      struct psc_global *variable)
 {
     Dwarf_Die root;
     if (near && dwarf_diecu(near, &root, NULL, NULL))
@@ -408,8 +434,9 @@ bool psc_debug_global(struct psc_debug_module *module, const struct psc_data_sym
                                 ? PSC_MAP_NONE
                                 : find_declaration(module, symbol->name, !symbol->is_local);
         if (defined != PSC_MAP_NONE || declared != PSC_MAP_NONE) {
-            *variable = defined != PSC_MAP_NONE ? module->globals.items[defined].entry
-                                                : module->declarations.items[declared];
+            *variable = defined != PSC_MAP_NONE
+                            ? module->globals.items[defined]
+                            : (struct psc_global){.entry = module->declarations.items[declared]};
             return true;
         }
     } while (read_another_unit(module));

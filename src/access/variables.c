@@ -89,6 +89,18 @@ static int32_t frame_offset(const struct reader *reader, const struct variable *
     return base == NO_OFFSET ? NO_OFFSET : base + (int32_t)op->number;
 }
 
+/* C++ passes large objects by their address, C its arrays of variable length, and Fortran everything. */
+static void add_indirect(const struct reader *reader, const struct variable *variable,
+                         struct psc_variable_location location)
+{
+    location.is_indirect = true;
+    location.is_fixed = false;
+    if (variable->is_scalar || location.size != variable->size || location.offset == NO_OFFSET)
+        return;
+    location.size = 8;
+    reader->function->graph->has_failed |= psc_array_push(&reader->function->locations, location) < 0;
+}
+
 static void add_piece(const struct reader *reader, const struct variable *variable, const Dwarf_Op *ops,
                       size_t count, struct psc_variable_location location)
 {
@@ -106,7 +118,17 @@ static void add_piece(const struct reader *reader, const struct variable *variab
         location.offset = frame_offset(reader, variable, ops);
         location.is_fixed =
             variable->has_one_location || (!variable->is_scalar && location.size == variable->size);
+    } else if (count == 2 && ops->atom == DW_OP_fbreg && ops[1].atom == DW_OP_deref) {
+        location.offset = frame_offset(reader, variable, ops);
+        add_indirect(reader, variable, location);
+        return;
     } else {
+        return;
+    }
+    if (is_based && location.reg == PSC_REG_NONE && location.offset == NO_OFFSET) {
+        location.reg = (uint8_t)(ops->atom - DW_OP_breg0);
+        location.offset = (int32_t)ops->number;
+        add_indirect(reader, variable, location);
         return;
     }
     const bool is_in_frame = location.reg == PSC_REG_NONE;
@@ -154,11 +176,11 @@ static bool read_type(struct psc_typed_function *function, struct variable *vari
     function->has_debug_info = true;
     variable->is_scalar = !psc_die_has_members(&type) && tag != DW_TAG_array_type;
     variable->may_hold_pointer = is_pointer || !variable->is_scalar;
-    if (psc_die_size(&type, &variable->size))
+    if (!dwarf_hasattr(&type, DW_AT_data_location) && psc_die_size(&type, &variable->size))
         return true;
     const struct psc_type_node *defined = psc_type_of_entry(function->graph, function->module, &type);
     variable->size = defined ? defined->size : 0;
-    return variable->size > 0;
+    return variable->size > 0 || tag == DW_TAG_array_type;
 }
 
 static void read_variable(const struct reader *reader, Dwarf_Die *entry, Dwarf_Die *scope)

@@ -14,5 +14,5 @@ def parse(text):
 def members(access):
     """`type/member` for each member that it may be; a scalar has only its name."""
     names = {access.member, access.other_member} if access.type else set()
-    is_scalar = access.type and " " in access.type and access.type.endswith(access.member)
+    is_scalar = access.type and " " in access.type and access.member in access.type
     return names if is_scalar else {f"{access.type}/{name}" for name in names}

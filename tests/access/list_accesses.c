@@ -59,6 +59,8 @@ static int print_sample(struct psc_access_finder *finder, const psc_sample *samp
         (with_neighbours && psc_access_neighbours(finder, sample, &neighbours) < 0))
         return -1;
     int error = 0;
+    if (!candidates.is_decoded)
+        fprintf(stderr, "not decoded: %#" PRIx64 "\n", sample->logical_instruction_pointer);
     for (size_t i = 0; i < candidates.count; i++)
         if (candidates.items[i].has_access)
             error |= print_line(finder, sample, number, candidates.count, &candidates.items[i].access);

@@ -58,12 +58,21 @@ struct task {
 
 struct node *node_of(long key);
 void opaque(void *pointer);
+void *untyped_memory(void);
 
 struct row rows[100];
-struct node root;
+struct node root, *newest;
 long counts[64];
 long done;
 __thread struct node scratch;
+
+static inline void *allocate(void)
+{
+    void *memory = untyped_memory();
+    if (!memory)
+        __builtin_trap();
+    return memory;
+}
 
 struct text empty_text;
 struct real one;
@@ -249,6 +258,33 @@ SAMPLED long after_spills(const struct node *node)
 #endif
     opaque(NULL);
     return left->right->key + node->right->key;
+}
+
+/* through_a_lost_variable: row/id */
+SAMPLED uint64_t through_a_lost_variable(void)
+{
+    const struct row *all = allocate();
+    uint64_t sum = 0;
+    for (uint64_t i = 1; i < 1000; i++)
+        sum += all[i * i % 1021].id;
+    return sum;
+}
+
+/* after_storing_the_pointer: newest node/weight */
+SAMPLED void after_storing_the_pointer(void)
+{
+    newest = untyped_memory();
+    newest->weight = 2;
+}
+
+static struct totals {
+    long hits, unused, misses;
+} totals;
+
+/* in_a_static_struct: totals/misses */
+SAMPLED long in_a_static_struct(void)
+{
+    return ++totals.misses;
 }
 
 /* in_a_switch: node/key node/left node/right node/weight row/id row/tree */

@@ -13,6 +13,11 @@ __attribute__((noinline)) void opaque(void *pointer)
     __asm__ volatile("" ::: "memory");
 }
 
+__attribute__((noinline)) void *untyped_memory(void)
+{
+    return escaped;
+}
+
 int main(void)
 {
     return 0;

@@ -95,3 +95,23 @@ def test_what_is_not_known_has_its_cause(accesses_of):
     causes = {a.function: a.cause for a in accesses_of("gcc -O2")}
     assert "cast" in causes["never_guesses_a_container"]
     assert "run time" in causes["never_guesses_an_offset"]
+
+
+@pytest.mark.parametrize(
+    "command", ["g++ patterns.cpp", "clang++ -fstandalone-debug patterns.cpp", "gfortran patterns.f90"]
+)
+def test_other_languages(build, run, need, tmp_path, command):
+    compiler, *flags, name = command.split()
+    comments = re.findall(r"^(?:/\*|    !) (\w+):(.*?)(?: \*/)?$", (HERE / name).read_text(), re.M)
+    expected = {function: set(rest.split()) for function, rest in comments}
+    run(need(compiler), *flags, "-O2", "-g", "-fPIC", "-shared", HERE / name, "-o", "patterns", cwd=tmp_path)
+    symbols = [line.split() for line in run("nm", tmp_path / "patterns").stdout.splitlines()]
+    found = {}
+    for symbol in symbols:
+        function = symbol[-1].removeprefix("__patterns_MOD_")
+        if function in expected:
+            listed = run(build / "tests/access/list_accesses", tmp_path / "patterns", symbol[0])
+            accesses = parse(listed.stdout)
+            own = [a for a in accesses if a.storage != "stack" and not (a.type or "").startswith("std::")]
+            found[function] = set().union(*map(members, own))
+    assert found == expected
