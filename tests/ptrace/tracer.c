@@ -37,6 +37,9 @@ static int wait_and_write(void)
         if (i % 50 == 0 && write(ends[1], block, BLOCK) != BLOCK)
             return 3;
     }
+    /* A thread that only sleeps and wakes need not get any sample. */
+    for (const clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;)
+        turns++;
     return 0;
 }
 
