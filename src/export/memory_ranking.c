@@ -116,7 +116,8 @@ void psc_memory_write_verdict(const struct psc_memory_view *view)
                         : may_be_less    ? "Up to "
                                          : "",
                         share, facts->user_only ? " in user space" : "",
-                        share < 5 && is_mostly_known ? ": memory is not the cost" : "");
+                        share < 5 && is_mostly_known && !view->report->took_turns ? ": memory is not the cost"
+                                                                                  : "");
     else if (view->report->vendor != PSC_STATS_OF_NONE)
         psc_text_printf(view->text, "%.0f%% of the samples missed the L1 cache or the TLB.\n", share);
     else

@@ -221,7 +221,7 @@ static int make_plan(struct psc_layout_plan *plan)
 {
     if (psc_data_type_declaration(plan->declared, &plan->declaration) < 0)
         return -ENOMEM;
-    if (plan->declared->is_scalar)
+    if (plan->declared->is_scalar || plan->declared->is_system)
         return psc_advise_padding(plan);
     if (!can_change(&plan->declaration))
         return 0;
@@ -264,8 +264,7 @@ int psc_mapper_advise(struct psc_mapper *mapper)
 {
     for (size_t i = 0; mapper->report->facts.measures_time && i < mapper->types.count; i++) {
         const struct psc_type_state *state = &mapper->types.items[i];
-        if (!state->declared || (state->declared->is_system && !state->declared->is_scalar) ||
-            mapper->report->types.items[i]->public.samples < FEWEST_SAMPLES)
+        if (!state->declared || mapper->report->types.items[i]->public.samples < FEWEST_SAMPLES)
             continue;
         struct psc_layout_plan plan = {.mapper = mapper,
                                        .declared = state->declared,

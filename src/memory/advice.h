@@ -58,6 +58,9 @@ char *psc_plan_declare(const struct psc_layout_plan *plan, size_t kept);
 /* The source text that gives a variable, or each element of an array, a cache line of its own. */
 char *psc_plan_declare_padded_scalar(const struct psc_layout_plan *plan);
 
+/* The same for the variables of a type that cannot be changed. */
+char *psc_plan_declare_padded_variables(const struct psc_layout_plan *plan);
+
 /* Adds the advice to the report, with the members in `order`. It frees the texts, which may be NULL for lack
  * of memory. `low` and `high` are in samples. */
 int psc_plan_advise(const struct psc_layout_plan *plan, const char *kind, char *declaration, char *evidence,

@@ -15,6 +15,15 @@ static bool is_in_pattern(const struct psc_layout_plan *plan, const struct psc_m
     return 10 * part->used[pattern] >= all->samples || 100 * part->waiting[pattern] > all->waiting + 200;
 }
 
+/* The dearest patterns decide the layout. Constructors and the like touch everything, but seldom. */
+static size_t count_major(const struct psc_layout_plan *plan)
+{
+    size_t count = 0;
+    while (count < plan->pattern_count && 8 * plan->patterns[count].waiting >= plan->patterns[0].waiting)
+        count++;
+    return count;
+}
+
 /* How many cache lines a pattern touches in an instance, on average over the ways that instances lie. */
 static double lines_touched(const struct psc_layout_plan *plan, size_t pattern, bool is_new)
 {
@@ -90,7 +99,7 @@ static size_t mark_hot_parts(struct psc_layout_plan *plan)
 {
     size_t count = 0;
     PSC_EACH (part, &plan->parts) {
-        for (size_t pattern = 0; pattern < plan->pattern_count; pattern++)
+        for (size_t pattern = 0; pattern < count_major(plan); pattern++)
             part->is_hot |= is_in_pattern(plan, part, pattern) || comes_free(plan, part, pattern);
         count += part->is_hot || part->stays_first;
     }
@@ -199,7 +208,7 @@ static int advise_split(struct psc_layout_plan *plan, size_t hot_count)
         hot_count == plan->parts.count || invites_false_sharing(plan))
         return 0;
     struct saving saving = {0};
-    for (size_t pattern = 0; pattern < plan->pattern_count; pattern++) {
+    for (size_t pattern = 0; pattern < count_major(plan); pattern++) {
         const double fetched = fmin(size, PSC_LINE_SIZE * lines_touched(plan, pattern, false));
         const double streaming = (double)plan->patterns[pattern].streaming;
         if (2 * hot_size <= fetched)

@@ -50,9 +50,11 @@ int psc_advise_padding(struct psc_layout_plan *plan)
 {
     const struct psc_false_sharing *sharing = &plan->state.false_sharing;
     const double waiting = (double)sharing->waiting, low = 0.45 * (waiting - (double)sharing->buffered);
-    if (!psc_is_worth_advice(plan, low, waiting))
+    /* A library's type cannot change, but the program's variables of it can move apart. */
+    const bool is_scalar = plan->declared->is_scalar, is_library = plan->declared->is_system && !is_scalar;
+    if (!psc_is_worth_advice(plan, low, waiting) ||
+        (is_library && (sharing->is_within || sharing->is_in_array || !sharing->variables[0])))
         return 0;
-    const bool is_scalar = plan->declared->is_scalar;
     if (sharing->is_within)
         separate_classes(plan);
     else if (!is_scalar && !sharing->is_in_array)
@@ -65,11 +67,14 @@ int psc_advise_padding(struct psc_layout_plan *plan)
     const char *doubt = 2 * sharing->buffered > sharing->waiting
                             ? " The stores are plain ones, whose cost some CPUs hide: measure the change."
                             : "";
+    const char *allocation =
+        sharing->variables[0] ? "" : " Memory from malloc() would need aligned_alloc(64, ...).";
     char *evidence = psc_strprintf(
         "Threads use %s in one cache line while another writes there, and %.0f%% of the time is "
-        "spent on that line.%s Memory from malloc() would need aligned_alloc(64, ...).",
-        what, 100 * waiting / (double)plan->mapper->report->facts.samples, doubt);
-    char *declaration =
-        is_scalar ? psc_plan_declare_padded_scalar(plan) : psc_plan_declare(plan, plan->order.count);
+        "spent on that line.%s%s",
+        what, 100 * waiting / (double)plan->mapper->report->facts.samples, doubt, allocation);
+    char *declaration = is_scalar    ? psc_plan_declare_padded_scalar(plan)
+                        : is_library ? psc_plan_declare_padded_variables(plan)
+                                     : psc_plan_declare(plan, plan->order.count);
     return psc_plan_advise(plan, "pad", declaration, evidence, low, waiting + 0.5 * (double)sharing->beside);
 }

@@ -210,3 +210,15 @@ char *psc_plan_declare_padded_scalar(const struct psc_layout_plan *plan)
         fprintf(out, "%s %s;\n", alignas_of(plan), declaration);
     return finish(out, &text);
 }
+
+char *psc_plan_declare_padded_variables(const struct psc_layout_plan *plan)
+{
+    const char *const *variables = plan->state.false_sharing.variables;
+    const char *type = plan->declared->name, *aligned = alignas_of(plan);
+    if (variables[1])
+        return psc_strprintf("%s %s %s;\n%s %s %s;\n", aligned, type, variables[0], aligned, type,
+                             variables[1]);
+    if (plan->state.spacing == 0) /* one instance, beside something else */
+        return psc_strprintf("%s %s %s;\n", aligned, type, variables[0]);
+    return psc_strprintf("struct { %s %s value; } %s[];\n", aligned, type, variables[0]);
+}

@@ -97,10 +97,11 @@ struct psc_join_sample {
 /* The samples of one type on lines that are falsely shared, and what the threads there contend for. */
 struct psc_false_sharing {
     uint64_t waiting;
-    uint64_t buffered; /* of those: plain accesses to what the thread itself writes */
-    uint64_t beside;   /* further samples, of other instructions in the loops that use the lines */
-    bool is_within;    /* the members of one instance, and not just neighbouring instances */
-    bool is_in_array;  /* the elements of one member */
+    uint64_t buffered;        /* of those: plain accesses to what the thread itself writes */
+    uint64_t beside;          /* further samples, of other instructions in the loops that use the lines */
+    const char *variables[2]; /* the first two that were seen; NULL for memory behind a pointer */
+    bool is_within;           /* the members of one instance, and not just neighbouring instances */
+    bool is_in_array;         /* the elements of one member */
 };
 
 /* What the steps know of a type in the report, beyond what that shows. */

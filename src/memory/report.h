@@ -67,6 +67,7 @@ enum psc_stat_vendor { PSC_STATS_OF_NONE, PSC_STATS_OF_INTEL, PSC_STATS_OF_AMD }
 struct psc_memory_report {
     psc_memory_facts facts;
     uint64_t buffered; /* of the samples that waited: those that the store buffer may have spared it */
+    bool took_turns;   /* threads would share lines if they ran at once */
     enum psc_stat_vendor vendor;
     unsigned recorded[PSC_CLASSES];            /* a bit for each statistic that some sample had */
     psc_access_figures untouched[PSC_CLASSES]; /* those of a field without samples */

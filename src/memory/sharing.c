@@ -7,6 +7,7 @@
 #include "memory/mapper.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     FEWEST_TRANSFERS = 3,
@@ -158,6 +159,10 @@ static void note_false_sharing(struct finder *finder, const struct touch *touch,
     } else if (touch->seen->is_contended && touch->sample != before->sample) {
         sharing->beside += !chosen || chosen->address / PSC_LINE_SIZE != touch->seen->address / PSC_LINE_SIZE;
     }
+    const char *variable = site_of(finder, touch)->data.variable;
+    if (variable && !sharing->variables[1] &&
+        !(sharing->variables[0] && strcmp(variable, sharing->variables[0]) == 0))
+        sharing->variables[sharing->variables[0] != NULL] = variable;
     if (other.type != place.type || touch->sample->thread == before->sample->thread ||
         touch->seen->address == before->seen->address)
         return;
@@ -372,6 +377,7 @@ int psc_mapper_find_sharing(struct psc_mapper *mapper)
     drop_negligible_lines(report);
     if (error < 0 || 20 * finder.waits_in_turn <= report->facts.samples)
         return error;
+    report->took_turns = true;
     return psc_warn(&report->warnings,
                     "threads that use the same cache lines took turns and never ran at once, so no "
                     "sharing is reported for them; give the program more idle CPUs to see it");

@@ -59,10 +59,9 @@ static uint32_t site_by_address(const struct psc_mapper *mapper, const struct ps
 static uint32_t site_by_value(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
                               const struct psc_observation *seen)
 {
-    (void)sample;
-    return seen->address_kind == PSC_ADDRESS_VALUE && isnan(psc_site_of(mapper, seen)->spread.bytes)
-               ? seen->site
-               : PSC_NOWHERE;
+    (void)mapper, (void)sample;
+    return seen->address_kind == PSC_ADDRESS_VALUE && seen->role == PSC_ROLE_CANDIDATE ? seen->site
+                                                                                       : PSC_NOWHERE;
 }
 
 static uint32_t type_by_address(const struct psc_mapper *mapper, const struct psc_observed_sample *sample,
@@ -278,17 +277,29 @@ static int estimate_site(struct estimator *estimator, const struct group *group,
     return error;
 }
 
-/* Different values came from different places, so they can show that a working set is large, but not small.
+/*
+ * A load that overwrites its address shows that only in the few samples just before it. Those fall on
+ * whatever is visited most, such as the top of a tree. The values that were waited for say more: different
+ * ones came from different places, unless the addresses show that there are only a few. That can make a
+ * working set larger, but not smaller.
  */
 static int estimate_by_values(struct estimator *estimator, const struct group *group, size_t index)
 {
-    struct psc_access_site *site = &estimator->mapper->sites.items[index];
-    if (group->points.count < TRUSTED_POINTS || site->type_if_lost != PSC_NOWHERE)
+    struct psc_mapper *mapper = estimator->mapper;
+    struct psc_access_site *site = &mapper->sites.items[index];
+    psc_type_usage *type =
+        site->type_if_lost == PSC_NOWHERE ? NULL : &mapper->report->types.items[site->type_if_lost]->public;
+    if (group->points.count < TRUSTED_POINTS || site->spread.is_stream ||
+        site->spread.bytes < CACHED_BYTES / 4.0)
         return 0;
     if (sort_keys(estimator, group, BY_VALUE) < 0)
         return -ENOMEM;
-    site->spread.miss_rate =
-        miss_rate_of(fmin(chao(estimator->keys, group->points.count, 0).value * site->width, UNCACHED_BYTES));
+    const double apart =
+        type && !site->data.is_indexed ? fmin((double)type->size, PSC_LINE_SIZE) : site->width;
+    const double bytes = chao(estimator->keys, group->points.count, 0).value * apart;
+    site->spread.miss_rate = fmax(site->spread.miss_rate, miss_rate_of(fmin(bytes, UNCACHED_BYTES)));
+    if (type && type->working_set != PSC_UNKNOWN && isfinite(bytes) && bytes > (double)type->working_set)
+        type->working_set = (int64_t)bytes;
     return 0;
 }
 

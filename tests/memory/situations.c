@@ -176,12 +176,22 @@ APART static uint64_t find(const struct node *node, uint64_t key)
     return node->value;
 }
 
-static void small_tree(uint64_t turn)
+static void search_tree(uint64_t turn, uint64_t count)
 {
     struct node *nodes = table;
-    for (uint64_t key = 1; turn == 0 && key < 128; key++)
+    for (uint64_t key = 1; turn == 0 && key < count; key++)
         nodes[key] = (struct node){key, &nodes[key - (key & -key) / 2], &nodes[key + (key & -key) / 2], key};
-    sink = find(&nodes[64], 1 + mix(turn) % 127);
+    sink = find(&nodes[count / 2], 1 + mix(turn) % (count - 1));
+}
+
+static void small_tree(uint64_t turn)
+{
+    search_tree(turn, 128);
+}
+
+static void large_tree(uint64_t turn)
+{
+    search_tree(turn, BYTES / sizeof(struct node));
 }
 
 struct record {
@@ -280,6 +290,7 @@ static const struct situation {
     ALONE(scatter_atomic),
     ALONE(scatter_small),
     ALONE(small_tree),
+    ALONE(large_tree),
     ALONE(straddling),
     ALONE(serial),
     {"reader_and_writer", read_mask, write_rows},

@@ -14,9 +14,9 @@ MIB = 1 << 20
 
 @pytest.fixture(scope="module")
 def compile_with(source, run, need, tmp_path_factory):
-    def compile_file(compiler, name):
+    def compile_file(compiler, name, level="-O2"):
         path = tmp_path_factory.mktemp("programs") / name.split(".")[0]
-        run(need(compiler), "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-DNDEBUG",
+        run(need(compiler), level, "-g", "-pthread", "-D_GNU_SOURCE", "-DNDEBUG",
             source / "tests/memory" / name, "-o", path)
         return path
 
@@ -71,6 +71,12 @@ def test_the_member_that_misses_has_the_waiting(name, type_name, member, functio
     assert (name, first["working-set"]) == ("after_call", None) or MIB < first["working-set"] < 100 * MIB
 
 
+def test_a_large_tree_waits_although_most_visits_are_to_its_top(measure, compile_with):
+    report = measure("large_tree", compile_with("gcc", "situations.c", "-O0"))
+    key = members(report, "node")["key"]
+    assert key["memory-bound"] > 0.5 * key["samples"] > 20
+
+
 def test_a_member_that_is_never_read_gets_nothing(measure):
     report = measure("lost_address")
     assert members(report, "slot")["entry"]["memory-bound"] > 0.8 * report["memory-bound"] > 0
@@ -113,6 +119,13 @@ def test_false_sharing_has_the_lines_of_both_threads(name, accesses, measure):
     line = report["sharing"][0]
     assert (line["false-sharing"], line["true-sharing"], line["threads"]) == (True, False, 2)
     assert {(one["member"], one["function"], one["writes"] > 0) for one in line["accesses"]} == accesses
+
+
+@needs_two_cpus
+def test_an_array_of_atomics_is_padded_without_changing_their_type(measure, containers):
+    [advice] = measure("atomics", containers)["advice"]
+    assert advice["kind"] == "pad"
+    assert advice["declaration"] == "struct { alignas(64) std::atomic<unsigned long> value; } counts[];\n"
 
 
 @needs_two_cpus
