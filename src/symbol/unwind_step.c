@@ -31,8 +31,8 @@ static void return_to(struct psc_unwind_frame *frame, uint64_t address)
     frame->is_interrupted = false;
 }
 
-static bool find_cfa(const struct psc_unwind_frame *frame, const struct psc_unwind_rules *rules,
-                     uint64_t *cfa)
+bool psc_unwind_find_cfa(const struct psc_unwind_frame *frame, const struct psc_unwind_rules *rules,
+                         uint64_t *cfa)
 {
     if (rules->cfa.kind != PSC_CFI_REGISTER)
         return rules->cfa.kind == PSC_CFI_EXPRESSION && psc_unwind_evaluate(frame, &rules->cfa, NULL, cfa);
@@ -72,7 +72,7 @@ static bool step_by_table(struct psc_unwind_frame *frame, const struct psc_unwin
 {
     const struct psc_unwind_abi *abi = frame->abi;
     uint64_t cfa, values[PSC_CFI_REGISTERS], address = 0;
-    if (!find_cfa(frame, rules, &cfa))
+    if (!psc_unwind_find_cfa(frame, rules, &cfa))
         return false;
     const uint64_t stack_pointer = frame->values[abi->stack_pointer]; /* at least a lower bound */
     if (!rules->is_signal_frame && cfa < stack_pointer + !frame->is_interrupted)

@@ -38,6 +38,10 @@ bool psc_unwind_begin(struct psc_unwind_frame *frame, const psc_registers *regis
 /* For a place in a binary, which is NULL if it is not at hand. The caller frees `*rules`. */
 int psc_unwind_rules_new(struct psc_binary *binary, uint64_t file_offset, struct psc_unwind_rules **rules);
 
+/* The stack pointer that the caller had, by the rules of a table. */
+bool psc_unwind_find_cfa(const struct psc_unwind_frame *frame, const struct psc_unwind_rules *rules,
+                         uint64_t *cfa);
+
 /* These move to the caller. If they cannot, they return false and leave the frame as it is. */
 bool psc_unwind_step(struct psc_unwind_frame *frame, const struct psc_unwind_rules *rules);
 bool psc_unwind_step_frameless(struct psc_unwind_frame *frame, uint64_t pushed_bytes);

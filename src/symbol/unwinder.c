@@ -2,6 +2,8 @@
 
 #include "symbol/unwind.h"
 
+#include <sys/uio.h>
+
 struct psc_unwinder {
     struct psc_resolver *resolver;
 };
@@ -61,6 +63,32 @@ static void prefetch(psc_bytes stack)
         __builtin_prefetch(stack.data + at);
 }
 
+/*
+ * The kernel's copy ends at a page that the thread has never touched, as in a large local buffer. Reading
+ * such a page maps the shared page of zeros there, so the later samples get past `frame`.
+ */
+static void map_untouched_pages(const struct psc_resolver *resolver, const struct psc_unwind_frame *frame,
+                                pid_t thread)
+{
+    enum { MAX_COPY = 64 * 1024, SMALLEST_PAGE = 4096 };
+    const struct psc_unwind_rules *rules =
+        resolver->sites.items[resolver->stack.items[resolver->stack.count - 1]].rules;
+    const uint64_t copy_end = frame->stack_address + frame->stack.size;
+    uint64_t frame_end;
+    if (rules->method != PSC_UNWIND_BY_TABLE || !psc_unwind_find_cfa(frame, rules, &frame_end) ||
+        frame_end <= copy_end || frame_end - frame->stack_address > MAX_COPY ||
+        (frame->stack.size && copy_end % SMALLEST_PAGE))
+        return;
+
+    struct iovec pages[MAX_COPY / SMALLEST_PAGE];
+    char bytes[PSC_COUNT_OF(pages)];
+    size_t count = 0;
+    for (uint64_t page = copy_end - copy_end % SMALLEST_PAGE; page < frame_end && count < PSC_COUNT_OF(pages);
+         page += SMALLEST_PAGE)
+        pages[count++] = (struct iovec){(void *)(uintptr_t)page, 1};
+    process_vm_readv(thread, &(struct iovec){bytes, count}, 1, pages, count, 0);
+}
+
 int psc_unwinder_unwind(struct psc_unwinder *unwinder, const struct psc_unwind_input *input,
                         uint64_t *addresses, size_t capacity)
 {
@@ -73,9 +101,13 @@ int psc_unwinder_unwind(struct psc_unwinder *unwinder, const struct psc_unwind_i
 
     /* A thread that is exiting still has registers, but no memory. */
     if ((input->stack.size || input->frame_pointer_count) &&
-        psc_unwind_begin(&frame, input->registers, input->stack))
-        return is_in_exec(space, &frame) ? 0
-                                         : psc_unwind(resolver, space, &frame, input, addresses, capacity);
+        psc_unwind_begin(&frame, input->registers, input->stack)) {
+        const int found =
+            is_in_exec(space, &frame) ? 0 : psc_unwind(resolver, space, &frame, input, addresses, capacity);
+        if (found > 0 && addresses[found - 1] - frame.pc <= 1) /* no step from the last frame was possible */
+            map_untouched_pages(resolver, &frame, input->thread);
+        return found;
+    }
 
     const size_t count = input->frame_pointer_count < capacity ? input->frame_pointer_count : capacity;
     if (count)

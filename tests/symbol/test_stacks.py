@@ -82,6 +82,12 @@ def test_the_default_rate_leaves_room_for_deep_stacks_in_a_small_ring(make, reco
     assert fold(path).share("^_start;.*;main;caller;large_frame;callback") > 90
 
 
+def test_a_large_buffer_that_is_never_touched_cuts_only_the_first_stacks(make, record, fold):
+    program = make("frames.c", "-fomit-frame-pointer", "-fno-stack-clash-protection")
+    path = record("--", program, "untouched", event=["-e", "cpu-clock:u"])
+    assert fold(path).share("^_start;.*;main;caller;untouched_frame;callback") > 30
+
+
 def test_callers_in_a_new_library_are_found_without_perf_events(make, forbidden, fold, build):
     make("plugin.c", "-shared", "-fPIC", "-fomit-frame-pointer", output="plugin.so")
     forbidden(build / "perfscope", "record", "-g", "-N", make("plugin_host.c", "-fomit-frame-pointer"))

@@ -54,6 +54,15 @@ static KEEP void large_frame(void)
     room[1] = room[0];
 }
 
+static KEEP void untouched_frame(void)
+{
+    volatile char room[40 * 1024];
+    room[0] = 0;
+    for (int i = 0; i < 5; i++)
+        callback();
+    room[1] = room[0];
+}
+
 static KEEP void read_clock(void)
 {
     struct timespec time;
@@ -76,6 +85,8 @@ KEEP void caller(const char *what)
         recurse(99);
     if (strcmp(what, "large") == 0)
         large_frame();
+    if (strcmp(what, "untouched") == 0)
+        untouched_frame();
     if (strcmp(what, "vdso") == 0)
         read_clock();
 }
