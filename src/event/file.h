@@ -8,9 +8,9 @@ struct origin {
     size_t path, line;
 };
 
-/* Set `host` and leave the rest zero. */
+/* Set `catalog` and leave the rest zero. */
 struct event_files {
-    const psc_host *host;
+    const psc_catalog *catalog;
     struct definitions definitions;
     PSC_ARRAY(struct origin) origins; /* of each definition */
     PSC_ARRAY(char *) paths;          /* the last is being read */

@@ -195,6 +195,20 @@ static char *read_intel_metric(struct reader *reader, struct definition *metric)
     return formula;
 }
 
+/* An Arm core's own formula for a standard metric keeps the rest of the standard's entry. */
+static void inherit_from_standard(const struct reader *reader, struct definition *metric)
+{
+    const struct definition *standard = psc_catalog_find(reader->files->catalog, metric->name);
+    if (!standard || !standard->is_metric || !field(reader, "ArchStdEvent"))
+        return;
+    metric->description = metric->description ? metric->description : standard->description;
+    metric->groups = metric->groups ? metric->groups : standard->groups;
+    if (!field(reader, "ScaleUnit")) {
+        metric->scale = standard->scale;
+        metric->unit = standard->unit;
+    }
+}
+
 static void read_definition(struct reader *reader, bool is_metric)
 {
     char terms[TERMS_SIZE] = "";
@@ -205,10 +219,11 @@ static void read_definition(struct reader *reader, bool is_metric)
     definition.pmu = pmu_of_unit(reader, text_field(reader, "Unit"));
     read_scale_and_unit(reader, &definition);
 
-    const psc_host_facts *host = psc_host_describe(reader->files->host);
+    const psc_host_facts *host = psc_host_describe(reader->files->catalog->host);
     if (is_metric) {
         definition.formula = text_field(reader, "MetricExpr");
         definition.groups = text_field(reader, "MetricGroup");
+        inherit_from_standard(reader, &definition);
         definition.pmu = definition.pmu && psc_after(definition.pmu, "cpu_") ? definition.pmu : NULL;
         if (definition.formula ? psc_after(definition.name, "tma_") : text_field(reader, "Formula"))
             translated = read_intel_metric(reader, &definition);
@@ -299,7 +314,7 @@ int psc_read_json_events(struct event_files *files, const char *text)
     if (!entries)
         entries = json_object_get(root, "Metrics");
     struct reader reader = {
-        .files = files, .at = text, .line = 1, .core_type = core_type_of(files->host, root)};
+        .files = files, .at = text, .line = 1, .core_type = core_type_of(files->catalog->host, root)};
     for (size_t i = 0; !reader.error && i < json_array_size(entries); i++)
         read_entry(&reader, json_array_get(entries, i), i);
     json_decref(root);

@@ -52,6 +52,19 @@ TEST(a_preset_of_several_events_is_divided_like_an_event)
     finish(counter, result);
 }
 
+TEST(top_down_counts_to_level_2)
+{
+    static const char *const cpus[] = {"skx", "icx", "spr", "adl", "zen4", "zen5"};
+    for (size_t i = 0; i < sizeof cpus / sizeof *cpus; i++) {
+        psc_counter *counter = counter_on(MACHINE(.cpu = cpus[i], .has_watchdog = true, .is_unprivileged = true), "TopdownL1,TopdownL2", defaults);
+        psc_result *result = run(counter, 20, 0);
+        assert_int_equal(psc_result_count(result), 4 + 8);
+        for (size_t k = 0; k < psc_result_count(result); k++)
+            assert_true(psc_value_is_known(psc_result_at(result, k)));
+        finish(counter, result);
+    }
+}
+
 TEST(an_event_that_one_core_type_has_opens)
 {
     psc_catalog *catalog = scripted_boot(MACHINE(.cpu = "adl"));
@@ -183,6 +196,7 @@ int main(void)
         cmocka_unit_test(a_ratio_takes_only_the_core_types_that_count_all_its_inputs),
         cmocka_unit_test(an_input_that_names_a_core_type_is_a_part_of_the_whole),
         cmocka_unit_test(a_preset_of_several_events_is_divided_like_an_event),
+        cmocka_unit_test(top_down_counts_to_level_2),
         cmocka_unit_test(an_event_that_one_core_type_has_opens),
         cmocka_unit_test(big_little_counts_generic_events_on_both_core_types),
         cmocka_unit_test(events_that_need_the_same_counters_or_registers_take_turns),

@@ -57,7 +57,8 @@ class Files:
                 content if isinstance(content, list) else content.get("Events", content.get("Metrics", []))
             ):
                 if "Formula" in entry or "MetricExpr" in entry:
-                    self.metrics[entry.get("MetricName") or entry["ArchStdEvent"]] = entry
+                    standard = self.metrics.get(entry.get("ArchStdEvent"), {})
+                    self.metrics[entry.get("MetricName") or entry["ArchStdEvent"]] = standard | entry
                 elif "EventName" in entry and "Unit" not in entry:
                     self.events[entry["EventName"].lower()] = entry
 
@@ -243,3 +244,10 @@ def test_a_formula_for_the_big_cores_counts_only_there(ask, data):
     tables = data / "data/pmu-events/x86/alderlake"
     (entry,) = ask("explain", "--cpu", "adl", "--event-file", tables, "tma_frontend_bound")
     assert {each["pmu"] for each in entry["encodings"]} == {"cpu_core"}
+
+
+def test_arms_own_formulas_stay_in_the_standards_group(ask, data):
+    files = [word for path in N2_V2 for word in ("--event-file", data / "data" / path)]
+    entries = ask("explain", "--cpu", "arm_v2", *files, "TopdownL1")
+    assert {entry["name"] for entry in entries} == {name.replace("-", "_") for name in LEVEL_1}
+    assert {entry["unit"] for entry in entries} == {"percent of slots"}
