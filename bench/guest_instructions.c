@@ -90,7 +90,7 @@ static double added_by_region(void)
 {
     setenv("PERFSCOPE_EVENTS", "instructions", 1);
     setenv("PERFSCOPE_OUTPUT", "/dev/null", 1);
-    for (int i = 0; i < TRIES; i++)
+    for (int i = 0; i < 1000; i++) /* the first calls also count other threads, until they prove too short */
         begin_and_end();
     psc_region_report *regions = psc_region_report_new();
     check(regions && psc_region_report_at(regions, 0));

@@ -8,9 +8,9 @@ static int refuse(int argc, char **argv)
                 argv[0]);
 }
 
-#define LACKING(command) \
-    const struct command command##_command = { \
-        .name = #command, .summary = "(not in this minimal build)", .run = refuse}
+#define LACKING(which) \
+    const struct command which##_command = { \
+        .name = #which, .summary = "(not in this minimal build)", .run = refuse}
 
 LACKING(report);
 LACKING(script);
