@@ -140,7 +140,7 @@ int psc_event_files_read(struct event_files *files, const char *path)
     struct stat status;
     const bool is_directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     const int error = is_directory ? read_directory(files, path) : read_file(files, psc_strdup(path));
-    if (error || files->definitions.count)
+    if (error || files->definitions.count || files->has_known_references)
         return error;
     if (files->has_references)
         return psc_fail(EINVAL,

@@ -15,6 +15,7 @@ struct event_files {
     PSC_ARRAY(struct origin) origins; /* of each definition */
     PSC_ARRAY(char *) paths;          /* the last is being read */
     bool has_references;              /* to Arm's standard events */
+    bool has_known_references;        /* to those that the catalog has */
 };
 
 /* A file, or the JSON files of a directory. */

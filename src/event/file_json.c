@@ -277,6 +277,7 @@ static void read_entry(struct reader *reader, const json_t *entry, size_t index)
     const bool is_remark = standard || field(reader, "CountersNumGeneric") ||
                            field(reader, "MATRIX_REQUEST") || field(reader, "BitName");
     reader->files->has_references |= standard != NULL;
+    reader->files->has_known_references |= standard && psc_catalog_find(reader->files->catalog, standard);
     if (!event && !metric && !is_remark && !reader->error)
         reader->error =
             psc_event_files_fail(reader->files, EINVAL, reader->line,

@@ -250,11 +250,23 @@ static const struct psc_infix *take_infix(struct parser *parser, int weakest)
     return NULL;
 }
 
+static int parse_infixes(struct parser *parser, int weakest);
+
+/* "a >= b" is "not a < b". Intel's files have a space inside the operator. */
+static int parse_right_side(struct parser *parser, const struct psc_infix *infix, int left)
+{
+    const bool is_comparison = infix->operation == STEP_LESS || infix->operation == STEP_GREATER;
+    if (!is_comparison || !take(parser, '='))
+        return add_operation(parser, infix->operation, left, parse_infixes(parser, infix->binding + 1));
+    const int opposite = add_operation(parser, infix->operation == STEP_LESS ? STEP_GREATER : STEP_LESS, left, parse_infixes(parser, infix->binding + 1));
+    return opposite < 0 ? opposite : add_operation(parser, STEP_XOR, opposite, add_step(parser, (struct step){.operation = STEP_NUMBER, .number = 1}));
+}
+
 static int parse_infixes(struct parser *parser, int weakest)
 {
     int result = parse_signed(parser);
     for (const struct psc_infix *infix; result >= 0 && (infix = take_infix(parser, weakest));)
-        result = add_operation(parser, infix->operation, result, parse_infixes(parser, infix->binding + 1));
+        result = parse_right_side(parser, infix, result);
     return result;
 }
 

@@ -44,7 +44,7 @@ FORMS = {
     + "\ta, b\n",
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.split()),
     "other columns": ",type,remark,config,name,config1\n"
-    "0,,\"two\nlines\",0X81D0,loads,\n1,4,#1,33488,stores,\n"
+    '0,,"two\nlines",0X81D0,loads,\n1,4,#1,33488,stores,\n'
     "2,cpu,,0x1b7,offcore,0x10001\n3,1,,2,faulty,\n",
     "through pandas": "name,config,config1,type\nloads,33232,,\nstores,33488,,4.0\noffcore,439,65537.0,\n"
     "faulty,2,,1.0\n",
@@ -60,7 +60,7 @@ def test_each_form_of_a_csv_file_means_the_same(ask, saved, form):
 @pytest.mark.parametrize(
     "content",
     [
-        "loads,0x81d0\nshare,loads / cycles\nrest,\"sum(1, -share)\"\n",
+        'loads,0x81d0\nshare,loads / cycles\nrest,"sum(1, -share)"\n',
         "name;formula;config\r\nrest;sum(1, -share);\r\nshare;loads / cycles\r\nloads;;0x81d0\r\n",
         [
             {"MetricName": "rest", "MetricExpr": "sum(1, -share)"},
@@ -92,7 +92,7 @@ def event(name="A.B", **fields):
         ("a.csv", "a,1\r\n\r\nA,2\r\n", ", line 3: 'A' has another meaning on line 1"),
         ("a.csv", "My events\na,1\n", ", line 1: 'My events' has no config"),
         ("a.csv", "a,1,2,4,5\n", ", line 1: the row has 5 cells"),
-        ("a.csv", "a,1\nb,\"2\nc,3\n", ", line 2: a quote is never closed"),
+        ("a.csv", 'a,1\nb,"2\nc,3\n', ", line 2: a quote is never closed"),
         ("a.csv", "a,ratio(cycles, 2)\n", ", line 1: cells follow the formula of 'a'"),
         ("a.csv", "name,code,umask\na,1,2\n", ", line 1: the column 'umask' is unknown"),
         ("a.csv", "name;config;scale\na;1;0,5\n", ", line 2: the scale '0,5' is not"),
@@ -219,3 +219,10 @@ def test_a_group_of_metrics_stands_for_its_members(ask, saved):
     table = saved([{"MetricName": name, "MetricExpr": "1", "MetricGroup": groups[name]} for name in groups])
     assert names("--event-file", table, "Mine,flops,TopdownL1") == ["a", "c", "flops", "c"]
     assert names("TopdownL1") == ["retiring", "bad-speculation", "frontend-bound", "backend-bound"]
+
+
+def test_an_arm_core_may_have_only_standard_events(ask, saved):
+    standard, core = saved([event("L1D_CACHE")], "common.json"), saved(
+        [{"ArchStdEvent": "L1D_CACHE"}], "core.json"
+    )
+    assert ask("encode", "--cpu", "pmuv3", "--event-file", standard, "--event-file", core, "L1D_CACHE")

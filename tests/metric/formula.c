@@ -42,6 +42,7 @@ TEST(formulas_follow_arithmetic)
         {"ratio(cycles, 6) + d_ratio(1, 4)", 100.25},
         {"sum(1, 2, cycles) + min(4, 3, 5) + max(1, 2) + abs(1 - 3)", 610},
         {"'cycles-per-instruction' * 2", 6},
+        {"(2 >= 2) + 2 * (1 > = 2) + 4 * (cycles <= 599 + 1) + 8 * (3 <= 2)", 5},
         {"1 if cycles > instructions else 2", 1},
         {"1 if cycles < 1 | faults & 1 else 2 if 1 ^ faults else 3", 2},
         {"no_such_event if has_event(no_such_event) else #num_cpus * source_count(cycles)", 4},
