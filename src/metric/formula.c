@@ -258,8 +258,12 @@ static int parse_right_side(struct parser *parser, const struct psc_infix *infix
     const bool is_comparison = infix->operation == STEP_LESS || infix->operation == STEP_GREATER;
     if (!is_comparison || !take(parser, '='))
         return add_operation(parser, infix->operation, left, parse_infixes(parser, infix->binding + 1));
-    const int opposite = add_operation(parser, infix->operation == STEP_LESS ? STEP_GREATER : STEP_LESS, left, parse_infixes(parser, infix->binding + 1));
-    return opposite < 0 ? opposite : add_operation(parser, STEP_XOR, opposite, add_step(parser, (struct step){.operation = STEP_NUMBER, .number = 1}));
+    const int opposite = add_operation(parser, infix->operation == STEP_LESS ? STEP_GREATER : STEP_LESS, left,
+                                       parse_infixes(parser, infix->binding + 1));
+    return opposite < 0
+               ? opposite
+               : add_operation(parser, STEP_XOR, opposite,
+                               add_step(parser, (struct step){.operation = STEP_NUMBER, .number = 1}));
 }
 
 static int parse_infixes(struct parser *parser, int weakest)

@@ -242,7 +242,7 @@ static int add_extremes(const struct psc_region_evaluation *found, size_t entry,
 {
     psc_value *total = &value->of[SCOPE_TOTAL];
     const struct psc_extremes *extremes = &found->total->extremes[entry];
-    if (!psc_value_is_known(total) || total->kind == PSC_KIND_METRIC)
+    if (!psc_value_is_known(total) || evlist->entries.items[entry].metric)
         return 0;
     if (is_event(entry) && total->value > found->own[entry].value) {
         const struct psc_range *range = &found->shared->window.ranges[entry];

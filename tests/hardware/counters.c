@@ -56,7 +56,9 @@ TEST(top_down_counts_to_level_2)
 {
     static const char *const cpus[] = {"skx", "icx", "spr", "adl", "zen4", "zen5"};
     for (size_t i = 0; i < sizeof cpus / sizeof *cpus; i++) {
-        psc_counter *counter = counter_on(MACHINE(.cpu = cpus[i], .has_watchdog = true, .is_unprivileged = true), "TopdownL1,TopdownL2", defaults);
+        psc_counter *counter =
+            counter_on(MACHINE(.cpu = cpus[i], .has_watchdog = true, .is_unprivileged = true),
+                       "TopdownL1,TopdownL2", defaults);
         psc_result *result = run(counter, 20, 0);
         assert_int_equal(psc_result_count(result), 4 + 8);
         for (size_t k = 0; k < psc_result_count(result); k++)

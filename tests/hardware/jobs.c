@@ -29,6 +29,16 @@ static void count(void)
     psc_counter_free(counter);
 }
 
+/* Its report is written at exit. */
+static void enter_region(void)
+{
+    for (int call = 0; call < 2; call++) {
+        check(psc_region_begin("work") == 0);
+        scripted_run_on_each_core_type(12);
+        check(psc_region_end("work") == 0);
+    }
+}
+
 static void sample(const char *trigger, const psc_trigger *options, uint64_t values)
 {
     psc_sampler *sampler = psc_sampler_new(NULL);
@@ -65,6 +75,8 @@ int main(int argc, char **argv)
     const char *job = argc == 2 ? argv[1] : "";
     if (strcmp(job, "counter") == 0)
         count();
+    else if (strcmp(argv[1], "region") == 0)
+        enter_region();
     else if (strcmp(job, "sampler") == 0)
         sample("cycles", PSC_OPTS(psc_trigger, .period = 50000),
                PSC_TIMESTAMP | PSC_LOGICAL_INSTRUCTION_POINTER | PSC_CPU_ID | PSC_DATA_SOURCE);

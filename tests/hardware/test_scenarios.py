@@ -195,6 +195,14 @@ def test_doctor_finds_the_row_of_its_machine(build, run, x86_tables, tmp_path, n
         assert all(words in finding["detail"] for letter in letters for words in NOTES[letter]), finding
 
 
+def test_a_region_counts_a_preset_of_several_events(build, run, tmp_path):
+    machine = Machine("spr 6.12", build, run, tmp_path)
+    machine.environment |= {"PERFSCOPE_EVENTS": "PAPI_DP_OPS", "PERFSCOPE_OUTPUT": "regions.json"}
+    machine.start("scripted_jobs", "region")
+    (value,) = json.loads((tmp_path / "regions.json").read_text())["regions"][0]["values"]
+    assert (value["value"], value["min"]) == (2 * MILLISECONDS * 1e6 * (1 + 2 + 4 + 8), None)
+
+
 def test_the_manual_shows_the_table(source):
     page = (source / "docs/evidence.md").read_text()
     assert [row[0] for row in ROWS[2:]] == list(MACHINES)
