@@ -4,12 +4,12 @@
 
 int psc_trie_begin(struct psc_trie *trie)
 {
-    return psc_array_push(&trie->first_edges, (struct psc_trie_edge){0});
+    return psc_array_push(&trie->nodes, (struct psc_trie_node){0});
 }
 
 void psc_trie_release(struct psc_trie *trie)
 {
-    free(trie->first_edges.items);
+    free(trie->nodes.items);
     free(trie->slots);
     *trie = (struct psc_trie){0};
 }
@@ -44,11 +44,12 @@ static int grow(struct psc_trie *trie)
 
 int psc_trie_find_or_add(struct psc_trie *trie, uint32_t *node, uint32_t key)
 {
-    if (trie->first_edges.count == UINT32_MAX)
+    if (trie->nodes.count == UINT32_MAX)
         return psc_fail_memory();
-    if (psc_array_reserve(&trie->first_edges, 1) < 0)
+    if (psc_array_reserve(&trie->nodes, 1) < 0)
         return -ENOMEM;
-    struct psc_trie_edge *edge = &trie->first_edges.items[*node];
+    struct psc_trie_edge *edge = trie->nodes.items[*node].edges;
+    edge += edge->child != 0;
     if (edge->child) {
         if (4 * trie->slot_count >= 3 * trie->slot_capacity && grow(trie) < 0)
             return -ENOMEM;
@@ -61,8 +62,8 @@ int psc_trie_find_or_add(struct psc_trie *trie, uint32_t *node, uint32_t key)
         slot->parent = *node;
         trie->slot_count++;
     }
-    *node = (uint32_t)trie->first_edges.count++;
+    *node = (uint32_t)trie->nodes.count++;
     *edge = (struct psc_trie_edge){key, *node};
-    trie->first_edges.items[*node] = (struct psc_trie_edge){0};
+    trie->nodes.items[*node] = (struct psc_trie_node){0};
     return 1;
 }
