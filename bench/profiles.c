@@ -109,6 +109,11 @@ int main(int argc, char **argv)
     record(path, "fp", argv[0], "1000000");
     compare(&(struct job){"folded stacks", 15, folded, {perf_script, perf_folded}}, path);
     compare(&(struct job){"report", 5, COMMAND(PERFSCOPE_TOOL, "report", path), {perf_report}}, path);
+    compare(&(struct job){"report --no-children",
+                          5,
+                          COMMAND(PERFSCOPE_TOOL, "report", path, "--no-children"),
+                          {perf_report}},
+            path);
     unlink(path);
     record(path, "dwarf,2048", argv[0], "100000");
     compare(&(struct job){"unwinding", 5, folded, {perf_script, perf_folded}}, path);

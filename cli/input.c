@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -134,8 +135,16 @@ void take_format_of_path(struct request *request, const char *allowed)
     request->output.format = format;
 }
 
+/* Giving a growing array's pages back, and faulting in new ones, stops every thread. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 8 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
 psc_recording *read_input(const struct request *request)
 {
+    keep_freed_memory();
     const bool is_standard = strcmp(request->input, "-") == 0;
     FILE *in = is_standard ? stdin : fopen(request->input, "re");
     if (!in) {

@@ -157,7 +157,8 @@ static int choose_rows(struct request *request, const struct choices *choices)
         output->max_rows = (uint32_t)parse_number("--top", choices->top, 0, UINT32_MAX);
     else if (output->format == PSC_FORMAT_TABLE && !has_limit)
         output->max_rows = TABLE_ROWS;
-    profile->rows_with_lines = output->max_rows ? output->max_rows : UINT32_MAX;
+    profile->rows_with_lines =
+        output->max_rows && output->format == PSC_FORMAT_TABLE ? output->max_rows : UINT32_MAX;
     if (output->format == PSC_FORMAT_HTML)
         profile->rows_with_lines = 1; /* the page looks up its own */
     return 0;

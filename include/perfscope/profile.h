@@ -46,8 +46,9 @@ typedef struct psc_profile_options {
     const char *callees_of; /**< Rank only what this function calls directly, by the weight of those calls. */
 
     /**
-     * Look up the hottest line of only so many rows at the top, and no line of a caller, which only pprof
-     * shows. That saves reading most debug information. Default: every line.
+     * Look up the hottest line of only so many rows at the top, if they have 0.5% of the weight; with
+     * UINT32_MAX, of every row. Callers, whose lines only pprof shows, then get none. That saves reading most
+     * debug information. Default: every line.
      */
     uint32_t rows_with_lines;
     float min_percent;    /**< Write only the rows that have at least this share of the weight that ranks. */

@@ -66,9 +66,12 @@ static int find_hottest(psc_profile *profile, const struct psc_call_tree *source
 int psc_profile_find_lines(psc_profile *profile, struct psc_event_profile *event)
 {
     const size_t wanted = profile->rows_with_lines ? profile->rows_with_lines : UINT32_MAX;
+    const uint64_t least = wanted == UINT32_MAX || profile->callers_of ? 0 : event->summary.weight / 200;
     struct psc_call_tree *ranked = event->other.rows.count ? &event->other : &event->tree;
-    for (size_t i = 0; i < event->ranking.count && i < wanted; i++)
-        ranked->rows.items[psc_row_index(ranked, event->ranking.items[i])].wants_line = true;
+    for (size_t i = 0; i < event->ranking.count && i < wanted; i++) {
+        const psc_function *function = event->ranking.items[i];
+        ranked->rows.items[psc_row_index(ranked, function)].wants_line = function->self >= least;
+    }
     if ((profile->keys & (PSC_KEY_FUNCTION | PSC_KEY_LINE)) != PSC_KEY_FUNCTION)
         return 0;
     return find_hottest(profile, ranked->calls.count ? ranked : &event->tree, ranked);

@@ -24,7 +24,7 @@ struct psc_trie_slot {
 
 struct psc_trie {
     PSC_ARRAY(struct psc_trie_node) nodes;
-    struct psc_trie_slot *slots;                 /* a hash table of the other edges */
+    struct psc_trie_slot *slots; /* a hash table of the other edges */
     size_t slot_count, slot_capacity;
 };
 
