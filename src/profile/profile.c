@@ -139,6 +139,35 @@ static int add_warnings(struct warnings *warnings, const struct psc_event_profil
         summary->truncated, summary->samples, summary->name);
 }
 
+static int count_frames(const struct psc_resolver *resolver, const struct psc_stack_tree *stacks)
+{
+    uint64_t *totals = psc_calloc(stacks->count, sizeof *totals);
+    if (!totals)
+        return -ENOMEM;
+    for (size_t i = stacks->count; i-- > 1;) {
+        const struct psc_stack_node *node = &stacks->items[i];
+        totals[node->parent] += totals[i] += node->samples;
+        if (!(node->site & PSC_CONTEXT_SITE))
+            resolver->sites.items[node->site].module->frame_count += totals[i];
+    }
+    free(totals);
+    return 0;
+}
+
+/* Every long recording has a few samples in stripped libraries. Warnings of those would bury the others. */
+static int silence_rare_modules(const psc_profile *profile)
+{
+    uint64_t samples = UINT64_MAX;
+    PSC_EACH (event, &profile->events) {
+        if (count_frames(profile->resolver, &event->stacks) < 0)
+            return -ENOMEM;
+        samples = event->summary.samples < samples ? event->summary.samples : samples;
+    }
+    PSC_EACH (module, &profile->resolver->modules.all)
+        (*module)->has_been_warned_of |= (*module)->frame_count < samples / 1000;
+    return 0;
+}
+
 static int check_focus(const psc_profile *profile)
 {
     const char *name = profile->callers_of ? profile->callers_of : profile->callees_of;
@@ -170,7 +199,8 @@ static int build(psc_profile *profile, const psc_profile_options *options)
         return error;
     drop_empty_events(profile);
 
-    error = check_selection(profile, options);
+    if (!(error = check_selection(profile, options)))
+        error = silence_rare_modules(profile);
     for (size_t i = 0; i < profile->events.count && !error; i++) {
         psc_profile_event *summary = &profile->events.items[i].summary;
         psc_pass_widen_times(profile->pass, &summary->first_time, &summary->last_time);

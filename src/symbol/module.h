@@ -40,6 +40,7 @@ struct psc_module {
         pid_t process;
         uint64_t address, length, file_offset;
     } last_mapping;
+    uint64_t frame_count; /* in a profile's samples */
     bool has_been_opened, has_been_warned_of, has_been_offered;
 
     /* Set by opening, and only if what was found is what ran. */

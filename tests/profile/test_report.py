@@ -169,6 +169,18 @@ def test_nor_can_a_message(made):
     assert "'?[2J?'" in done.stderr
 
 
+@pytest.mark.parametrize("others, is_told", [(100, True), (5000, False)])
+def test_a_missing_name_is_explained_if_it_matters(perfscope, folder, tmp_path, others, is_told):
+    module = 0xFFFFFFFFC0000000
+    (tmp_path / "perf.data").write_bytes(
+        (folder / "perf.data").read_bytes()
+        + record(1, struct.pack("<iIQQQ", -1, 0, module, 0x1000, 0) + b"/lib/modules/x.ko\0", [0] * 4)
+        + record(9, struct.pack("<QIIQQQQ", module + 8, 5, 5, 6 * SECOND, 0, 1, 0))
+        + sample(5, 5, 0, 7, 1, ["main"]) * others)
+    done = perfscope("report", "--kallsyms", folder / "kallsyms", cwd=tmp_path)
+    assert ("no names for /lib/modules/x.ko" in done.stderr) == is_told
+
+
 def test_filters_that_leave_nothing_say_so(made):
     assert "from 1.000000 to 5.000000 seconds" in made("report --time 7,8").stderr
     assert "no sample is in that module or function" in made("script --symbols po").stderr
