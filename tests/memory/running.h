@@ -59,6 +59,15 @@ struct runner {
     bool is_done;
 } __attribute__((aligned(128)));
 
+/* Two threads that do this wake together. */
+static inline void sleep_until_next_millisecond(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const struct timespec rest = {0, 1000000 - now.tv_nsec % 1000000};
+    nanosleep(&rest, NULL);
+}
+
 /* Only time in which the other thread got on too counts, so that a busy machine gives as many samples of
  * sharing as an idle one. */
 static inline void *run_beside(void *context)
@@ -77,7 +86,7 @@ static inline void *run_beside(void *context)
         if (__atomic_load_n(&runner->other->batches, __ATOMIC_RELAXED) != before)
             together += thread_time() - start;
         else
-            sched_yield();
+            sleep_until_next_millisecond();
     }
     __atomic_store_n(&runner->is_done, true, __ATOMIC_RELAXED);
     return NULL;

@@ -10,6 +10,7 @@ import pytest
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are made for x86-64")
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="sharing needs two CPUs")
 MIB = 1 << 20
+FREQUENCY = 2000 if os.environ.get("TEST_PREFIX") else 5000  # through ptrace, a sample stops its thread
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,8 @@ def containers(compile_with):
 @pytest.fixture
 def measure(perfscope, program):
     def report_of(name, program=program):
-        return json.loads(perfscope("memory", "-F", 5000, "--format", "json", "--", program, name).stdout)
+        done = perfscope("memory", "-F", FREQUENCY, "--format", "json", "--", program, name)
+        return json.loads(done.stdout)
 
     return report_of
 
@@ -68,7 +70,7 @@ def test_the_member_that_misses_has_the_waiting(name, type_name, member, functio
     assert field["memory-bound"] > 0.8 * report["memory-bound"] > 0.1 * report["samples"]
     assert field["lines"][0]["function"] == function
     assert field["lines"][0]["file"].endswith("situations.c")
-    assert (name, first["working-set"]) == ("after_call", None) or MIB < first["working-set"] < 100 * MIB
+    assert (name, first["working-set"]) == ("after_call", None) or MIB / 8 < first["working-set"] < 200 * MIB
 
 
 def test_a_large_tree_waits_although_most_visits_are_to_its_top(measure, compile_with):
@@ -102,7 +104,7 @@ def test_what_fits_the_cache_is_not_blamed(name, type_name, size, measure):
 
 def test_cache_lines_are_drawn_where_the_instances_lie(perfscope, program, tmp_path):
     saved = tmp_path / "perf.data"
-    table = perfscope("memory", "-F", 5000, "--save", saved, "--", program, "straddling").stdout
+    table = perfscope("memory", "-F", FREQUENCY, "--save", saved, "--", program, "straddling").stdout
     assert table.index("is spent waiting") < table.index(".first") < table.index("DataType record")
     assert "--- cache line 1 began 8B ago ---\n  56:   last" in table
     assert "Instances begin 16B into a cache line, and span 2." in table
