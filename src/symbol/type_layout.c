@@ -104,6 +104,7 @@ static int add_nested(struct walk *walk, Dwarf_Die *type, struct place place, ui
 {
     struct psc_layout *layout = walk->layout;
     const size_t first = layout->members.count;
+    const bool is_librarys = is_reserved(walk->path + place.path_length + (place.path_length > 0));
     place.path_length = strlen(walk->path);
     place.base = NULL;
     const int error = add_object(walk, type, place, size);
@@ -111,7 +112,9 @@ static int add_nested(struct walk *walk, Dwarf_Die *type, struct place place, ui
         return error;
     for (size_t i = first; i < layout->members.count; i++) {
         const char *rest = layout->members.items[i].name + place.path_length;
-        if (*rest && !is_reserved(rest + 1) && !is_hidden(rest + 1))
+        if (is_librarys && *rest) /* the user's type may lie deeper, as in a std::optional */
+            rest = strrchr(rest, '.');
+        if (rest && *rest && !is_reserved(rest + 1) && !is_hidden(rest + 1))
             return 0;
     }
     while (layout->members.count > first)

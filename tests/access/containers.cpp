@@ -9,6 +9,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -18,6 +19,9 @@ struct Row {
     double price;
     int quantity;
 };
+
+std::optional<Row> spare;
+std::shared_ptr<Row> shared = std::make_shared<Row>();
 
 namespace {
 

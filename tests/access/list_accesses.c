@@ -1,7 +1,8 @@
 /* For the tests in Python: prints accesses as tab-separated lines.
  *
- *     list_accesses [--neighbours] RECORDING   the candidates of each sample, and the accesses before it
- *     list_accesses BINARY ADDRESS...          every access of the functions at these addresses */
+ *     list_accesses RECORDING              the candidates of each sample
+ *     list_accesses BINARY ADDRESS...      every access of the functions at these addresses
+ *     list_accesses --layout TYPE BINARY   the members of a type, and their offsets */
 #include "access/site.h"
 #include "pass/pass.h"
 
@@ -48,15 +49,11 @@ static int print_line(struct psc_access_finder *finder, const psc_sample *sample
     return 0;
 }
 
-static bool with_neighbours;
-
 static int print_sample(struct psc_access_finder *finder, const psc_sample *sample, uint64_t number,
                         bool is_exact)
 {
     struct psc_candidates candidates;
-    struct psc_neighbours neighbours = {0};
-    if ((is_exact ? psc_access_at : psc_access_before)(finder, sample, &candidates) < 0 ||
-        (with_neighbours && psc_access_neighbours(finder, sample, &neighbours) < 0))
+    if ((is_exact ? psc_access_at : psc_access_before)(finder, sample, &candidates) < 0)
         return -1;
     int error = 0;
     if (!candidates.is_decoded)
@@ -64,9 +61,6 @@ static int print_sample(struct psc_access_finder *finder, const psc_sample *samp
     for (size_t i = 0; i < candidates.count; i++)
         if (candidates.items[i].has_access)
             error |= print_line(finder, sample, number, candidates.count, &candidates.items[i].access);
-    for (size_t i = 0; i < neighbours.count; i++)
-        if (neighbours.items[i].distance > 0 && !neighbours.items[i].is_conditional)
-            error |= print_line(finder, sample, number, 0, &neighbours.items[i]);
     return error;
 }
 
@@ -125,15 +119,29 @@ static int list_binary(const char *path, char **addresses)
     return error;
 }
 
+static int list_layout(const char *type, const char *path)
+{
+    struct psc_layout layout = {0};
+    const int error = psc_layout_read(&layout, type, path);
+    PSC_EACH (member, &layout.members)
+        printf("%s\t%" PRIu64 "\n", member->name, member->offset);
+    psc_layout_release(&layout);
+    return error;
+}
+
+static int list(int count, char **arguments)
+{
+    if (count == 4 && strcmp(arguments[1], "--layout") == 0)
+        return list_layout(arguments[2], arguments[3]);
+    if (count < 2)
+        return psc_fail(EINVAL, "name a recording, or a binary and addresses");
+    return count == 2 ? list_samples(arguments[1]) : list_binary(arguments[1], arguments + 2);
+}
+
 int main(int count, char **arguments)
 {
-    with_neighbours = count > 1 && strcmp(arguments[1], "--neighbours") == 0;
-    count -= with_neighbours;
-    arguments += with_neighbours;
-    if (count < 2 ||
-        (count == 2 ? list_samples(arguments[1]) : list_binary(arguments[1], arguments + 2)) < 0) {
-        fprintf(stderr, "list_accesses: %s\n", psc_last_error());
-        return 1;
-    }
-    return 0;
+    if (list(count, arguments) >= 0)
+        return 0;
+    fprintf(stderr, "list_accesses: %s\n", psc_last_error());
+    return 1;
 }

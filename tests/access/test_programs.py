@@ -12,6 +12,16 @@ from accesses import parse
 HERE = Path(__file__).parent
 ROW = [(0, "id"), (8, "name"), (56, "price"), (64, "quantity"), (68, None)]
 
+# A row follows its key, and that the links or counts of its node.
+LAYOUTS = {
+    "std::_Rb_tree_node<std::pair<const long, Row>>": {"first": 32, "second.price": 32 + 8 + 56},
+    "_Hash_node": {"first": 8, "second.price": 8 + 8 + 56},
+    "std::_List_node<Row>": {"price": 16 + 56},
+    "std::optional<Row>": {"price": 56},
+    "std::_Sp_counted_ptr_inplace": {"price": 16 + 56},
+    "btree_node": {"slots[0].first": 16, "slots[1].second.price": 16 + 80 + 8 + 56},
+}
+
 PYTHON = """
 import gc, random, time
 gc.disable()
@@ -77,7 +87,7 @@ def is_right(access, kind, offset):
 
 
 @pytest.mark.parametrize("compiler", ["g++ -O2", "clang++ -O2"])
-def test_containers_show_the_users_own_fields(sample, run, need, tmp_path, compiler):
+def test_containers_show_the_users_own_fields(build, sample, run, need, tmp_path, compiler):
     libraries = run(need("pkg-config"), "--libs", "absl_flat_hash_map", status=None).stdout.split()
     if not libraries:
         pytest.skip("Abseil is not installed")
@@ -85,6 +95,11 @@ def test_containers_show_the_users_own_fields(sample, run, need, tmp_path, compi
     program = tmp_path / "containers"
     flags += ["-g", "-std=c++17", "-DNDEBUG"]
     run(need(name), *flags, HERE / "containers.cpp", *libraries, "-o", program)
+    for holder, offsets in LAYOUTS.items():
+        listed = run(build / "tests/access/list_accesses", "--layout", holder, program).stdout
+        layout = dict(line.split("\t") for line in listed.splitlines())
+        assert {name: int(layout.get(name, -1)) for name in offsets} == offsets, holder
+
     output, accesses = sample(program)
     last_built = max(i for i, a in enumerate(accesses) if "all_is_built" in a.function)
     accesses = accesses[last_built:]
