@@ -38,8 +38,7 @@ static int wait_and_write(void)
             return 3;
     }
     /* A thread that only sleeps and wakes need not get any sample. */
-    for (const clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;)
-        turns++;
+    spin(0.02);
     return 0;
 }
 
