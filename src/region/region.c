@@ -150,9 +150,9 @@ static __attribute__((noinline)) int begin_in_full(struct psc_thread_regions *th
 
 int psc_region_begin(const char *name)
 {
-    if (psc_word_get(&psc_regions_are_off))
-        return 0;
     struct psc_thread_regions *thread = psc_this_thread;
+    if (!thread && psc_word_get(&psc_regions_are_off))
+        return 0;
     struct psc_thread_region *region = thread && name ? *guess_for(thread, name) : NULL;
     if (!region || strcmp(region->name, name) != 0)
         return begin_in_full(thread, NULL, name, CALL_SITE());
@@ -269,11 +269,9 @@ static __attribute__((noinline)) int finish_call(const char *name, struct psc_th
 
 int psc_region_end(const char *name)
 {
-    if (psc_word_get(&psc_regions_are_off))
-        return 0;
     struct psc_thread_regions *thread = psc_this_thread;
     if (!thread || !name)
-        return refuse_end(name);
+        return psc_word_get(&psc_regions_are_off) ? 0 : refuse_end(name);
     const bool has_registers = psc_event_set_read_registers(&thread->set, thread->end);
     return finish_call(name, thread, has_registers, CALL_SITE().stack);
 }
