@@ -20,15 +20,22 @@ enum {
 
 struct event_traits {
     enum psc_method method;
-    uint64_t longest_gap; /* between the samples of a thread that keeps running; 0 unless it is a timer */
+    uint64_t period; /* in nanoseconds; 0 unless it is a timer */
     bool only_stores, traps_after, user_only;
+};
+
+/* What the latest sample of a timer stands for. */
+struct stretch {
+    uint32_t thread;
+    size_t sample;       /* its place in the mapper's, if it was kept */
+    uint64_t start, ran; /* its thread's sample before it, and the CPU time since */
 };
 
 struct collector {
     struct psc_mapper *mapper;
     struct event_traits *events;
     struct map site_map, thread_map, process_map;
-    uint32_t last_thread;
+    struct stretch last;
     enum psc_method other_method; /* of the samples that are not a timer's */
     uint64_t other_samples, other_no_access;
     bool keeps_stats;
@@ -285,18 +292,34 @@ static int observe_hardware(struct collector *collector, const psc_sample *sampl
     return 0;
 }
 
-/* Two threads ran at once if one was sampled between two samples that the other had without a break. */
+/* Two threads ran at once if, between them, they used more CPU time than has passed. */
+static bool overlaps_last(struct collector *collector, struct stretch now, uint64_t time)
+{
+    const struct stretch *last = &collector->last;
+    const uint64_t start = last->start < now.start ? last->start : now.start;
+    if (last->thread == now.thread || 10 * (last->ran + now.ran) <= 11 * (time - start))
+        return false;
+    if (last->sample < now.sample)
+        collector->mapper->samples.items[last->sample].is_concurrent = true;
+    return true;
+}
+
+/* With the kernel's steady timer it is enough that another thread was sampled between two samples which this
+ * one had without a break. The ptrace timer has periods that vary, and samples threads that wait for a CPU.
+ */
 static bool note_time(struct collector *collector, uint32_t index, const psc_sample *sample)
 {
-    struct psc_mapper *mapper = collector->mapper;
-    struct psc_sampled_thread *thread = &mapper->threads.items[index];
-    const uint64_t longest = collector->events[sample->event_index].longest_gap;
-    if (!longest)
+    struct psc_sampled_thread *thread = &collector->mapper->threads.items[index];
+    const uint64_t period = collector->events[sample->event_index].period;
+    if (!period)
         return true;
+    const struct stretch now = {index, collector->mapper->samples.count, thread->last_time,
+                                psc_sample_has(sample, PSC_PERIOD) ? sample->period : period};
     const bool is_concurrent =
-        collector->last_thread != index && sample->timestamp - thread->last_time <= longest;
+        now.ran == period ? collector->last.thread != index && sample->timestamp - now.start <= 3 * period / 2
+                          : overlaps_last(collector, now, sample->timestamp);
     thread->last_time = sample->timestamp;
-    collector->last_thread = index;
+    collector->last = now;
     return is_concurrent;
 }
 
@@ -364,7 +387,7 @@ static void describe_events(struct collector *collector, const psc_recording *re
         traits->method = psc_event_method(recording, i);
         traits->user_only = event->user_only;
         if (traits->method == PSC_METHOD_TIMER)
-            traits->longest_gap = 3 * (event->frequency ? 1000000000 / event->frequency : event->period) / 2;
+            traits->period = event->frequency ? 1000000000 / event->frequency : event->period;
         if (traits->method == PSC_METHOD_WATCHPOINT) {
             traits->only_stores = psc_recording_attr(recording, i)->bp_type == HW_BREAKPOINT_W;
             traits->traps_after = psc_recording_architecture(recording) == PSC_ARCHITECTURE_X86;

@@ -272,13 +272,11 @@ static int judge_line(struct finder *finder)
     if (evidence.threads < 2 || evidence.waits == 0 ||
         (evidence.transfers < FEWEST_TRANSFERS && !evidence.modified_hits))
         return 0;
-    if (evidence.concurrent_transfers < needed && !evidence.modified_hits) {
-        finder->waits_in_turn += evidence.transfers >= 4 * (size_t)FEWEST_TRANSFERS &&
-                                         evidence.concurrent_transfers < FEWEST_TRANSFERS
-                                     ? evidence.waits
-                                     : 0;
+    if (evidence.transfers >= 4 * (size_t)FEWEST_TRANSFERS &&
+        4 * evidence.concurrent_transfers < evidence.transfers)
+        finder->waits_in_turn += evidence.waits;
+    if (evidence.concurrent_transfers < needed && !evidence.modified_hits)
         return 0;
-    }
     psc_shared_line line = {.address = first->seen->address / PSC_LINE_SIZE * PSC_LINE_SIZE,
                             .modified_hits =
                                 mapper->has_snoops ? (int64_t)evidence.modified_hits : PSC_UNKNOWN,
@@ -378,7 +376,8 @@ int psc_mapper_find_sharing(struct psc_mapper *mapper)
     if (error < 0 || 20 * finder.waits_in_turn <= report->facts.samples)
         return error;
     report->took_turns = true;
-    return psc_warn(&report->warnings,
-                    "threads that use the same cache lines took turns and never ran at once, so no "
-                    "sharing is reported for them; give the program more idle CPUs to see it");
+    return psc_warn(
+        &report->warnings,
+        "threads that use the same cache lines took turns and seldom ran at once, so little or no "
+        "sharing is reported for them; give the program more idle CPUs to see it");
 }

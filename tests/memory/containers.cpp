@@ -1,7 +1,6 @@
 // Libraries' containers, as a program that knows nothing of perfscope uses them. Usage: containers NAME
 #include "running.h"
 
-#include <atomic>
 #include <cstring>
 #include <deque>
 #include <list>
@@ -14,7 +13,6 @@ struct Row {
 static std::list<Row> rows(256);
 static std::deque<std::list<Row>::iterator> handles;
 static moodycamel::ReaderWriterQueue<uint64_t> queue(500);
-alignas(64) static std::atomic<uint64_t> counts[2];
 static volatile uint64_t sink;
 
 // The loop never follows a link of the list, although the links hold the same values as the deque.
@@ -28,10 +26,6 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "queue") == 0) {
         run_together([](uint64_t turn) { queue.try_enqueue(turn); },
                      [](uint64_t item) { queue.try_dequeue(item); });
-        return 0;
-    }
-    if (argc == 2 && strcmp(argv[1], "atomics") == 0) {
-        run_together([](uint64_t) { counts[0]++; }, [](uint64_t) { counts[1]++; });
         return 0;
     }
     handles.resize(1 << 21, rows.begin());

@@ -3,6 +3,7 @@
 #include "running.h"
 
 #include <array>
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,16 @@ enum { COUNT = 1 << 17 };
 static const node *nodes;
 static volatile uint64_t sink;
 
+#ifdef ATOMICS
+alignas(64) static std::atomic<uint64_t> counts[2];
+#endif
+
 int main()
 {
+#ifdef ATOMICS
+    run_together([](uint64_t) { counts[0]++; }, [](uint64_t) { counts[1]++; });
+    return 0;
+#endif
     nodes = new (fresh_memory(COUNT * sizeof(node))) node[COUNT];
     run_alone([](uint64_t turn) {
         const node &chosen = nodes[mix(turn) % COUNT];

@@ -83,7 +83,7 @@ struct node {
     char comment[44];
     int64_t amount;
 };
-#elif defined COUNTERS
+#elif defined COUNTERS || defined TRAFFIC
 struct node {
     _Atomic uint64_t received;
     _Atomic uint64_t sent;
@@ -108,7 +108,7 @@ struct node {
 #endif
 
 static uint64_t percent;
-static volatile uint64_t sink;
+volatile uint64_t sink;
 
 #define make_array(count) ((struct node *)fresh_memory((count) * sizeof(struct node)))
 
@@ -275,6 +275,25 @@ static void run(void)
 {
     traffic = make_array(1);
     run_threads(count, NULL, (void *)1);
+}
+#elif defined TRAFFIC
+static struct node *traffic;
+
+/* As COUNTERS, but until the threads have overlapped for long enough. */
+static void receive(uint64_t turn)
+{
+    traffic->received += turn;
+}
+
+static void send(uint64_t turn)
+{
+    traffic->sent += turn;
+}
+
+static void run(void)
+{
+    traffic = make_array(1);
+    run_together(receive, send);
 }
 #elif defined WORKERS
 static struct node *workers;

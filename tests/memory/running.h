@@ -17,7 +17,14 @@
 #define APART __attribute__((noinline))
 #endif
 
-enum { BATCH = 2000, RUN_NANOSECONDS = 100000000 };
+enum { BATCH = 2000 };
+
+/* A tenth of a second, unless a test that got too few samples asks for more. */
+static inline int64_t run_nanoseconds(void)
+{
+    const char *tenths = getenv("RUN_TENTHS");
+    return (tenths ? strtol(tenths, NULL, 10) : 1) * 100000000;
+}
 
 typedef void step_fn(uint64_t turn);
 
@@ -46,7 +53,7 @@ static inline int64_t thread_time(void)
 
 static inline void run_alone(step_fn *step)
 {
-    const int64_t end = thread_time() + RUN_NANOSECONDS;
+    const int64_t end = thread_time() + run_nanoseconds();
     for (uint64_t turn = 0; thread_time() < end;)
         for (int i = 0; i < 10 * BATCH; i++)
             step(turn++);
@@ -73,9 +80,10 @@ static inline void sleep_until_next_millisecond(void)
 static inline void *run_beside(void *context)
 {
     struct runner *runner = (struct runner *)context;
+    const int64_t enough = run_nanoseconds();
     int64_t together = 0;
     for (uint64_t turn = 0;
-         together < RUN_NANOSECONDS && !__atomic_load_n(&runner->other->is_done, __ATOMIC_RELAXED);) {
+         together < enough && !__atomic_load_n(&runner->other->is_done, __ATOMIC_RELAXED);) {
         const uint64_t before = __atomic_load_n(&runner->other->batches, __ATOMIC_RELAXED);
         const int64_t start = thread_time();
         for (int i = 0; i < 10; i++) {

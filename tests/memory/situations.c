@@ -271,6 +271,14 @@ static void serial(uint64_t turn)
     receive(turn);
 }
 
+static void in_turns(uint64_t turn)
+{
+    pthread_t thread;
+    if (turn == 0)
+        pthread_create(&thread, NULL, send_alone, NULL);
+    receive(turn);
+}
+
 #define ALONE(step) \
     { \
 #step, step, NULL \
@@ -293,6 +301,7 @@ static const struct situation {
     ALONE(large_tree),
     ALONE(straddling),
     ALONE(serial),
+    ALONE(in_turns),
     {"reader_and_writer", read_mask, write_rows},
     {"reader_and_padded_writer", read_mask, write_rows_apart},
     {"reader_and_seldom_writer", read_mask, write_rows_seldom},

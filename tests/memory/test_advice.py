@@ -7,6 +7,7 @@ import platform
 import pytest
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="the programs are made for x86-64")
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="sharing needs two CPUs")
 
 
 @pytest.fixture
@@ -74,8 +75,23 @@ def test_nothing_is_advised_for_a_good_layout_or_a_system_type(name, report_on):
     assert report["advice"] == []
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="sharing needs two CPUs")
+@needs_two_cpus
 def test_what_one_thread_writes_is_not_put_beside_what_another_reads(report_on):
     report = report_on("NEIGHBOURS")
     assert report["types"][0]["name"] == "node"
     assert report["advice"] == []
+
+
+@needs_two_cpus
+def test_an_array_of_atomics_is_padded_without_changing_their_type(report_on):
+    [advice] = report_on("ATOMICS", file="derived.cpp")["advice"]
+    assert advice["kind"] == "pad"
+    assert advice["declaration"] == "struct { alignas(64) std::atomic<unsigned long> value; } counts[];\n"
+
+
+@needs_two_cpus
+def test_members_that_different_threads_write_are_padded_apart(report_on):
+    [advice] = report_on("TRAFFIC")["advice"]
+    assert (advice["kind"], advice["order"]) == ("pad", ["received", "sent"])
+    after = report_on("TRAFFIC", advice["declaration"])
+    assert layout(after)[1]["sent"] == 64 and after["advice"] == []

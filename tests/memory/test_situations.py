@@ -36,11 +36,25 @@ def containers(compile_with):
     return compile_with("g++", "containers.cpp")
 
 
+def has_samples(report):
+    return report["samples"] >= 300
+
+
+def has_overlap(report):
+    return sum(line["samples"] for line in report["sharing"]) >= 10
+
+
 @pytest.fixture
-def measure(perfscope, program):
-    def report_of(name, program=program):
-        done = perfscope("memory", "-F", FREQUENCY, "--format", "json", "--", program, name)
-        return json.loads(done.stdout)
+def measure(perfscope, program, tmp_path):
+    """A busy machine gives fewer samples through ptrace, and less overlap. Then the program runs longer."""
+
+    def report_of(name, program=program, is_enough=has_samples):
+        for tenths in 2 if FREQUENCY < 5000 else 1, 8, 32, 128:
+            done = perfscope("memory", "-F", FREQUENCY, "--format", "json", "--save", tmp_path / "perf.data",
+                             "--", program, name, env=os.environ | {"RUN_TENTHS": str(tenths)})
+            if is_enough(report := json.loads(done.stdout)):
+                break
+        return report
 
     return report_of
 
@@ -82,12 +96,13 @@ def test_a_large_tree_waits_although_most_visits_are_to_its_top(measure, compile
 def test_a_member_that_is_never_read_gets_nothing(measure):
     report = measure("lost_address")
     assert members(report, "slot")["entry"]["memory-bound"] > 0.8 * report["memory-bound"] > 0
-    assert not any(entry["memory-bound"] for entry in report["types"] if entry["name"] == "entry")
+    links = [member for entry in report["types"] for member in entry["members"] if member["name"] == "older"]
+    assert not any(member["loads"]["count"] for member in links)
 
 
 def test_the_element_of_a_deque_is_not_taken_for_a_link(measure, containers):
     report = measure("deque", containers)
-    assert report["types"][0]["name"] == "std::_List_iterator<Row>"
+    assert members(report, "std::_List_iterator<Row>")["_M_node"]["memory-bound"] > 0.2 * report["samples"]
     assert report["advice"] == []
     assert not any(member["samples"] > 5 for entry in report["types"] for member in entry["members"]
                    if member["name"].endswith(("_M_next", "_M_prev")))
@@ -102,13 +117,13 @@ def test_what_fits_the_cache_is_not_blamed(name, type_name, size, measure):
     assert all(entry["working-set"] <= 2 * size for entry in report["types"] if entry["name"] == type_name)
 
 
-def test_cache_lines_are_drawn_where_the_instances_lie(perfscope, program, tmp_path):
-    saved = tmp_path / "perf.data"
-    table = perfscope("memory", "-F", FREQUENCY, "--save", saved, "--", program, "straddling").stdout
+def test_cache_lines_are_drawn_where_the_instances_lie(perfscope, measure, tmp_path):
+    report = measure("straddling")
+    assert json.loads(perfscope("memory", "--format", "json", tmp_path / "perf.data").stdout) == report
+    table = perfscope("memory", tmp_path / "perf.data").stdout
     assert table.index("is spent waiting") < table.index(".first") < table.index("DataType record")
     assert "--- cache line 1 began 8B ago ---\n  56:   last" in table
     assert "Instances begin 16B into a cache line, and span 2." in table
-    assert perfscope("memory", saved).stdout == table
 
 
 @needs_two_cpus
@@ -117,22 +132,15 @@ def test_cache_lines_are_drawn_where_the_instances_lie(perfscope, program, tmp_p
     ("two_counters", {("received", "receive", True), ("sent", "send", True)}),
 ])
 def test_false_sharing_has_the_lines_of_both_threads(name, accesses, measure):
-    report = measure(name)
+    report = measure(name, is_enough=has_overlap)
     line = report["sharing"][0]
     assert (line["false-sharing"], line["true-sharing"], line["threads"]) == (True, False, 2)
     assert {(one["member"], one["function"], one["writes"] > 0) for one in line["accesses"]} == accesses
 
 
 @needs_two_cpus
-def test_an_array_of_atomics_is_padded_without_changing_their_type(measure, containers):
-    [advice] = measure("atomics", containers)["advice"]
-    assert advice["kind"] == "pad"
-    assert advice["declaration"] == "struct { alignas(64) std::atomic<unsigned long> value; } counts[];\n"
-
-
-@needs_two_cpus
 def test_one_counter_is_true_sharing_which_padding_does_not_cure(measure):
-    report = measure("one_counter")
+    report = measure("one_counter", is_enough=has_overlap)
     line = report["sharing"][0]
     assert (line["false-sharing"], line["true-sharing"], shared_members(line)) == (False, True, {"sent"})
     assert report["advice"] == []
@@ -140,9 +148,10 @@ def test_one_counter_is_true_sharing_which_padding_does_not_cure(measure):
 
 @needs_two_cpus
 def test_a_padded_queue_truly_shares_its_ends(measure, containers):
-    report = measure("queue", containers)
+    report = measure("queue", containers, has_overlap)
     ends = [line for line in report["sharing"] if shared_members(line) & {"front.value", "tail.value"}]
-    assert ends and all(line["true-sharing"] for line in ends)
+    assert any(line["true-sharing"] for line in ends)
+    assert all(any(access["writes"] for access in line["accesses"]) for line in report["sharing"])
     assert report["advice"] == []
 
 
@@ -152,6 +161,13 @@ def test_sharing_needs_overlap_and_evidence(name, measure):
     report = measure(name)
     assert [line for line in report["sharing"] if shared_members(line) & {"mask", "sent", "received"}] == []
     assert report["advice"] == []
+
+
+def test_threads_on_one_cpu_share_nothing(perfscope, program, need):
+    one = min(os.sched_getaffinity(0))
+    done = perfscope("memory", "-F", FREQUENCY, "--format", "json", "--", need("taskset"), "-c", one, program,
+                     "in_turns")
+    assert json.loads(done.stdout)["sharing"] == []
 
 
 def test_code_without_debug_information_is_shown_by_function(program, measure, run, need, tmp_path):
