@@ -13,7 +13,9 @@
 static void drain(void *context)
 {
     psc_sampler *sampler = context;
-    if (sampler->state != SAMPLER_CLOSED)
+    /* A run's first pass looks in /proc for what no event has reported, so it must follow the enabling. */
+    const bool is_starting = sampler->run.builder && sampler->state != SAMPLER_RUNNING;
+    if (sampler->state != SAMPLER_CLOSED && !is_starting)
         psc_run_drain(&sampler->run);
 }
 

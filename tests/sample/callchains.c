@@ -14,7 +14,8 @@ static void *expected[MAX_FRAMES];
 static size_t expected_count;
 static struct pages page;
 
-__attribute__((noinline)) static int descend(int depth)
+/* A sanitizer would make its frames too large for the copy of the stack. */
+__attribute__((noinline, no_sanitize("address", "undefined"))) static int descend(int depth)
 {
     volatile int kept = depth; /* so that the call is no jump */
     if (depth)

@@ -156,8 +156,10 @@ static void check_one_cpu(bool all_processes)
     char cpus[16];
     snprintf(cpus, sizeof cpus, "%d", cpu);
     const struct pages here = fresh_pages(PAGES), elsewhere = fresh_pages(PAGES);
-    psc_sampler *sampler =
-        fault_sampler(PSC_OPTS(psc_config, .cpus = cpus, .all_processes = all_processes), NULL, PSC_CPU_ID);
+    const uint32_t ring_pages =
+        all_processes ? (32 << 20) / (uint32_t)getpagesize() : 0; /* for the faults of other programs */
+    psc_sampler *sampler = fault_sampler(PSC_OPTS(psc_config, .cpus = cpus, .all_processes = all_processes),
+                                         PSC_OPTS(psc_sampler_options, .ring_pages = ring_pages), PSC_CPU_ID);
     assert_ok(psc_sampler_start(sampler));
     for (int other = 0, visited = 0; visited < CPU_COUNT(&allowed); other++) {
         if (!CPU_ISSET(other, &allowed))
