@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Callable, Iterator, Optional
 
 import numpy
 
@@ -21,14 +22,19 @@ from scene import CYCLES, NAME, START, Scene, functions_of  # noqa: E402
 
 BUILD = ROOT / "build"
 SECONDS, THREADS, STACKS, ROUNDS = 600, 16, 45_000, 5
+FREQUENCY = 800  # thinning halves, and of this rate it leaves nearly all that a page may hold
 BASE, PID, GIGAHERTZ = 0x5500_0000_0000, 1000, 3
 
 
-def random_stacks(scene):
-    """Walks through a call graph in which each function has four calls, one far more often taken than the rest."""
-    functions = [function for function in functions_of(BUILD / "perfscope", BASE).values() if function[1] >= 64]
-    calls = {caller: [(caller[0] + random.randrange(1, caller[1]), random.choice(functions)) for _ in range(4)]
-             for caller in functions}
+def random_stacks(scene: Scene) -> Iterator[int]:
+    """Walks through a call graph in which each function has four calls, one of them the usual one."""
+    functions = [
+        function for function in functions_of(BUILD / "perfscope", BASE).values() if function[1] >= 64
+    ]
+    calls = {
+        caller: [(caller[0] + random.randrange(1, caller[1]), random.choice(functions)) for _ in range(4)]
+        for caller in functions
+    }
     for _ in range(STACKS):
         function, addresses = functions[0], []
         for call in random.choices(range(4), weights=(80, 14, 4, 2), k=random.randint(8, 30)):
@@ -38,8 +44,8 @@ def random_stacks(scene):
         yield scene.stack([*addresses, function[0] + 1, leaf[0] + random.randrange(leaf[1])])
 
 
-def record(path, frequency):
-    """As on hardware, the period differs from sample to sample. The n-th stack has 1 / n of the first's samples."""
+def record(path: Path, frequency: int) -> None:
+    """The period differs from sample to sample, as on hardware. Stacks are as common as words (Zipf)."""
     random.seed(1)
     draw, interval, count = numpy.random.default_rng(1), 10**9 // frequency, frequency * THREADS
     with Scene(BUILD, path) as scene:
@@ -50,27 +56,28 @@ def record(path, frequency):
         stacks, odds = list(random_stacks(scene)), 1 / numpy.arange(10, STACKS + 10)
         for second in range(SECONDS):
             picks = draw.choice(STACKS, count, p=odds / odds.sum()).tolist()
-            periods = draw.normal(0.9 * GIGAHERTZ * interval, 0.03 * GIGAHERTZ * interval, count).astype(int).tolist()
+            periods = draw.normal(0.9 * GIGAHERTZ * interval, 0.03 * GIGAHERTZ * interval,
+                                  count).astype(int).tolist()
             scene.writer.stdin.writelines(
                 f"sample {START + second * 10**9 + i * interval // THREADS} {PID} {PID + i % THREADS} "
                 f"{stacks[picks[i]]} {periods[i]}\n" for i in range(count))
 
 
-def report(what, figure, target=None):
+def report(what: str, figure: float, target: Optional[float] = None) -> None:
     verdict = f"  target <= {target:<6g} {'met' if figure <= target else 'MISSED'}" if target else ""
     print(f"{what:64} {figure:8.3f}{verdict}", flush=True)
 
 
-def seconds_of(action, *arguments):
+def seconds_of(action: Callable[[], object]) -> float:
     start = time.monotonic()
-    action(*arguments)
+    action()
     return time.monotonic() - start
 
 
-def milliseconds_to_answer(browser, action):
+def milliseconds_to_answer(browser: Browser, action: Callable[[], None]) -> float:
     """From the button's release, as the browser stamps it, until the frame after it has been drawn."""
-    browser.evaluate("""void (window.answered = new Promise(resolve => addEventListener("pointerup", ({timeStamp}) =>
-        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - timeStamp))),
+    browser.evaluate("""void (window.answered = new Promise(resolve => addEventListener("pointerup",
+        up => requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - up.timeStamp))),
         {once: true, capture: true})))""")
     before = browser.evaluate("location.hash")
     action()
@@ -78,8 +85,8 @@ def milliseconds_to_answer(browser, action):
     return browser.evaluate("window.answered")
 
 
-def use_page(browser, url):
-    """Each click is the first of its kind after opening, so none is served by code that has warmed up to it."""
+def use_page(browser: Browser, url: str) -> None:
+    """Each click is the first of its kind after the page has opened."""
     clicks = {
         "a function": lambda: browser.click("#rows td button"),
         "a caller": lambda: browser.click("#function .callers button"),
@@ -99,17 +106,18 @@ def use_page(browser, url):
     assert not browser.errors()
     report("page: seconds to open", statistics.median(opening), 2)
     for name, milliseconds in answers.items():
-        report(f"page: milliseconds to answer a click on {name}", statistics.median(milliseconds), 100)
+        report(f"page: ms to answer a click on {name}", statistics.median(milliseconds), 100)
 
 
-def main():
-    frequency = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+def main() -> None:
+    frequency = int(sys.argv[1]) if len(sys.argv) > 1 else FREQUENCY
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
         recording, page = Path(directory, "long.data"), Path(directory, "long.html")
         record(recording, frequency)
         command = [BUILD / "perfscope", "report", recording, "-o"]
-        table, whole = (seconds_of(lambda: subprocess.run([*command, output], check=True, stderr=subprocess.DEVNULL))
-                        for output in (os.devnull, page))
+        table, whole = (
+            seconds_of(lambda: subprocess.run([*command, output], check=True, stderr=subprocess.DEVNULL))
+            for output in (os.devnull, page))
         report("page: million samples in the recording", SECONDS * THREADS * frequency / 1e6)
         report("page: seconds to write", whole)
         report("page: time to write / that of the table", whole / table)

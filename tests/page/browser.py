@@ -1,4 +1,4 @@
-"""Drives a headless Chromium through the DevTools protocol, over a pair of pipes, with real clicks and keys."""
+"""Drives a headless Chromium through the DevTools protocol, over pipes, with real clicks and keys."""
 
 import base64
 import fcntl
@@ -18,7 +18,8 @@ KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "ArrowLeft": 37, "Arr
 # The first element of a selector whose text is, or else contains, some text.
 FIND = """((selector, text) => {
     const all = [...document.querySelectorAll(selector)];
-    const found = all.find(one => one.textContent === text) ?? all.find(one => one.textContent.includes(text));
+    const found = all.find(one => one.textContent === text) ??
+                  all.find(one => one.textContent.includes(text));
     if (!found)
         throw new Error(`no ${selector} has "${text}"`);
     return found;
@@ -30,12 +31,14 @@ class Browser:
         (commands, self.commands), (self.answers, answers) = os.pipe(), os.pipe()
 
         def place_pipes():
-            for number, end in enumerate([fcntl.fcntl(end, fcntl.F_DUPFD, 5) for end in (commands, answers)], 3):
+            for number, end in enumerate([fcntl.fcntl(end, fcntl.F_DUPFD, 5) for end in (commands, answers)],
+                                         3):
                 os.dup2(end, number)
 
         flags = [*FLAGS, NO_NETWORK, f"--user-data-dir={directory}"] + ["--no-sandbox"] * (os.geteuid() == 0)
-        self.process = subprocess.Popen([program, *flags, "about:blank"], close_fds=False, preexec_fn=place_pipes,
-                                        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.process = subprocess.Popen([program, *flags, "about:blank"], close_fds=False,
+                                        preexec_fn=place_pipes, stdout=subprocess.DEVNULL,
+                                        stderr=subprocess.DEVNULL)
         os.close(commands)
         os.close(answers)
         self.unread, self.last_id, self.session, self.events = b"", 0, None, []
@@ -106,13 +109,14 @@ class Browser:
         self.load("Page.reload")
 
     def back(self):
-        self.evaluate("new Promise(resolve => { addEventListener('popstate', () => resolve()); history.back(); })")
+        self.evaluate("new Promise(done => { addEventListener('popstate', () => done()); history.back(); })")
 
     def paint(self):
         self.evaluate("new Promise(resolve => requestAnimationFrame(() => setTimeout(resolve)))")
 
     def each(self, selector, expression="one.textContent"):
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(one => {expression})")
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map(one => {expression})")
 
     def text(self, selector):
         return self.each(selector)[0]

@@ -77,8 +77,10 @@ def server(stage, code):
         def stacks(*texts):
             return [scene.stack([code[name] + 1 for name in text.split()]) for text in texts]
 
-        loading = stacks("main parse", "main parse parse_number", "main parse json:walk", "main parse json:walk")
-        solving = stacks("main solve", "main solve method", "main solve walk walk walk parse", "main solve walk")
+        loading = stacks("main parse", "main parse parse_number", "main parse json:walk",
+                         "main parse json:walk")
+        solving = stacks("main solve", "main solve method", "main solve walk walk walk parse",
+                         "main solve walk")
         waiting, helping = stacks("main odd", "main walk json:parse")
         for tid, name in enumerate(["server", "solver", "waiter", "idle", "idle", "idle"], 100):
             scene.record("task", 0, (100, tid), NAME, name)
@@ -120,4 +122,5 @@ def page(browser, server_page):
 @pytest.fixture(scope="session")
 def report(perfscope):
     """The first event of the command line's report."""
-    return lambda *arguments: json.loads(perfscope("report", *arguments, "--format", "json").stdout)["events"][0]
+    return lambda *arguments: json.loads(perfscope("report", *arguments, "--format", "json").stdout)["events"
+                                                                                                     ][0]

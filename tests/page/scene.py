@@ -12,14 +12,19 @@ HARD_NAME = """</script><img src=x onerror="alert('a;b')">{{script}}<!--"""
 
 def functions_of(binary, base):
     """The address and size of each function of a position-independent binary that is mapped at `base`."""
-    listing = subprocess.run(["nm", "-CS", "--defined-only", binary], capture_output=True, text=True, check=True)
+    listing = subprocess.run(["nm", "-CS", "--defined-only", binary], capture_output=True, text=True,
+                             check=True)
     rows = (line.split(" ", 3) for line in listing.stdout.splitlines())
-    return {row[3]: (base + int(row[0], 16), int(row[1], 16)) for row in rows if len(row) == 4 and row[2] in "tTW"}
+    return {
+        row[3]: (base + int(row[0], 16), int(row[1], 16))
+        for row in rows if len(row) == 4 and row[2] in "tTW"
+    }
 
 
 class Scene:
     def __init__(self, build, path):
-        self.writer = subprocess.Popen([build / "tests/page/page_scene", path], stdin=subprocess.PIPE, text=True)
+        self.writer = subprocess.Popen([build / "tests/page/page_scene", path], stdin=subprocess.PIPE,
+                                       text=True)
         self.path, self.stack_words = path, 0
 
     def __enter__(self):
@@ -45,5 +50,5 @@ class Scene:
         return self.stack_words - len(addresses) - 2
 
     def record(self, kind, time, thread, *rest):
-        """`thread` is a process and a thread id. After a sample come its stack, period, event, address and source."""
+        """`thread` is two ids. A sample goes on with its stack, period, event, address and data source."""
         self.say(kind, START + time, *thread, *rest)

@@ -106,7 +106,8 @@ def test_a_function_has_its_own_callers_and_callees(page, server, report):
     for kind in ("callers", "callees"):
         rows = report(server, f"--{kind}", "solve")["functions"]
         assert page.each(f".{kind} .name", "one.title") == [row["name"] for row in rows]
-        assert [row[0] for row in page.rows(f".{kind}")] == [share(row["total_samples"], 1600) for row in rows]
+        assert [row[0]
+                for row in page.rows(f".{kind}")] == [share(row["total_samples"], 1600) for row in rows]
 
     # Recursion counts once, and the library's walk is another function.
     page.click(".callees button", "walk")
@@ -141,7 +142,8 @@ def test_source_text_is_there_only_when_asked_for(browser, program, server, serv
 def test_shares_say_what_they_are_of_and_follow_the_zoom(page):
     assert page.text("#rows-caption") == "Shares of the whole recording: 1.6 s of CPU time"
     page.click(".frame", "solve")
-    assert page.text("#rows-caption") == page.text("#flame-caption") == "Shares of the zoom: 500 ms of CPU time"
+    assert page.text("#rows-caption") == page.text(
+        "#flame-caption") == "Shares of the zoom: 500 ms of CPU time"
     assert table_of(page)["walk", "app"] == ["25.00%", "50.00%", "125"]
     assert {("solve", 100), ("walk", 50)} <= set(graph_of(page))
     page.press("/", *"walk")
@@ -167,8 +169,10 @@ def test_search_covers_modules_and_files(page):
     assert page.text("#matched").startswith("100.00%")
 
     page.evaluate("location.hash = 'by=module'; new Promise(resolve => onhashchange = resolve).then(() => 0)")
-    assert [row[:4] for row in page.rows("#rows")] == [[share(850, 1600), "100.00%", "850", "app"],
-                                                       [share(750, 1600), share(750, 1600), "750", "libjson.so"]]
+    assert [row[:4]
+            for row in page.rows("#rows")] == [[share(850, 1600), "100.00%", "850", "app"],
+                                               [share(750, 1600),
+                                                share(750, 1600), "750", "libjson.so"]]
 
 
 def test_the_view_lives_in_the_url(page, server_page):
@@ -193,7 +197,8 @@ def test_the_view_lives_in_the_url(page, server_page):
 
     page.open(link)
     assert view() == views[-1]
-    page.open(server_page.as_uri() + "#event=7&tid=5,x&label=no&time=9,2&zoom=1.99999&function=-1&sort=%&rows=a")
+    page.open(server_page.as_uri() +
+              "#event=7&tid=5,x&label=no&time=9,2&zoom=1.99999&function=-1&sort=%&rows=a")
     assert view() == views[0]
 
 
@@ -238,7 +243,8 @@ def test_the_keyboard_does_everything(page):
 # The least contrast of a box's label with the box, as WCAG defines it.
 LEAST_CONTRAST = """(() => {
     const numbers = colour => colour.match(/[\\d.]+/g).map(Number);
-    const light = rgb => [0.2126, 0.7152, 0.0722].reduce((sum, k, i) => sum + k * (rgb[i] / 255) ** 2.2, 0.05);
+    const light = rgb =>
+        [0.2126, 0.7152, 0.0722].reduce((sum, k, i) => sum + k * (rgb[i] / 255) ** 2.2, 0.05);
     const card = numbers(getComputedStyle(document.getElementById("graph")).backgroundColor);
     return Math.min(...[...document.querySelectorAll(".frame")].map(getComputedStyle).map(style => {
         const [r, g, b, alpha = 1] = numbers(style.backgroundColor);
@@ -286,7 +292,8 @@ def test_names_stay_text_and_nothing_is_loaded(browser, server, page_of):
     assert {("solver", 62.5), ("waiter", 6.25)} <= set(graph_of(browser))
 
 
-def test_deep_random_stacks_give_a_small_page_that_says_what_it_estimates(browser, stage, code, page_of, report):
+def test_deep_random_stacks_give_a_small_page_that_says_what_it_estimates(browser, stage, code, page_of,
+                                                                          report):
     draw, callers = random.Random(1), [code[name] + 1 for name in ("parse", "walk", "solve", "parse_number")]
     with stage() as scene:
         for ms in range(8000):
@@ -352,8 +359,8 @@ def tally(stage, code):
         stacks = [scene.stack([code[name]]) for name in ("hit", "miss")]
         for i in range(2000):
             if i % 2 == 0 or i < 1000:
-                scene.record("sample", i * 10_000, (100, 101 + i % 2), stacks[i % 2], 1, 0, 0x7000 + i % 2 * 4,
-                             store_that_missed)
+                scene.record("sample", i * 10_000, (100, 101 + i % 2), stacks[i % 2], 1, 0,
+                             0x7000 + i % 2 * 4, store_that_missed)
     return scene.path
 
 
@@ -399,7 +406,8 @@ def test_a_real_programs_advice_and_layout_are_on_the_page(browser, build, perfs
                                   build / "examples/particles").stdout)
     browser.open(page_of(recording, command="memory").as_uri())
     [advice], particle = memory["advice"], memory["types"][0]
-    assert browser.text("#advice pre") == advice["declaration"] and advice["evidence"] in browser.text("#advice")
+    assert browser.text("#advice pre") == advice["declaration"] and advice["evidence"] in browser.text(
+        "#advice")
     assert f"{advice['saving']['high']:.0%} of the time" in browser.text("#advice h3")
     position = particle["members"][0]
     assert browser.each(".layout .bytes", "one.title")[0].startswith(
