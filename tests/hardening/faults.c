@@ -274,17 +274,31 @@ static enum outcome merge_regions(void)
     return !ok ? FAILED : is_right ? DONE : WRONG;
 }
 
-static enum outcome build_profiles(void)
+static enum outcome write_profiles(const psc_recording *recording, const psc_symbols_options *symbols,
+                                   psc_format last)
 {
-    psc_profile *profile =
-        psc_profile_new(faults, PSC_OPTS(psc_profile_options,
-                                         .symbols = PSC_OPTS(psc_symbols_options, .inlined_frames = true)));
+    psc_profile *profile = psc_profile_new(recording, PSC_OPTS(psc_profile_options, .symbols = symbols));
     bool ok = profile != NULL;
-    for (psc_format format = PSC_FORMAT_TABLE; ok && format <= PSC_FORMAT_HTML; format++)
-        ok = psc_profile_write(profile, sink, PSC_OPTS(psc_output, .format = format)) == 0;
+    for (psc_format format = PSC_FORMAT_TABLE; ok && format <= last; format++)
+        ok = psc_profile_write(profile, sink,
+                               PSC_OPTS(psc_output, .format = format, .embeds_source = true)) == 0;
     const bool is_right = ok && psc_profile_event_at(profile, 0)->samples == PAGES;
     psc_profile_free(profile);
     return !ok ? FAILED : is_right ? DONE : WRONG;
+}
+
+static enum outcome name_whole_stacks(void)
+{
+    return write_profiles(faults, PSC_OPTS(psc_symbols_options, .exclude_lines = true), PSC_FORMAT_TABLE);
+}
+
+/* Its stacks stay out of libc, whose debug information takes long to inflate, and would be for every call. */
+static psc_recording *shallow_faults;
+
+static enum outcome build_profiles(void)
+{
+    return write_profiles(shallow_faults, PSC_OPTS(psc_symbols_options, .inlined_frames = true),
+                          PSC_FORMAT_HTML);
 }
 
 struct whole_page {
@@ -322,6 +336,9 @@ static int set_up(void **state)
     assert_made(all);
     assert_made(faults = psc_recording_filter(all, is_on_the_pages, pages));
     psc_recording_free(all);
+    assert_made(all = sample_faults(PSC_OPTS(psc_sampler_options, .callchain_depth = 2)));
+    assert_made(shallow_faults = psc_recording_filter(all, is_on_the_pages, pages));
+    psc_recording_free(all);
 
     write_file("events.csv", "name,config,formula\nmine,0x1234,\nper_second,,mine / seconds\n");
     write_file("events.json",
@@ -353,7 +370,8 @@ int main(void)
         PATH(load_event_files),   PATH(count_this_thread),  PATH(count_all_threads),
         PATH(count_regions),      PATH(report_regions),     PATH(merge_regions),
         PATH(sample_into_memory), PATH(sample_into_a_file), PATH(filter_save_and_open),
-        PATH(build_profiles),     PATH(analyze_memory),     PATH(read_columns),
+        PATH(name_whole_stacks),  PATH(build_profiles),     PATH(analyze_memory),
+        PATH(read_columns),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }
