@@ -1,6 +1,7 @@
 perfscope_test(region LABELS threads guest)
 perfscope_test(threads LABELS threads forbidden)
 perfscope_test(calls LABELS forbidden)
+perfscope_test(hardware LABELS guest)
 perfscope_test(host LABELS threads forbidden)
 
 add_executable(region_workload workload.c)
