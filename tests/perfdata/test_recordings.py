@@ -19,9 +19,6 @@ def test_the_counts_are_the_published_ones(each_recording):
 
 
 def test_the_script_has_a_line_for_each_sample(each_recording, perfscope):
-    if re.search(r"script +\(not in this minimal build", perfscope("--help").stdout):
-        assert "full build" in perfscope("script", each_recording.path, status=1).stderr
-        return
     records = [f"--show-{kind}-events" for kind in ("switch", "task", "mmap", "lost")]
     text = perfscope("script", each_recording.path, "-F", "+misc", *records).stdout
     lines = [line for line in text.split("\n") if line and line[0] != "\t" and "PERF_RECORD_" not in line]
