@@ -170,7 +170,7 @@ static int sample(struct memory_request *memory, int *command_status, psc_record
     sampling->values = BASIC_VALUES | (request->pass.cpus ? PSC_CPU_ID : 0);
     if (strcmp(event, "memory") != 0)
         sampling->values |= is_clock ? PSC_USER_REGISTERS | PSC_USER_STACK : PSC_LOGICAL_MEMORY_ADDRESS;
-    sampling->options.user_stack_size = is_clock ? 64 : 0;
+    sampling->options.user_stack_size = is_clock ? MEMORY_STACK_SIZE : 0;
     request->pass.event = NULL;
 
     const bool is_diverted =

@@ -53,6 +53,19 @@ static int run(psc_tracer *tracer, const struct sampling *sampling, struct workl
     return psc_tracer_stop(tracer) < 0 ? fail_in_library() : 0;
 }
 
+/* As with the sampler, 'memory' takes the registers, and enough of the stack to find the caller of memcpy. */
+static psc_tracer *new_tracer(const struct sampling *sampling, const psc_config *config)
+{
+    psc_sampler_options options = sampling->options;
+    uint64_t values = sampling->values;
+    if (strncmp(sampling->events, "memory", strlen("memory")) == 0) {
+        if (!(values & (PSC_CALLCHAIN | PSC_USER_STACK)) && !options.user_stack_size)
+            options.user_stack_size = MEMORY_STACK_SIZE;
+        values |= BASIC_VALUES | PSC_USER_REGISTERS;
+    }
+    return psc_tracer_new(config, &sampling->trigger, values, &options);
+}
+
 int sample_with_ptrace(const struct sampling *sampling, struct workload *workload, psc_recording **recording)
 {
     if (workload->config.pids == &workload->child && workload->config.child_threads)
@@ -63,10 +76,7 @@ int sample_with_ptrace(const struct sampling *sampling, struct workload *workloa
         return status;
     if (workload->zombie && workload->config.pids == &workload->child) /* it ended within the delay */
         workload->config.pids = &workload->zombie;
-    const uint64_t values = strncmp(sampling->events, "memory", strlen("memory")) == 0
-                                ? sampling->values | BASIC_VALUES | PSC_USER_REGISTERS
-                                : sampling->values;
-    psc_tracer *tracer = psc_tracer_new(&workload->config, &sampling->trigger, values, &sampling->options);
+    psc_tracer *tracer = new_tracer(sampling, &workload->config);
     status = !tracer ? fail_in_library() : sampling->delay_ms ? 0 : workload_release(workload);
     if (!status)
         status = run(tracer, sampling, workload);

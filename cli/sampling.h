@@ -6,6 +6,8 @@
 
 #define BASIC_VALUES (PSC_TIMESTAMP | PSC_PERIOD | PSC_THREAD_ID | PSC_LOGICAL_INSTRUCTION_POINTER)
 
+enum { MEMORY_STACK_SIZE = 64 }; /* the bytes of stack that a memory report needs of a timer's sample */
+
 struct sampling {
     psc_config target; /* as take_target_option() leaves it */
     struct catalog_options catalog;

@@ -248,14 +248,17 @@ static int estimate_spread(struct estimator *estimator, const struct group *grou
     return 0;
 }
 
+/* A few addresses can show that a working set fits the cache, but not how large a larger one is. */
 static int estimate_type(struct estimator *estimator, const struct group *group, size_t index)
 {
+    struct psc_spread spread;
     double bytes = NAN;
-    const int error =
-        estimate_spread(estimator, group, &estimator->mapper->types.items[index].spread, &bytes);
-    estimator->mapper->report->types.items[index]->public.working_set =
-        isnan(bytes) ? PSC_UNKNOWN : (int64_t)bytes;
-    return error;
+    const int error = estimate_spread(estimator, group, &spread, &bytes);
+    if (error < 0 || isnan(bytes) || (bytes > CACHED_BYTES && group->points.count < TRUSTED_POINTS))
+        return error;
+    estimator->mapper->types.items[index].spread = spread;
+    estimator->mapper->report->types.items[index]->public.working_set = (int64_t)bytes;
+    return 0;
 }
 
 static const struct psc_spread *spread_of_type(const struct psc_mapper *mapper,
