@@ -56,8 +56,11 @@ static size_t power_of_two_up_to(int64_t pages)
 }
 
 /* Latecomers take a quarter of what is spare, and a quarter of it all is kept for one-page rings. */
-static int64_t latecomer_pages(int64_t total)
+static int64_t latecomer_pages(const psc_host *host)
 {
+    /* Where it is the smaller part, do without what the user's other processes may have taken. */
+    const int64_t all = total_pages(host), shared = psc_host_describe(host)->ring_budget / getpagesize();
+    const int64_t total = shared > 0 && shared < all / 2 ? all - shared : all;
     return (total - total / 4 - charged_pages) / 4;
 }
 
@@ -68,14 +71,14 @@ size_t psc_budget_share(const psc_host *host, size_t ring_count, enum psc_ring_l
     const int64_t bytes =
         load == RING_OF_SAMPLES ? AMPLE_BYTES / rings : smaller(for_stacks, ALL_STACK_RINGS_BYTES / rings);
     const int64_t ample = bytes / getpagesize(), safe = PSC_SAFE_RING_BYTES / getpagesize();
-    const int64_t allowed = charged_pages > 0 ? latecomer_pages(total) / rings : total / rings - 1;
+    const int64_t allowed = charged_pages > 0 ? latecomer_pages(host) / rings : total / rings - 1;
     return power_of_two_up_to(smaller(ample > safe ? ample : safe, allowed));
 }
 
 size_t psc_budget_next(const psc_host *host, enum psc_ring_load load)
 {
     const int64_t bytes = load == RING_OF_SAMPLES ? PSC_SAFE_RING_BYTES : STACK_RING_BYTES / 4;
-    return power_of_two_up_to(smaller(bytes / getpagesize(), latecomer_pages(total_pages(host))));
+    return power_of_two_up_to(smaller(bytes / getpagesize(), latecomer_pages(host)));
 }
 
 uint64_t psc_budget_frequency(size_t ring_bytes)

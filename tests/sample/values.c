@@ -80,7 +80,7 @@ TEST(counters_and_metrics_are_read_at_each_sample)
     assert_ok(psc_catalog_define_metric(catalog, "twice",
                                         PSC_OPTS(psc_metric_definition, .formula = "2 * 'minor-faults'")));
     const struct pages pages = fresh_pages(1000);
-    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .catalog = catalog));
+    psc_sampler *sampler = psc_sampler_new(PSC_OPTS(psc_config, .catalog = catalog, .calling_thread = true));
     psc_catalog_free(catalog);
     assert_ok(psc_sampler_trigger(sampler, "page-faults", PSC_OPTS(psc_trigger, .period = 100)));
     assert_ok(
