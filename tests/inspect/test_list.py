@@ -105,5 +105,6 @@ def test_usage_errors(perfscope, arguments):
 
 def test_the_example_of_metrics(build, run):
     values = json.loads(run(build / "examples/metrics").stdout)
+    values.pop("caveats", None)  # for an ordinary user
     assert list(values) == ["faults-per-page", "microseconds-per-fault", "memory-per-second"]
     assert 0 < values["faults-per-page"] < 1.2 and min(values.values()) > 0
