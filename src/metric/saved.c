@@ -132,7 +132,11 @@ int psc_metric_save(const struct metric *metric, char **text)
         return -ENOMEM;
     writer->metric = metric;
     put_step(writer, (uint32_t)metric->steps.count - 1, 0);
-    const int error = writer->has_failed || (*text = psc_strdup(writer->text)) ? 0 : -ENOMEM;
+    /* With other metrics written out in it, the formula may be nested deeper than the parser goes. */
+    struct metric *copy = writer->has_failed ? NULL : psc_metric_restore(metric->name, writer->text);
+    const bool lacks_memory =
+        copy ? !(*text = psc_strdup(writer->text)) : !writer->has_failed && errno == ENOMEM;
+    psc_metric_free(copy);
     free(writer);
-    return error;
+    return lacks_memory ? -ENOMEM : 0;
 }

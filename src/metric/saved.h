@@ -6,7 +6,7 @@
 
 /*
  * The formula has only events, times and numbers in it. The caller frees `*text`, which is NULL for a metric
- * that is unavailable, is computed by a callback, or is too long for a recording.
+ * that is unavailable, is computed by a callback, or is too large for a recording.
  */
 int psc_metric_save(const struct metric *metric, char **text);
 
