@@ -6,6 +6,7 @@ import json
 import os
 import select
 import subprocess
+from urllib.parse import urlsplit
 
 FLAGS = ("--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run --disable-sync "
          "--disable-background-networking --disable-component-update --disable-extensions --no-proxy-server "
@@ -102,8 +103,8 @@ class Browser:
                   mobile=False)
         self.send("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": "dark" if dark else "light"}])
-        self.load("Page.navigate", url="about:blank")  # or a change of the fragment alone would load nothing
-        self.load("Page.navigate", url=url)
+        # A new query each time, since a change of the fragment alone would load nothing.
+        self.load("Page.navigate", url=urlsplit(url)._replace(query=str(self.last_id)).geturl())
 
     def reload(self):
         self.load("Page.reload")

@@ -83,6 +83,9 @@ def test_lanes_tell_time_on_and_off_the_cpu_and_fold_when_idle(page):
     page.press(*"0.5", "Enter")
     assert lanes_of(page, "tid")["waiter102"] == ["50 ms", "450 ms"]
     assert lanes_of(page, "tid")["[unnamed]200"] == ["250 ms", "0 s"]
+    page.click("#magnify")
+    page.drag(".chart", 0.5, 0.99)
+    assert float(page.each("#from", "one.value")[0]) == pytest.approx(0.25, abs=0.002)
 
 
 def test_context_switches_tell_the_time_where_the_event_does_not(browser, stage, code, page_of):

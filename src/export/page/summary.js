@@ -82,6 +82,7 @@ export const drawSummary = dependingOn(["event"], () => {
     fill(
         "figures",
         event && figure(event.user_only ? "Event (user space only)" : "Event", event.name),
+        profile.method && figure("Sampling method", profile.method),
         figure("Samples", formatCount(event ? event.samples : 0)),
         event && weightFigure(event),
         profile.duration > 0 && figure("Wall time", formatTime(profile.duration)),
