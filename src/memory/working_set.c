@@ -132,7 +132,9 @@ static struct estimate chao(const struct psc_log_entry *keys, size_t count, unsi
         twice += samples == 2;
         repeats += (double)samples - 1;
     }
-    const double unseen = repeats < 3 ? INFINITY : once * (once - 1) / (2 * (twice + 1));
+    /* One hot line makes many repeats, and says nothing of the rest. */
+    const bool is_open = repeats < 3 || (twice < 3 && once >= 12 && once > repeats);
+    const double unseen = is_open ? INFINITY : once * (once - 1) / (2 * (twice + 1));
     return (struct estimate){ldexp(seen + unseen, (int)bits),
                              ldexp(seen + unseen * (1 + 4 / sqrt(twice + 1)), (int)bits)};
 }
