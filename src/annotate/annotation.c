@@ -1,8 +1,7 @@
 #include "annotate/annotation.h"
 
 #include "base/options.h"
-
-#include <string.h>
+#include "base/strset.h"
 
 enum { DEFAULT_MAX_FUNCTIONS = 5 };
 
@@ -10,16 +9,20 @@ _Static_assert(sizeof(psc_annotation_options) == 40, "options have no implicit p
 
 static int add_events(psc_annotation *annotation, const psc_recording *recording)
 {
+    struct psc_strset names = {0};
     const psc_recorded_event *event;
-    for (uint32_t i = 0; (event = psc_recording_event(recording, i)); i++) {
-        uint32_t first = 0;
-        while (strcmp(psc_recording_event(recording, first)->name, event->name) != 0)
-            first++;
-        if (psc_array_push(&annotation->events,
-                           (struct psc_annotated_event){.recorded = event, .first_of_name = first}) < 0)
-            return -ENOMEM;
+    const size_t count = psc_recording_describe(recording)->event_count;
+    int error = (annotation->event_indexes = psc_calloc(count, sizeof *annotation->event_indexes)) ? 0 : -ENOMEM;
+    for (size_t i = 0; !error && (event = psc_recording_event(recording, i)); i++) {
+        const int64_t index = psc_strset_add(&names, event->name);
+        annotation->event_indexes[i] = (uint32_t)index;
+        if (index < 0)
+            error = (int)index;
+        else if ((size_t)index == annotation->events.count)
+            error = psc_array_push(&annotation->events, (struct psc_annotated_event){.recorded = event});
     }
-    return 0;
+    psc_strset_release(&names);
+    return error;
 }
 
 static int fill(psc_annotation *annotation, const psc_recording *recording)
@@ -71,6 +74,7 @@ void psc_annotation_free(psc_annotation *annotation)
         psc_array_release(&event->chosen);
     psc_array_release(&annotation->functions);
     psc_array_release(&annotation->events);
+    free(annotation->event_indexes);
     psc_map_release(&annotation->function_index);
     psc_warnings_release(&annotation->warnings);
     psc_pass_free(annotation->pass);

@@ -60,10 +60,9 @@ struct psc_annotated_function {
     PSC_ARRAY(struct psc_annotated_line) lines;               /* by file and line */
 };
 
-/* Events of one name are one, under the first of them. */
+/* Events of one name are one. */
 struct psc_annotated_event {
     const psc_recorded_event *recorded;
-    uint32_t first_of_name;
     struct psc_sample_sum sampled;
     PSC_ARRAY(struct psc_annotated_function *) chosen; /* the hottest first */
     size_t omitted;                                    /* functions past the limit */
@@ -74,6 +73,7 @@ struct psc_annotation {
     psc_annotation_options options; /* only while it is made */
     struct psc_pass *pass;
     PSC_ARRAY(struct psc_annotated_event) events;
+    uint32_t *event_indexes; /* into `events`, for each of the recording's */
     PSC_ARRAY(struct psc_annotated_function) functions;
     struct map function_index;
     struct warnings warnings;

@@ -77,7 +77,8 @@ TEST(a_loop_counts_as_its_length_plus_a_constant)
             counted = fmin(counted, loop_count(counter, 2000000));
         }
         assert_near(counted, 2000000 + constant, is_guest() ? 0 : 2000);
-        assert_true(!is_guest() || constant < 150);
+        if (is_guest()) /* before a read(), the library makes sure that the descriptor is still its own */
+            assert_in_range(constant, 0, allowed ? 150 : 250);
         psc_counter_free(counter);
     }
 }

@@ -16,6 +16,14 @@ static void write_everything(const psc_recording *recording, bool by_command, FI
     }
     psc_profile_free(profile);
 
+    psc_annotation *annotation = psc_annotation_new(
+        recording, PSC_OPTS(psc_annotation_options, .pass = PSC_OPTS(psc_pass_options, .symbols = symbols)));
+    for (psc_format format = PSC_FORMAT_TABLE; annotation && format <= PSC_FORMAT_JSON; format++) {
+        if (psc_annotation_write(annotation, out, PSC_OPTS(psc_output, .format = format)) < 0)
+            abort();
+    }
+    psc_annotation_free(annotation);
+
     /* libtraceevent, which prints the field trace, does not stand damaged formats. */
     const unsigned kinds = PSC_RECORD_CONTEXT_SWITCH | PSC_RECORD_TASK | PSC_RECORD_MAPPING | PSC_RECORD_LOSS;
     psc_recording_write_script(recording, out,
