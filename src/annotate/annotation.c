@@ -12,7 +12,8 @@ static int add_events(psc_annotation *annotation, const psc_recording *recording
     struct psc_strset names = {0};
     const psc_recorded_event *event;
     const size_t count = psc_recording_describe(recording)->event_count;
-    int error = (annotation->event_indexes = psc_calloc(count, sizeof *annotation->event_indexes)) ? 0 : -ENOMEM;
+    int error =
+        (annotation->event_indexes = psc_calloc(count, sizeof *annotation->event_indexes)) ? 0 : -ENOMEM;
     for (size_t i = 0; !error && (event = psc_recording_event(recording, i)); i++) {
         const int64_t index = psc_strset_add(&names, event->name);
         annotation->event_indexes[i] = (uint32_t)index;

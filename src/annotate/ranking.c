@@ -40,10 +40,9 @@ struct psc_annotated_function *psc_annotation_function_of(psc_annotation *annota
         return NULL;
     const struct psc_site *described = &resolver->sites.items[index];
     const psc_frame *frame = &described->frames[described->frame_count - 1];
-    const struct psc_annotated_function wanted = {
-        .module = frame->module,
-        .event = annotation->event_indexes[sample->event_index],
-        .start = frame->module_offset - frame->function_offset};
+    const struct psc_annotated_function wanted = {.module = frame->module,
+                                                  .event = annotation->event_indexes[sample->event_index],
+                                                  .start = frame->module_offset - frame->function_offset};
     const uint32_t hash = psc_hash_u64(wanted.start, wanted.event);
     const uint32_t found = psc_map_find(&annotation->function_index, hash, is_function,
                                         &(struct function_key){annotation, &wanted});

@@ -257,6 +257,8 @@ TEST(debug_prints_the_attributes)
 
 TEST(ten_thousand_cycles_leak_no_descriptor)
 {
+    if (is_guest())
+        skip_because("it is slow under emulation, which adds nothing to it");
     const size_t descriptors = open_descriptors();
     psc_counter *counter = counter_of("page-faults,task-clock", NULL);
     psc_counter *keeper =

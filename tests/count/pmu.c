@@ -4,12 +4,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static bool is_guest(void)
-{
-    const char *flag = getenv("PERFSCOPE_GUEST");
-    return flag && strcmp(flag, "1") == 0;
-}
-
 #define need_guest() \
     if (!is_guest()) \
     skip_because("it needs the emulated PMU, whose counts and counters are known")
@@ -186,7 +180,10 @@ TEST(an_empty_region_makes_no_system_call_and_adds_at_most_60_instructions)
     assert_ok(psc_counter_open(counter));
     double added = INFINITY, in_kernel = INFINITY;
     for (int i = 0; i < 10; i++) {
-        int error = psc_counter_start(kernel);
+        /* The first interval after a result also looks at the CPU time of other threads. */
+        int error = psc_counter_start(counter);
+        error |= psc_counter_stop(counter);
+        error |= psc_counter_start(kernel);
         error |= psc_counter_start(counter);
         error |= psc_counter_stop(counter);
         assert_ok(psc_counter_stop(kernel) | error);

@@ -301,6 +301,16 @@ static enum outcome build_profiles(void)
                           PSC_FORMAT_HTML);
 }
 
+static enum outcome annotate_code(void)
+{
+    psc_annotation *annotation = psc_annotation_new(faults, NULL);
+    bool ok = annotation != NULL;
+    for (psc_format format = PSC_FORMAT_TABLE; ok && format <= PSC_FORMAT_JSON; format++)
+        ok = psc_annotation_write(annotation, sink, PSC_OPTS(psc_output, .format = format)) == 0;
+    psc_annotation_free(annotation);
+    return ok ? DONE : FAILED;
+}
+
 struct whole_page {
     char first;
     char rest[4095];
@@ -370,8 +380,8 @@ int main(void)
         PATH(load_event_files),   PATH(count_this_thread),  PATH(count_all_threads),
         PATH(count_regions),      PATH(report_regions),     PATH(merge_regions),
         PATH(sample_into_memory), PATH(sample_into_a_file), PATH(filter_save_and_open),
-        PATH(name_whole_stacks),  PATH(build_profiles),     PATH(analyze_memory),
-        PATH(read_columns),
+        PATH(name_whole_stacks),  PATH(build_profiles),     PATH(annotate_code),
+        PATH(analyze_memory),     PATH(read_columns),
     };
     return cmocka_run_group_tests(tests, set_up, NULL);
 }

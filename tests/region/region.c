@@ -77,6 +77,8 @@ TEST(regions_may_overlap_and_recurse)
 
 TEST(names_may_come_from_one_buffer)
 {
+    if (is_guest())
+        skip_because("it is slow under emulation, which adds nothing to it");
     char name[32];
     for (int round = 0; round < 2; round++) {
         for (int i = 0; i < 1000; i++) {

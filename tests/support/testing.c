@@ -130,3 +130,8 @@ bool is_sanitized(void)
     const char *sanitizers = getenv("PERFSCOPE_SANITIZE");
     return sanitizers && *sanitizers;
 }
+
+bool is_guest(void)
+{
+    return getenv("PERFSCOPE_GUEST") != NULL;
+}

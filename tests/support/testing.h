@@ -68,6 +68,9 @@ bool machine_has_pmu(void);
 bool may_count_kernel(void);
 bool may_count_cpus(void);
 
+/* Whether this is the emulated machine of `./dev test guest`. */
+bool is_guest(void);
+
 /* Their shadow memory has page faults of its own. */
 bool is_sanitized(void);
 
