@@ -40,7 +40,8 @@
 #define psc_profile_for_each_function(item, profile, event) \
     PSC_FOR_EACH(item, psc_profile_function, profile, event)
 #define psc_profile_for_each_warning(item, profile) PSC_FOR_EACH(item, psc_profile_warning, profile)
-#define psc_annotation_for_each_warning(item, annotation) PSC_FOR_EACH(item, psc_annotation_warning, annotation)
+#define psc_annotation_for_each_warning(item, annotation) \
+    PSC_FOR_EACH(item, psc_annotation_warning, annotation)
 #define psc_type_for_each_member(item, type) PSC_FOR_EACH(item, psc_type_member, type)
 #define psc_memory_report_for_each_type(item, report) PSC_FOR_EACH(item, psc_memory_report_type, report)
 #define psc_memory_report_for_each_advice(item, report) PSC_FOR_EACH(item, psc_memory_report_advice, report)

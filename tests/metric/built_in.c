@@ -2,6 +2,8 @@
 #include "base/alloc.h"
 #include "metrics.h"
 
+#include <sys/stat.h>
+
 #define CODE(event, mask) "cpu/event=" #event ",umask=" #mask "/"
 
 TEST(the_portable_metrics)
@@ -63,13 +65,39 @@ TEST(power_and_bandwidth_come_from_the_pmus_in_sysfs)
     psc_catalog_free(catalog);
 }
 
+static void write_subchannel(int number)
+{
+    const char *const files[][2] = {{"", number ? "event=0x06,umask=0xcf\n" : "event=0x05,umask=0xcf\n"},
+                                    {".scale", "6.103515625e-5\n"},
+                                    {".unit", "MiB\n"}};
+    for (size_t i = 0; i < PSC_COUNT_OF(files); i++) {
+        char path[80];
+        snprintf(path, sizeof path, "gnr/uncore_imc_0/events/cas_count_read_sch%d%s", number, files[i][0]);
+        write_file(path, files[i][1]);
+    }
+}
+
+/* One memory controller, as the kernel's arch/x86/events/intel/uncore_snbep.c shows it in sysfs. */
+static const char *write_granite_rapids_sysfs(void)
+{
+    assert_ok(mkdir("gnr", 0700) || mkdir("gnr/uncore_imc_0", 0700) ||
+              mkdir("gnr/uncore_imc_0/format", 0700) || mkdir("gnr/uncore_imc_0/events", 0700));
+    write_file("gnr/uncore_imc_0/type", "20\n");
+    write_file("gnr/uncore_imc_0/cpumask", "0\n");
+    write_file("gnr/uncore_imc_0/format/event", "config:0-7\n");
+    write_file("gnr/uncore_imc_0/format/umask", "config:8-15\n");
+    write_subchannel(0);
+    write_subchannel(1);
+    return "gnr";
+}
+
 TEST(granite_rapids_has_two_subchannels)
 {
     const psc_value counts[] = {COUNT("uncore_imc/cas_count_read_sch0/", 6),
                                 COUNT("uncore_imc/cas_count_read_sch1/", 2),
                                 COUNT("seconds", 2),
                                 {0}};
-    psc_catalog *catalog = catalog_of("gnr", test_data("data/sysfs/graniterapids-imc-reconstructed"));
+    psc_catalog *catalog = catalog_of("gnr", write_granite_rapids_sysfs());
     assert_near(compute(catalog, "memory-read-bandwidth", counts).value, 4 << 20, 0);
     psc_catalog_free(catalog);
 }

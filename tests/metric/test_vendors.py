@@ -157,8 +157,14 @@ N2_V2 = ["pmu-events/arm64", "pmu-events/arm64/arm/neoverse-n2-v2"]
 MIDRS = {"arm_n2": 0x410FD490, "arm_v2": 0x410FD4F0, "arm_v1": 0x410FD400}
 
 
+def tables(data, path):
+    if not (data / "data" / path).exists():
+        pytest.skip(f"there is no {path}; copy tools/perf/pmu-events/arch of Linux 6.12 to data/pmu-events")
+    return data / "data" / path
+
+
 def load(data, cpu, paths, smt):
-    return Files([data / "data" / path for path in paths], smt, MIDRS.get(cpu, 0))
+    return Files([tables(data, path) for path in paths], smt, MIDRS.get(cpu, 0))
 
 
 @pytest.mark.parametrize(
@@ -236,18 +242,18 @@ def test_top_down_is_amds(evaluate, data, cpu):
 @pytest.mark.parametrize("cpu", MIDRS)
 def test_top_down_is_arms(evaluate, data, cpu):
     files = load(data, cpu, [N2_V2[0], "pmu-events/arm64/arm/neoverse-v1"] if cpu == "arm_v1" else N2_V2, 0)
-    files.paths = [data / "data/pmu-events/arm64/common-and-microarch.json"]  # in place of the names in sysfs
+    files.paths = [tables(data, "pmu-events/arm64/common-and-microarch.json")]  # in place of sysfs
     check_top_down(evaluate, files, cpu, {name: name.replace("-", "_") for name in LEVEL_1})
 
 
 def test_a_formula_for_the_big_cores_counts_only_there(ask, data):
-    tables = data / "data/pmu-events/x86/alderlake"
-    (entry,) = ask("explain", "--cpu", "adl", "--event-file", tables, "tma_frontend_bound")
+    folder = tables(data, "pmu-events/x86/alderlake")
+    (entry,) = ask("explain", "--cpu", "adl", "--event-file", folder, "tma_frontend_bound")
     assert {each["pmu"] for each in entry["encodings"]} == {"cpu_core"}
 
 
 def test_arms_own_formulas_stay_in_the_standards_group(ask, data):
-    files = [word for path in N2_V2 for word in ("--event-file", data / "data" / path)]
+    files = [word for path in N2_V2 for word in ("--event-file", tables(data, path))]
     entries = ask("explain", "--cpu", "arm_v2", *files, "TopdownL1")
     assert {entry["name"] for entry in entries} == {name.replace("-", "_") for name in LEVEL_1}
     assert {entry["unit"] for entry in entries} == {"percent of slots"}
