@@ -18,7 +18,7 @@ const char *psc_untyped_text(enum psc_untyped cause)
         [PSC_UNTYPED_CAST] = "the pointer is cast to a type that no variable has",
         [PSC_UNTYPED_CONFLICT] = "the pointer has several types",
         [PSC_UNTYPED_VARIABLE_OFFSET] = "the offset is computed at run time",
-        [PSC_UNTYPED_INCOMPLETE] = "the type is declared but not defined; clang needs -fstandalone-debug",
+        [PSC_UNTYPED_INCOMPLETE] = "the type is declared but not defined",
         [PSC_UNTYPED_SPILL] = "a stack slot of the compiler's",
         [PSC_UNTYPED_CONSTANT] = "a constant or table of the compiler's",
     };

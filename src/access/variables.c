@@ -174,7 +174,8 @@ static bool read_type(struct psc_typed_function *function, struct variable *vari
     const bool is_pointer =
         tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type;
     function->has_debug_info = true;
-    variable->is_scalar = !psc_die_has_members(&type) && tag != DW_TAG_array_type;
+    variable->is_scalar =
+        !psc_die_has_members(&type) && (tag != DW_TAG_array_type || dwarf_hasattr(&type, DW_AT_GNU_vector));
     variable->may_hold_pointer = is_pointer || !variable->is_scalar;
     if (!dwarf_hasattr(&type, DW_AT_data_location) && psc_die_size(&type, &variable->size))
         return true;
