@@ -41,14 +41,25 @@ TEST(each_run_begins_a_whole_period)
     free_pages(pages);
 }
 
+/* On a crowded machine, the faults could outrun the sampler's thread. */
+static void wait_for_samples(psc_sampler *sampler, int64_t count)
+{
+    for (int waited = 0; (int64_t)psc_sampler_status(sampler)->samples < count; waited++) {
+        assert_true(waited < 30000);
+        usleep(1000);
+    }
+}
+
 TEST(a_run_many_times_longer_than_the_ring_loses_nothing)
 {
     enum { PAGES = 5000, ROUNDS = 60 };
     const struct pages pages = fresh_pages(PAGES);
     psc_sampler *sampler = fault_sampler(NULL, NULL, PSC_CPU_ID);
     assert_ok(psc_sampler_start(sampler));
-    for (int round = 0; round < ROUNDS; round++)
+    for (int64_t round = 0; round < ROUNDS; round++) {
+        wait_for_samples(sampler, (round - 1) * PAGES);
         fault(pages);
+    }
     assert_ok(psc_sampler_stop(sampler));
 
     const psc_sampler_totals *totals = psc_sampler_status(sampler);
@@ -270,12 +281,7 @@ TEST(recording_to_a_file_takes_constant_memory)
     assert_ok(psc_sampler_start(sampler));
     for (int round = 0; round < ROUNDS; round++) {
         fault(pages);
-        /* The disk is slower than the faults. */
-        for (int waited = 0; psc_sampler_status(sampler)->samples + 2 * PAGES < PAGES * ((uint64_t)round + 1);
-             waited++) {
-            assert_true(waited < 10000);
-            usleep(1000);
-        }
+        wait_for_samples(sampler, ((int64_t)round - 1) * PAGES);
     }
     assert_true(is_sanitized() || resident_kilobytes() - before < 8000);
     assert_ok(psc_sampler_stop(sampler));

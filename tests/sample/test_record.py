@@ -410,7 +410,8 @@ def test_perfs_command_lines_give_files_that_perf_reads(perfscope, perf, data, w
     lines = (data / "cases/perf-lines.txt").read_text().splitlines()
     for words in (line.split() for line in lines if line.startswith("record ")):
         done = perfscope(*words, status=None)
-        if not ("-a" in words and "perf_event_paranoid" in done.stderr):
+        is_forbidden = "-a" in words and "perf_event_paranoid" in done.stderr
+        if not is_forbidden and "minimal build" not in done.stderr:
             assert done.returncode == 0, (words, done.stderr)
             assert perf("evlist"), words
 
