@@ -5,9 +5,11 @@
 #include "bench.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/stat.h>
 
-enum { ROUNDS = 21, THREADS = 2, DESCENTS = 25000, MAX_DEPTH = 40, STEPS = 10000 };
+enum { ROUNDS = 36, THREADS = 2, DESCENTS = 25000, MAX_DEPTH = 40, STEPS = 10000 };
+enum { ALONE, OURS, PERF, METHODS };
 
 static const char data[] = "perf.data", time_file[] = "seconds";
 
@@ -31,13 +33,29 @@ static void *work(void *state)
     return NULL;
 }
 
+/* Each has a CPU of its own: two that start on the same one lose more time than any recorder takes. */
+static void start_thread(pthread_t *thread, int nth, uint64_t *state)
+{
+    cpu_set_t cpus;
+    check(sched_getaffinity(0, sizeof cpus, &cpus) == 0);
+    int cpu = -1;
+    for (int left = nth % CPU_COUNT(&cpus); left >= 0; left -= CPU_ISSET(cpu, &cpus) != 0)
+        cpu++;
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    pthread_attr_t attr;
+    check(pthread_attr_init(&attr) == 0 && pthread_attr_setaffinity_np(&attr, sizeof cpus, &cpus) == 0 &&
+          pthread_create(thread, &attr, work, state) == 0);
+    pthread_attr_destroy(&attr);
+}
+
 static int run_workload(void)
 {
     pthread_t threads[THREADS];
     uint64_t states[THREADS];
     const double start = seconds_now();
     for (int i = 0; i < THREADS; i++)
-        check(pthread_create(&threads[i], NULL, work, &states[i]) == 0);
+        start_thread(&threads[i], i, &states[i]);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     const double seconds = seconds_now() - start;
@@ -74,29 +92,36 @@ int main(int argc, char **argv)
     char *self = realpath(argv[0], NULL), folder[] = "/tmp/perfscope-call-graph-XXXXXX";
     check(self && mkdtemp(folder) && chdir(folder) == 0);
 
+    const char *const *const commands[METHODS] = {
+        [ALONE] = (const char *[]){self, "work", NULL},
+        [OURS] = (const char *[]){PERFSCOPE_TOOL, "record", "-q", "-N", "-e", "cpu-clock", "-F", "4000", "-g",
+                                  "-o", data, self, "work", NULL},
+        [PERF] = (const char *[]){"perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F", "4000",
+                                  "--call-graph", "dwarf", "-o", data, self, "work", NULL},
+    };
     double ours[ROUNDS], perfs[ROUNDS], relative[ROUNDS], sizes[ROUNDS];
-    uint64_t our_losses = 0, perfs_losses = 0;
+    uint64_t losses[METHODS] = {0};
     for (int i = 0; i < ROUNDS; i++) {
-        const double alone = workload_seconds((const char *[]){self, "work", NULL});
-        ours[i] = workload_seconds((const char *[]){PERFSCOPE_TOOL, "record", "-q", "-N", "-e", "cpu-clock",
-                                                    "-F", "4000", "-g", self, "work", NULL}) /
-                  alone;
-        sizes[i] = bytes_per_sample(&our_losses);
-        perfs[i] =
-            workload_seconds((const char *[]){"perf", "record", "-q", "-N", "-B", "-e", "cpu-clock", "-F",
-                                              "4000", "--call-graph", "dwarf", self, "work", NULL}) /
-            alone;
-        sizes[i] /= bytes_per_sample(&perfs_losses);
-        relative[i] = ours[i] / perfs[i];
+        double seconds[METHODS], bytes[METHODS];
+        for (int turn = 0; turn < METHODS; turn++) { /* in all six orders, since a run affects the next */
+            const int method = (i + (i / METHODS % 2 ? turn : METHODS - turn)) % METHODS;
+            seconds[method] = workload_seconds(commands[method]);
+            bytes[method] = method == ALONE ? 0 : bytes_per_sample(&losses[method]);
+        }
+        ours[i] = seconds[OURS] / seconds[ALONE];
+        perfs[i] = seconds[PERF] / seconds[ALONE];
+        relative[i] = seconds[OURS] / seconds[PERF];
+        sizes[i] = bytes[OURS] / bytes[PERF];
     }
-    check(unlink(data) == 0 && unlink(time_file) == 0 && rmdir(folder) == 0);
+    unlink(data);
+    check(unlink(time_file) == 0 && rmdir(folder) == 0);
     free(self);
 
     report("record -g: the program's time / its time alone", median(ours, ROUNDS));
     report("perf record --call-graph dwarf: the same", median(perfs, ROUNDS));
     report_at_most("record -g: the program's time / its time under perf", median(relative, ROUNDS), 1);
     report_at_most("record -g: the file's size / that of perf's", median(sizes, ROUNDS), 0.05);
-    report_at_most("record -g: samples lost in all rounds", (double)our_losses, 0);
-    report("perf record --call-graph dwarf: samples lost in all rounds", (double)perfs_losses);
+    report_at_most("record -g: samples lost in all rounds", (double)losses[OURS], 0);
+    report("perf record --call-graph dwarf: samples lost in all rounds", (double)losses[PERF]);
     return 0;
 }
