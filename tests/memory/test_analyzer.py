@@ -155,6 +155,9 @@ def test_the_example_finds_the_hot_fields(tree):
 @needs_x86
 def test_the_example_of_false_sharing_is_cured_by_padding(build, run):
     example = build / "examples/false_sharing"
-    line = run(example).stdout.split("false sharing by 2 threads")[1]
+    for _ in range(30):  # the scheduler may keep both threads on one CPU
+        if "Cache line" in (table := run(example).stdout):
+            break
+    line = table.split("false sharing by 2 threads")[1]
     assert set(re.findall(r"traffic +(\w+)", line)) == {"received", "sent"}
     assert "No cache line is shared" in run(example, "--padded").stdout
