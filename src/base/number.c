@@ -33,9 +33,20 @@ static char *put_without_leading_zeros(char *out, uint64_t digits)
     return put_digits(out, digits, __builtin_ctzll(digits | UINT64_C(1) << 56) / 8);
 }
 
+/* Every timestamp of a CSV ends in one. The four lookups do not wait for each other. */
 char *psc_put_digit_block(char *out, uint64_t value)
 {
-    return put_digits(out, spread_decimal(value), 0);
+    static const char pairs[] =
+        "00010203040506070809101112131415161718192021222324252627282930313233343536373839"
+        "40414243444546474849505152535455565758596061626364656667686970717273747576777879"
+        "8081828384858687888990919293949596979899";
+    const size_t high = (uint32_t)value / 10000, low = (uint32_t)value % 10000;
+    const size_t first = (uint32_t)high / 100, third = (uint32_t)low / 100;
+    memcpy(out, pairs + 2 * first, 2);
+    memcpy(out + 2, pairs + 2 * (high - 100 * first), 2);
+    memcpy(out + 4, pairs + 2 * third, 2);
+    memcpy(out + 6, pairs + 2 * (low - 100 * third), 2);
+    return out + 8;
 }
 
 char *psc_put_decimal(char *out, uint64_t value)

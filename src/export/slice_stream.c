@@ -21,7 +21,8 @@ static bool take_turn(struct psc_slice_stream *stream)
 static ssize_t write_piece(void *cookie, const char *bytes, size_t size)
 {
     struct psc_slice_stream *stream = cookie;
-    if (stream->has_turn || stream->waiting.count + size > MAX_WAITING_SIZE)
+    if (stream->has_turn || stream->waiting.count + size > MAX_WAITING_SIZE ||
+        psc_split_is_turn(stream->split, stream->slice))
         return take_turn(stream) && pass_on(stream, bytes, size) ? (ssize_t)size : 0;
     psc_buffer_put(&stream->waiting, bytes, size);
     return psc_buffer_status(&stream->waiting) < 0 ? 0 : (ssize_t)size;

@@ -148,6 +148,14 @@ bool psc_split_wait_for_turn(struct psc_split *split, size_t slice)
     return is_due;
 }
 
+bool psc_split_is_turn(struct psc_split *split, size_t slice)
+{
+    pthread_mutex_lock(&split->lock);
+    const bool is_due = split->done >= slice;
+    pthread_mutex_unlock(&split->lock);
+    return is_due;
+}
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;

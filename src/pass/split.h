@@ -33,4 +33,7 @@ int psc_split_run(struct psc_split *split, psc_slice_fn *read_slice, void *conte
  */
 bool psc_split_wait_for_turn(struct psc_split *split, size_t slice);
 
+/* Whether that would return at once. */
+bool psc_split_is_turn(struct psc_split *split, size_t slice);
+
 #endif
