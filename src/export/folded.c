@@ -35,7 +35,7 @@ static int append_name(struct path *path, char **plain, const char *name)
     if (!*plain && !(*plain = make_plain(name)))
         return -ENOMEM;
     const size_t length = strlen(*plain);
-    if (psc_array_reserve(&path->text, length + 1) < 0)
+    if (psc_array_reserve(&path->text, length + 1) < 0 || !path->text.items)
         return -ENOMEM;
     *(char *)mempcpy(path->text.items + path->text.count, *plain, length) = ';';
     path->text.count += length + 1;

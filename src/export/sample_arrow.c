@@ -186,8 +186,8 @@ static int make_room(struct sample_stream *stream, size_t *capacity)
     const uint64_t samples = psc_recording_describe(psc_pass_recording(stream->pass))->samples;
     size_t wanted = *capacity ? 2 * *capacity : samples < MOST_ROWS_AT_FIRST ? samples : MOST_ROWS_AT_FIRST;
     wanted = ((wanted < stream->batch_size ? wanted : stream->batch_size) | 63) + 1;
-    PSC_EACH (column, &stream->columns) {
-        if (psc_arrow_grow(column, *capacity, wanted) < 0)
+    for (size_t i = 0; i < stream->columns.count; i++) {
+        if (psc_arrow_grow(&stream->columns.items[i], *capacity, wanted) < 0)
             return -ENOMEM;
     }
     *capacity = wanted;

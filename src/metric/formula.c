@@ -94,8 +94,10 @@ static int add_operation(struct parser *parser, enum operation operation, int le
 static char peek(struct parser *parser)
 {
     static const char no_break_space[] = "\xc2\xa0"; /* in text from a web page or a spreadsheet */
-    for (const char *rest = parser->at; rest; rest = psc_after(parser->at, no_break_space))
+    const char *rest = parser->at;
+    do
         parser->at = rest + strspn(rest, " \t\r\n");
+    while ((rest = psc_after(parser->at, no_break_space)));
     return *parser->at;
 }
 

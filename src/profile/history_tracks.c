@@ -12,7 +12,7 @@ struct track_key {
 static bool is_track(const void *context, uint32_t index)
 {
     const struct track_key *wanted = context;
-    return memcmp(&wanted->tracks[index].key, &wanted->key, sizeof wanted->key) == 0;
+    return wanted->tracks && memcmp(&wanted->tracks[index].key, &wanted->key, sizeof wanted->key) == 0;
 }
 
 static struct psc_track *track_of(struct psc_tracks *tracks, struct psc_track_key key)

@@ -157,21 +157,21 @@ static int begin(psc_tracer *tracer, const psc_config *config, uint64_t frequenc
     return psc_watchdog_start(&tracer->timer.watchdog);
 }
 
-psc_tracer *psc_tracer_new(const psc_config *given, const psc_trigger *trigger, uint64_t values,
+psc_tracer *psc_tracer_new(const psc_config *config, const psc_trigger *trigger, uint64_t values,
                            const psc_sampler_options *options)
 {
     PSC_DEFER_CANCEL();
-    psc_config config;
+    psc_config settings;
     uint64_t frequency = 0;
-    if (psc_options_read(&config, given) < 0 || check_config(&config) < 0 ||
+    if (psc_options_read(&settings, config) < 0 || check_config(&settings) < 0 ||
         choose_frequency(trigger, &frequency) < 0)
         return NULL;
-    psc_catalog *own = config.catalog ? NULL : psc_catalog_new(NULL);
-    config.catalog = own ? own : config.catalog;
-    psc_tracer *tracer = config.catalog ? psc_calloc(1, sizeof *tracer) : NULL;
+    psc_catalog *own = settings.catalog ? NULL : psc_catalog_new(NULL);
+    settings.catalog = own ? own : settings.catalog;
+    psc_tracer *tracer = settings.catalog ? psc_calloc(1, sizeof *tracer) : NULL;
     if (tracer)
         tracer->timer.loadavg = -1;
-    const int error = tracer ? begin(tracer, &config, frequency, values, options) : psc_negative_errno();
+    const int error = tracer ? begin(tracer, &settings, frequency, values, options) : psc_negative_errno();
     psc_catalog_free(own);
     if (!error)
         return tracer;
