@@ -12,7 +12,7 @@
 enum {
     FEWEST_TRANSFERS = 3,
     /* A store takes its thread little time, so it is sampled far less often than the loads that it delays. */
-    MOST_WAITS_A_TRANSFER = 32,
+    MOST_WAITS_A_TRANSFER = 16,
 };
 
 /* An observation on a line that is written. */

@@ -242,7 +242,7 @@ static void write_rows_apart(uint64_t turn)
 
 static void write_rows_seldom(uint64_t turn)
 {
-    if (turn % 4096 == 0)
+    if (turn % (1 << 20) == 0)
         store(&shared.rows, turn);
     sink = mix(turn);
 }
