@@ -66,7 +66,7 @@ static struct parts find_parts(struct psc_type_graph *graph, struct psc_type_nod
 /* Fortran's pointer to an array, with its bounds. */
 static bool is_descriptor(struct psc_type_node *type)
 {
-    return type->kind == PSC_TYPE_POINTER && dwarf_hasattr(&type->entry, DW_AT_data_location);
+    return type && type->kind == PSC_TYPE_POINTER && dwarf_hasattr(&type->entry, DW_AT_data_location);
 }
 
 static const char *scalar_name(struct psc_type_graph *graph, const struct psc_pointer *placed,
