@@ -69,7 +69,7 @@ struct psc_debug_module {
     PSC_ARRAY(struct psc_global) globals;
     PSC_ARRAY(Dwarf_Die) declarations; /* of globals that have no address in DWARF */
     PSC_ARRAY(struct psc_struct_alias) aliases;
-    struct map unit_index, definition_index, global_index, alias_index, declaration_index;
+    struct psc_map unit_index, definition_index, global_index, alias_index, declaration_index;
     Dwarf_CU *last_read; /* in the search through all units */
     bool has_read_all;
     uint32_t searches; /* counts those through a unit and its imports */

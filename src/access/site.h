@@ -61,7 +61,7 @@ struct psc_access_finder {
     PSC_ARRAY(struct psc_debug_module *) modules;
     PSC_ARRAY(struct psc_typed_function *) functions;
     PSC_ARRAY(struct psc_sampled_site *) sites;
-    struct map function_index, site_index;
+    struct psc_map function_index, site_index;
     int error; /* why the graph has failed, if not for lack of memory */
 };
 

@@ -65,7 +65,7 @@ struct psc_type_graph {
     PSC_ARRAY(struct psc_published_type *) published;
     PSC_ARRAY(struct psc_type_uses) uses;
     PSC_ARRAY(struct psc_type_node *) derived;
-    struct map struct_index, entry_index, scalar_index, uses_index;
+    struct psc_map struct_index, entry_index, scalar_index, uses_index;
     struct psc_strset strings;
     bool has_failed;
 };

@@ -13,14 +13,14 @@ struct psc_sample_sum {
     uint64_t samples, weight;
 };
 
-struct psc_source_line {
+struct psc_file_line {
     const char *file; /* NULL where it is not known */
     uint32_t line;
 };
 
 /* Where a system header's code was inlined, `caller` is the user's line that led to it; else it is `own`. */
 struct psc_code_origin {
-    struct psc_source_line own, caller;
+    struct psc_file_line own, caller;
     const char *inlined; /* the function that `own` is in, unless that is the annotated one */
 };
 
@@ -75,8 +75,8 @@ struct psc_annotation {
     PSC_ARRAY(struct psc_annotated_event) events;
     uint32_t *event_indexes; /* into `events`, for each of the recording's */
     PSC_ARRAY(struct psc_annotated_function) functions;
-    struct map function_index;
-    struct warnings warnings;
+    struct psc_map function_index;
+    struct psc_warnings warnings;
 };
 
 static inline void psc_sample_sum_add(struct psc_sample_sum *sum, struct psc_sample_sum more)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Unknown lines come last. */
-static int compare_lines(struct psc_source_line a, struct psc_source_line b)
+static int compare_lines(struct psc_file_line a, struct psc_file_line b)
 {
     if (a.file != b.file)
         return a.file && b.file ? strcmp(a.file, b.file) : a.file ? -1 : 1;

@@ -17,8 +17,8 @@ struct wanted_line {
 
 static int compare_wanted(const void *left, const void *right)
 {
-    const struct psc_source_line *a = &((const struct wanted_line *)left)->line->origin.own;
-    const struct psc_source_line *b = &((const struct wanted_line *)right)->line->origin.own;
+    const struct psc_file_line *a = &((const struct wanted_line *)left)->line->origin.own;
+    const struct psc_file_line *b = &((const struct wanted_line *)right)->line->origin.own;
     return a->file != b->file ? strcmp(a->file, b->file) : (a->line > b->line) - (a->line < b->line);
 }
 

@@ -34,7 +34,7 @@ static bool mark_ranges(const char *text, bool *is_listed)
     return *text == '\0';
 }
 
-int psc_cpu_list_parse(struct cpu_list *list, const char *text)
+int psc_cpu_list_parse(struct psc_cpu_list *list, const char *text)
 {
     bool is_listed[PSC_MAX_CPUS] = {false};
     if (!mark_ranges(text, is_listed))
@@ -56,12 +56,12 @@ static int compare_cpus(const void *a, const void *b)
     return *(const int *)a - *(const int *)b;
 }
 
-bool psc_cpu_list_has(const struct cpu_list *list, int cpu)
+bool psc_cpu_list_has(const struct psc_cpu_list *list, int cpu)
 {
     return list->count > 0 && bsearch(&cpu, list->items, list->count, sizeof cpu, compare_cpus);
 }
 
-char *psc_cpu_list_format(const struct cpu_list *cpus)
+char *psc_cpu_list_format(const struct psc_cpu_list *cpus)
 {
     const size_t size = cpus->count * sizeof "8191," + 1;
     char *text = psc_calloc(size, 1);

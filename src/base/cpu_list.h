@@ -8,16 +8,16 @@
 enum { PSC_MAX_CPUS = 8192 };
 
 /* Ascending and distinct. A PSC_ARRAY of int: free it with psc_array_release(). */
-struct cpu_list {
+struct psc_cpu_list {
     int *items;
     size_t count, capacity;
 };
 
 /* Fills an empty list. An empty text gives an empty list. */
-int psc_cpu_list_parse(struct cpu_list *list, const char *text);
-bool psc_cpu_list_has(const struct cpu_list *list, int cpu);
+int psc_cpu_list_parse(struct psc_cpu_list *list, const char *text);
+bool psc_cpu_list_has(const struct psc_cpu_list *list, int cpu);
 
 /* The caller frees it. */
-char *psc_cpu_list_format(const struct cpu_list *cpus);
+char *psc_cpu_list_format(const struct psc_cpu_list *cpus);
 
 #endif

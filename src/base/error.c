@@ -30,7 +30,7 @@ void psc_set_error(int code, const char *format, ...)
     errno = code;
 }
 
-int psc_warn(struct warnings *warnings, const char *format, ...)
+int psc_warn(struct psc_warnings *warnings, const char *format, ...)
 {
     char text[PSC_MESSAGE_SIZE];
     va_list arguments;
@@ -53,7 +53,7 @@ int psc_warn(struct warnings *warnings, const char *format, ...)
     return 0;
 }
 
-int psc_warnings_append(struct warnings *warnings, const struct warnings *more)
+int psc_warnings_append(struct psc_warnings *warnings, const struct psc_warnings *more)
 {
     PSC_EACH (text, more) {
         if (psc_warn(warnings, "%s", *text) < 0)
@@ -62,14 +62,14 @@ int psc_warnings_append(struct warnings *warnings, const struct warnings *more)
     return 0;
 }
 
-void psc_warnings_release(struct warnings *warnings)
+void psc_warnings_release(struct psc_warnings *warnings)
 {
     PSC_EACH (text, warnings)
         free(*text);
     psc_array_release(warnings);
 }
 
-const char *psc_warnings_at(const struct warnings *warnings, size_t index)
+const char *psc_warnings_at(const struct psc_warnings *warnings, size_t index)
 {
     return index < warnings->count ? warnings->items[index] : NULL;
 }

@@ -25,16 +25,16 @@ static inline int psc_negative_errno(void)
 #define psc_fail_memory() psc_fail(ENOMEM, "out of memory")
 
 /* Distinct messages, in the order of their arrival. Zero is an empty list. */
-struct warnings {
+struct psc_warnings {
     char **items;
     size_t count, capacity;
 };
 
-int psc_warn(struct warnings *warnings, const char *format, ...) PSC_PRINTF(2);
-int psc_warnings_append(struct warnings *warnings, const struct warnings *more);
-void psc_warnings_release(struct warnings *warnings);
+int psc_warn(struct psc_warnings *warnings, const char *format, ...) PSC_PRINTF(2);
+int psc_warnings_append(struct psc_warnings *warnings, const struct psc_warnings *more);
+void psc_warnings_release(struct psc_warnings *warnings);
 
 /* NULL past the end: the public `psc_x_warning(x, index)` calls pass this on. */
-const char *psc_warnings_at(const struct warnings *warnings, size_t index);
+const char *psc_warnings_at(const struct psc_warnings *warnings, size_t index);
 
 #endif

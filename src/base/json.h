@@ -9,7 +9,7 @@
 
 /* Set `text` and leave the rest zero. It nests 64 deep. */
 struct psc_json {
-    struct text *text;
+    struct psc_text *text;
     uint64_t is_array, has_lines, is_dense; /* a bit for each open container, the innermost lowest */
     unsigned depth;
     bool has_items; /* the innermost container */

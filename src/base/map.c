@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void place(struct map *map, struct map_slot slot)
+static void place(struct psc_map *map, struct psc_map_slot slot)
 {
     size_t at = slot.hash;
     while (map->slots[at & (map->capacity - 1)].index_plus_one)
@@ -12,9 +12,9 @@ static void place(struct map *map, struct map_slot slot)
     map->slots[at & (map->capacity - 1)] = slot;
 }
 
-static int grow(struct map *map)
+static int grow(struct psc_map *map)
 {
-    struct map grown = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
+    struct psc_map grown = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
     grown.slots = psc_calloc(grown.capacity, sizeof *grown.slots);
     if (!grown.slots)
         return -ENOMEM;
@@ -27,21 +27,21 @@ static int grow(struct map *map)
     return 0;
 }
 
-int psc_map_add(struct map *map, uint32_t hash, size_t index)
+int psc_map_add(struct psc_map *map, uint32_t hash, size_t index)
 {
     if (index >= PSC_MAP_NONE)
         return psc_fail_memory();
     if (2 * (map->count + 1) > map->capacity && grow(map) < 0)
         return -ENOMEM;
-    place(map, (struct map_slot){hash, (uint32_t)index + 1});
+    place(map, (struct psc_map_slot){hash, (uint32_t)index + 1});
     map->count++;
     return 0;
 }
 
-void psc_map_release(struct map *map)
+void psc_map_release(struct psc_map *map)
 {
     free(map->slots);
-    *map = (struct map){0};
+    *map = (struct psc_map){0};
 }
 
 uint32_t psc_hash_bytes(const void *bytes, size_t size)

@@ -8,13 +8,13 @@
 
 #define PSC_MAP_NONE UINT32_MAX
 
-struct map_slot {
+struct psc_map_slot {
     uint32_t hash;
     uint32_t index_plus_one; /* 0 marks a free slot */
 };
 
-struct map {
-    struct map_slot *slots;
+struct psc_map {
+    struct psc_map_slot *slots;
     size_t count, capacity; /* a power of two, and at most half full */
 };
 
@@ -22,13 +22,13 @@ struct map {
 typedef bool map_match_fn(const void *key, uint32_t index);
 
 /* The index of the matching item, or PSC_MAP_NONE. Inline, so that `match` is too. */
-static inline uint32_t psc_map_find(const struct map *map, uint32_t hash, map_match_fn *match,
+static inline uint32_t psc_map_find(const struct psc_map *map, uint32_t hash, map_match_fn *match,
                                     const void *key)
 {
     if (!map->slots)
         return PSC_MAP_NONE;
     for (size_t at = hash;; at++) {
-        const struct map_slot slot = map->slots[at & (map->capacity - 1)];
+        const struct psc_map_slot slot = map->slots[at & (map->capacity - 1)];
         if (!slot.index_plus_one)
             return PSC_MAP_NONE;
         if (slot.hash == hash && match(key, slot.index_plus_one - 1))
@@ -37,8 +37,8 @@ static inline uint32_t psc_map_find(const struct map *map, uint32_t hash, map_ma
 }
 
 /* Adds an item that is not there yet. 0 or -ENOMEM. */
-int psc_map_add(struct map *map, uint32_t hash, size_t index);
-void psc_map_release(struct map *map);
+int psc_map_add(struct psc_map *map, uint32_t hash, size_t index);
+void psc_map_release(struct psc_map *map);
 
 /* For a key of several words, pass each word's hash as the next one's seed. */
 static inline uint32_t psc_hash_u64(uint64_t word, uint32_t seed)

@@ -6,10 +6,10 @@
 #include <math.h>
 #include <string.h>
 
-typedef void escape_fn(struct text *text, uint32_t code);
+typedef void escape_fn(struct psc_text *text, uint32_t code);
 
 /* `escape` writes the ASCII characters and the controls. */
-static inline void write_escaped(struct text *text, const char *string, escape_fn *escape)
+static inline void write_escaped(struct psc_text *text, const char *string, escape_fn *escape)
 {
     while (*string) {
         uint32_t code = (unsigned char)*string;
@@ -29,13 +29,13 @@ static bool is_printable_ascii(uint32_t code)
     return code >= ' ' && code < 0x7f;
 }
 
-static void write_plain_char(struct text *text, uint32_t code)
+static void write_plain_char(struct psc_text *text, uint32_t code)
 {
     psc_text_char(text, is_printable_ascii(code) ? (char)code : '?');
 }
 
 /* CSV has no escapes and is often shown on a terminal, so of the controls only white space stays. */
-static void write_csv_char(struct text *text, uint32_t code)
+static void write_csv_char(struct psc_text *text, uint32_t code)
 {
     if (code == '"')
         psc_text_char(text, '"');
@@ -51,7 +51,7 @@ static bool looks_like_formula(const char *string)
     return first != '\0' && strchr("=+-@\t\r\n", first);
 }
 
-void psc_csv_string(struct text *text, const char *string, char delimiter)
+void psc_csv_string(struct psc_text *text, const char *string, char delimiter)
 {
     const char special[] = {'"', '\r', '\n', delimiter, '\0'};
     const bool needs_quotes = strpbrk(string, special) != NULL;
@@ -65,7 +65,7 @@ void psc_csv_string(struct text *text, const char *string, char delimiter)
         psc_text_char(text, '"');
 }
 
-static void write_json_char(struct text *text, uint32_t code)
+static void write_json_char(struct psc_text *text, uint32_t code)
 {
     if (!is_printable_ascii(code) || code == '<') {
         psc_text_printf(text, "\\u%04x", code);
@@ -76,14 +76,14 @@ static void write_json_char(struct text *text, uint32_t code)
     psc_text_char(text, (char)code);
 }
 
-void psc_json_string(struct text *text, const char *string)
+void psc_json_string(struct psc_text *text, const char *string)
 {
     psc_text_char(text, '"');
     write_escaped(text, string, write_json_char);
     psc_text_char(text, '"');
 }
 
-void psc_json_number(struct text *text, double value)
+void psc_json_number(struct psc_text *text, double value)
 {
     if (isfinite(value))
         psc_text_double(text, value);
@@ -91,7 +91,7 @@ void psc_json_number(struct text *text, double value)
         psc_text_string(text, "null");
 }
 
-static void write_xml_char(struct text *text, uint32_t code)
+static void write_xml_char(struct psc_text *text, uint32_t code)
 {
     if (code < 0x80 && strchr("<>&\"'\n", (int)code))
         psc_text_printf(text, "&#%u;", code);
@@ -99,12 +99,12 @@ static void write_xml_char(struct text *text, uint32_t code)
         write_plain_char(text, code);
 }
 
-void psc_xml_string(struct text *text, const char *string)
+void psc_xml_string(struct psc_text *text, const char *string)
 {
     write_escaped(text, string, write_xml_char);
 }
 
-void psc_plain_string(struct text *text, const char *string)
+void psc_plain_string(struct psc_text *text, const char *string)
 {
     write_escaped(text, string, write_plain_char);
 }

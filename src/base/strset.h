@@ -7,7 +7,7 @@
 
 struct psc_strset {
     PSC_ARRAY(char *) strings; /* in the order of their arrival; the strings themselves never move */
-    struct map index;
+    struct psc_map index;
 };
 
 /* The position of `string`, which is added if it is new, or -ENOMEM. */

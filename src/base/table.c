@@ -2,21 +2,21 @@
 
 #include <math.h>
 
-static void add_cell(struct table *table, const char *string, bool is_number)
+static void add_cell(struct psc_table *table, const char *string, bool is_number)
 {
     char *copy = psc_strdup(string);
-    if (!copy || psc_array_push(&table->cells, (struct table_cell){copy, is_number}) < 0) {
+    if (!copy || psc_array_push(&table->cells, (struct psc_table_cell){copy, is_number}) < 0) {
         free(copy);
         table->is_incomplete = true;
     }
 }
 
-void psc_table_string(struct table *table, const char *string)
+void psc_table_string(struct psc_table *table, const char *string)
 {
     add_cell(table, string, false);
 }
 
-void psc_table_number(struct table *table, const char *format, ...)
+void psc_table_number(struct psc_table *table, const char *format, ...)
 {
     char number[512]; /* the largest double has 309 digits */
     va_list arguments;
@@ -26,7 +26,7 @@ void psc_table_number(struct table *table, const char *format, ...)
     add_cell(table, number, true);
 }
 
-void psc_table_double(struct table *table, double value)
+void psc_table_double(struct psc_table *table, double value)
 {
     char number[PSC_NUMBER_SIZE + 1] = "";
     if (isfinite(value))
@@ -34,10 +34,10 @@ void psc_table_double(struct table *table, double value)
     add_cell(table, number, true);
 }
 
-static void write_csv(const struct table *table, struct text *text, const psc_output *output)
+static void write_csv(const struct psc_table *table, struct psc_text *text, const psc_output *output)
 {
     for (size_t i = output->exclude_header ? table->columns : 0; i < table->cells.count; i++) {
-        const struct table_cell *cell = &table->cells.items[i];
+        const struct psc_table_cell *cell = &table->cells.items[i];
         if (cell->is_number)
             psc_text_string(text, cell->text);
         else
@@ -51,8 +51,8 @@ struct column {
     bool has_numbers;
 };
 
-static void write_aligned_row(const struct table_cell *cells, const struct column *columns, size_t count,
-                              struct text *text)
+static void write_aligned_row(const struct psc_table_cell *cells, const struct column *columns, size_t count,
+                              struct psc_text *text)
 {
     size_t spaces = 0; /* owed, and written only before more text, so that no line ends in spaces */
     for (size_t i = 0; i < count; i++) {
@@ -68,7 +68,7 @@ static void write_aligned_row(const struct table_cell *cells, const struct colum
     psc_text_char(text, '\n');
 }
 
-static int write_aligned(const struct table *table, struct text *text)
+static int write_aligned(const struct psc_table *table, struct psc_text *text)
 {
     struct column *columns = psc_calloc(table->columns, sizeof *columns);
     if (!columns)
@@ -85,7 +85,7 @@ static int write_aligned(const struct table *table, struct text *text)
     return 0;
 }
 
-int psc_table_write(struct table *table, struct text *text, const psc_output *output)
+int psc_table_write(struct psc_table *table, struct psc_text *text, const psc_output *output)
 {
     int error = 0;
     if (table->is_incomplete)

@@ -5,25 +5,25 @@
 #include "base/alloc.h"
 #include "base/quote.h"
 
-struct table_cell {
+struct psc_table_cell {
     char *text;
     bool is_number; /* aligned right, and never quoted */
 };
 
 /* Set `columns` and leave the rest zero. Cells fill one row after another, the header first. */
-struct table {
+struct psc_table {
     size_t columns;
     bool is_incomplete;
-    PSC_ARRAY(struct table_cell) cells;
+    PSC_ARRAY(struct psc_table_cell) cells;
 };
 
-void psc_table_string(struct table *table, const char *string);
-void psc_table_number(struct table *table, const char *format, ...) PSC_PRINTF(2);
+void psc_table_string(struct psc_table *table, const char *string);
+void psc_table_number(struct psc_table *table, const char *format, ...) PSC_PRINTF(2);
 
 /* Full precision, and empty for NaN. */
-void psc_table_double(struct table *table, double value);
+void psc_table_double(struct psc_table *table, double value);
 
 /* As CSV if `output` says so, else aligned. Releases the table. 0 or -ENOMEM. */
-int psc_table_write(struct table *table, struct text *text, const psc_output *output);
+int psc_table_write(struct psc_table *table, struct psc_text *text, const psc_output *output);
 
 #endif

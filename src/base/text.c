@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct text *psc_text_new(FILE *out)
+struct psc_text *psc_text_new(FILE *out)
 {
     if (!out)
         return psc_fail_null(EINVAL, "cannot write: the stream is NULL");
-    struct text *text = malloc(sizeof *text);
+    struct psc_text *text = malloc(sizeof *text);
     if (!text)
         return psc_fail_null(ENOMEM, "out of memory");
     text->out = out;
@@ -19,7 +19,7 @@ struct text *psc_text_new(FILE *out)
     return text;
 }
 
-void psc_text_flush(struct text *text)
+void psc_text_flush(struct psc_text *text)
 {
     PSC_DEFER_CANCEL();
     const size_t size = (size_t)(text->next - text->buffer);
@@ -29,7 +29,7 @@ void psc_text_flush(struct text *text)
         text->error = errno ? errno : EIO;
 }
 
-int psc_text_finish(struct text *text)
+int psc_text_finish(struct psc_text *text)
 {
     PSC_DEFER_CANCEL();
     psc_text_flush(text);
@@ -40,18 +40,18 @@ int psc_text_finish(struct text *text)
     return error ? psc_fail(error, "cannot write the output: %m") : 0;
 }
 
-void psc_text_abandon(struct text *text)
+void psc_text_abandon(struct psc_text *text)
 {
     free(text);
 }
 
-void psc_text_double(struct text *text, double value)
+void psc_text_double(struct psc_text *text, double value)
 {
     if (isfinite(value))
         text->next = psc_put_double(psc_text_reserve(text, PSC_NUMBER_SIZE), value);
 }
 
-void psc_text_bytes(struct text *text, const void *bytes, size_t size)
+void psc_text_bytes(struct psc_text *text, const void *bytes, size_t size)
 {
     for (const char *from = bytes; size > 0;) {
         const size_t piece = size < sizeof text->buffer ? size : sizeof text->buffer;
@@ -61,21 +61,21 @@ void psc_text_bytes(struct text *text, const void *bytes, size_t size)
     }
 }
 
-void psc_text_string(struct text *text, const char *string)
+void psc_text_string(struct psc_text *text, const char *string)
 {
     psc_text_bytes(text, string, strlen(string));
 }
 
-void psc_text_repeat(struct text *text, char character, size_t count)
+void psc_text_repeat(struct psc_text *text, char character, size_t count)
 {
     while (count-- > 0)
         psc_text_char(text, character);
 }
 
-static bool print_if_it_fits(struct text *text, const char *format, va_list arguments)
+static bool print_if_it_fits(struct psc_text *text, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-static bool print_if_it_fits(struct text *text, const char *format, va_list arguments)
+static bool print_if_it_fits(struct psc_text *text, const char *format, va_list arguments)
 {
     const size_t room = (size_t)(text->buffer + sizeof text->buffer - text->next);
     const int length = psc_vsnprintf(text->next, room, format, arguments);
@@ -85,7 +85,7 @@ static bool print_if_it_fits(struct text *text, const char *format, va_list argu
     return true;
 }
 
-void psc_text_printf(struct text *text, const char *format, ...)
+void psc_text_printf(struct psc_text *text, const char *format, ...)
 {
     va_list arguments, again;
     va_start(arguments, format);

@@ -14,7 +14,7 @@ struct psc_compared_call {
 
 struct psc_compared_tree {
     PSC_ARRAY(struct psc_compared_call) calls;
-    struct map index;
+    struct psc_map index;
     bool lacks_callers; /* many stacks were cut short */
 };
 

@@ -33,7 +33,7 @@ struct psc_comparison {
     PSC_ARRAY(struct psc_row) rows;
     struct psc_strset names; /* in the order of the rows */
     struct psc_strset strings;
-    struct warnings warnings;
+    struct psc_warnings warnings;
     const char *labels[PSC_SIDES];
     const char *method;           /* a sentence for the reader */
     const char *more_data;        /* what to do about a row that is unsure */

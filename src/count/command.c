@@ -30,7 +30,7 @@ void psc_command_open(struct psc_command *command, pid_t process)
     command->fd = psc_kernel_open(&attr, process, -1, -1, 0);
     if (command->fd >= 0 && psc_ring_map(&command->ring, command->fd, RING_PAGES) < 0) {
         psc_kernel_close(command->fd);
-        command->ring = (struct ring){0};
+        command->ring = (struct psc_ring){0};
     }
 }
 
@@ -41,7 +41,7 @@ void psc_command_close(struct psc_command *command, bool is_mapped)
     if (is_mapped)
         psc_ring_unmap(&command->ring);
     psc_kernel_close(command->fd);
-    command->ring = (struct ring){0};
+    command->ring = (struct psc_ring){0};
 }
 
 /*

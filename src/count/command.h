@@ -15,7 +15,7 @@
 struct psc_command {
     pid_t process;
     int fd; /* of a dummy event that records the execs and mappings of the process, if `ring` is mapped */
-    struct ring ring;
+    struct psc_ring ring;
     bool has_begun; /* it has been started, so it may have run */
     bool has_laps;
     bool was_dropped; /* its own events were; those of a descendant leave no such trace */

@@ -111,7 +111,7 @@ static bool depends_on_threads(const struct psc_event_list *evlist, const struct
         if (depends_on_threads(evlist, &evlist->entries.items[entry->inputs[i]]))
             return true;
     }
-    const struct event *event = &entry->event;
+    const struct psc_event *event = &entry->event;
     return event->cpu_time || (event->encodings.count && event->encodings.items->pmu->kind != PMU_PACKAGE);
 }
 

@@ -92,7 +92,7 @@ static void merge_event(struct psc_counts *counts, const struct psc_counts *more
 {
     counts->raw += more->raw;
     counts->estimate += more->estimate;
-    for (size_t i = 0; i < MAX_CORE_TYPES; i++)
+    for (size_t i = 0; i < COUNTED_CORE_TYPES; i++)
         counts->estimate_on[i] += more->estimate_on[i];
     counts->core_types |= more->core_types;
     counts->running += more->running;
@@ -111,11 +111,11 @@ static void merge_event(struct psc_counts *counts, const struct psc_counts *more
     counts->was_dropped |= more->was_dropped;
 }
 
-static void set_core_type(const struct psc_event_set *set, const struct pmu *pmu, struct psc_counts *one)
+static void set_core_type(const struct psc_event_set *set, const struct psc_pmu *pmu, struct psc_counts *one)
 {
     const psc_host *host = psc_catalog_host(set->plan->config->catalog);
     size_t type = 0;
-    while (type + 1 < MAX_CORE_TYPES && psc_host_core_at(host, type) != pmu)
+    while (type + 1 < COUNTED_CORE_TYPES && psc_host_core_at(host, type) != pmu)
         type++;
     one->core_types = 1U << type;
     one->estimate_on[type] = one->estimate;

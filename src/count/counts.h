@@ -5,14 +5,14 @@
 #include "count/event_set.h"
 
 /* On a CPU with more, the last stands for the rest. */
-enum { MAX_CORE_TYPES = 4 };
+enum { COUNTED_CORE_TYPES = 4 };
 
 /* One entry, summed over groups and threads. Zero is an empty one. Times are in nanoseconds. */
 struct psc_counts {
     uint64_t raw;
-    double estimate;                    /* of the groups that ran, each scaled by itself */
-    double estimate_on[MAX_CORE_TYPES]; /* of a core event: the same for each core type */
-    unsigned core_types;                /* a bit for each of those that count it */
+    double estimate;                        /* of the groups that ran, each scaled by itself */
+    double estimate_on[COUNTED_CORE_TYPES]; /* of a core event: the same for each core type */
+    unsigned core_types;                    /* a bit for each of those that count it */
     double running;
     double missed;  /* while other groups had their turn, by groups that ran */
     double starved; /* the same, by groups that never ran */

@@ -132,7 +132,7 @@ static int add_name(struct psc_event_list *evlist, const char *typed, const stru
 int psc_event_list_add(struct psc_event_list *evlist, const psc_catalog *catalog, const char *names,
                        psc_schedule schedule)
 {
-    struct name_list list = {0};
+    struct psc_name_list list = {0};
     int error = psc_name_list_parse(&list, names);
     if (!error)
         error = psc_name_list_expand(&list, catalog);

@@ -14,11 +14,11 @@ enum { PSC_MAX_ENTRIES = 1024 };
 
 struct psc_event_list_entry {
     char *typed;
-    char *name;            /* unique in the evlist */
-    struct event event;    /* empty for a metric */
-    struct metric *metric; /* or NULL */
-    size_t *inputs;        /* of the metric: entries, all of them before this one */
-    unsigned group;        /* entries that share a number must count together, and apart from others */
+    char *name;                /* unique in the evlist */
+    struct psc_event event;    /* empty for a metric */
+    struct psc_metric *metric; /* or NULL */
+    size_t *inputs;            /* of the metric: entries, all of them before this one */
+    unsigned group;            /* entries that share a number must count together, and apart from others */
 };
 
 struct psc_event_list {
@@ -46,7 +46,7 @@ static inline bool psc_entry_is_time(const struct psc_event_list_entry *entry)
 /* task-clock or cpu-clock. */
 static inline bool psc_entry_is_clock(const struct psc_event_list_entry *entry)
 {
-    const struct encoding *encoding = entry->event.encodings.items;
+    const struct psc_event_encoding *encoding = entry->event.encodings.items;
     return entry->event.encodings.count == 1 && encoding->type == PERF_TYPE_SOFTWARE &&
            (encoding->config == PERF_COUNT_SW_TASK_CLOCK || encoding->config == PERF_COUNT_SW_CPU_CLOCK);
 }

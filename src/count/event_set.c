@@ -7,8 +7,8 @@
 
 #include <unistd.h>
 
-static int add_group(struct psc_event_set *set, const struct psc_group *planned, struct place place,
-                     bool is_dummy)
+static int add_group(struct psc_event_set *set, const struct psc_group *planned,
+                     struct psc_target_place place, bool is_dummy)
 {
     struct psc_live_group group;
     int error = psc_live_group_open(&group, set->plan, planned, place, &set->refusals);
@@ -20,9 +20,9 @@ static int add_group(struct psc_event_set *set, const struct psc_group *planned,
     return error;
 }
 
-static int open_dummy(struct psc_event_set *set, struct place place, int cpu)
+static int open_dummy(struct psc_event_set *set, struct psc_target_place place, int cpu)
 {
-    static const struct pmu software = {.type = PERF_TYPE_SOFTWARE, .kind = PMU_SOFTWARE};
+    static const struct psc_pmu software = {.type = PERF_TYPE_SOFTWARE, .kind = PMU_SOFTWARE};
     struct psc_group_member dummy = {
         .entry = NO_ENTRY,
         .name = "dummy",
@@ -35,7 +35,7 @@ static int open_dummy(struct psc_event_set *set, struct place place, int cpu)
  * A confined group is off the PMU both while its task is elsewhere and while other groups have their
  * turn. Only the second calls for scaling, and it takes a dummy event to tell them apart.
  */
-static int open_dummies(struct psc_event_set *set, struct place place, size_t first_group)
+static int open_dummies(struct psc_event_set *set, struct psc_target_place place, size_t first_group)
 {
     bool is_needed = false;
     for (size_t i = first_group; i < set->groups.count; i++) {
@@ -64,7 +64,7 @@ static bool counts_on(const struct psc_group *planned, int cpu)
 }
 
 /* The part that `place` belongs to, or the number of parts. */
-static size_t find_part(const struct psc_event_set *set, const struct place *place)
+static size_t find_part(const struct psc_event_set *set, const struct psc_target_place *place)
 {
     const psc_result_scope scope = psc_part_of_place(set->plan->config, place);
     for (size_t i = set->parts.count; i > 0; i--) {
@@ -76,7 +76,7 @@ static size_t find_part(const struct psc_event_set *set, const struct place *pla
 }
 
 /* Assigns the groups from `first_group` on to the part that `place` belongs to. */
-static int assign_part(struct psc_event_set *set, const struct place *place, size_t first_group,
+static int assign_part(struct psc_event_set *set, const struct psc_target_place *place, size_t first_group,
                        bool is_whole_cpu)
 {
     const size_t part = find_part(set, place);
@@ -90,7 +90,7 @@ static int assign_part(struct psc_event_set *set, const struct place *place, siz
     return 0;
 }
 
-static int open_place(struct psc_event_set *set, const struct place *place)
+static int open_place(struct psc_event_set *set, const struct psc_target_place *place)
 {
     const size_t first_group = set->groups.count;
     int error = 0;
@@ -113,7 +113,7 @@ static int compare_ids(const void *a, const void *b)
     return *(const pid_t *)a - *(const pid_t *)b;
 }
 
-static int list_threads(struct psc_event_set *set, const struct target *target)
+static int list_threads(struct psc_event_set *set, const struct psc_target *target)
 {
     PSC_EACH (place, &target->places) {
         const bool is_new = place == target->places.items || place[-1].pid != place->pid;
@@ -149,7 +149,7 @@ static void drop_refused_events(struct psc_event_set *set)
 }
 
 /* They come last, so that perf events do not count the reading of the accounts. */
-static int open_usage_groups(struct psc_event_set *set, const struct target *target)
+static int open_usage_groups(struct psc_event_set *set, const struct psc_target *target)
 {
     const bool is_by_process = set->plan->config->child_threads;
     pid_t last_process = -1;
@@ -172,7 +172,7 @@ static int open_usage_groups(struct psc_event_set *set, const struct target *tar
 
 static int open_places(struct psc_event_set *set)
 {
-    struct target target;
+    struct psc_target target;
     int error = psc_target_resolve(&target, set->plan->config, false);
     if (error)
         return error;
@@ -199,7 +199,7 @@ static int open_package(struct psc_event_set *set, const struct psc_group *plann
                                "it in a counter without slots");
     }
     for (size_t i = 0; i == 0 || i < planned->pmu->cpus.count; i++) {
-        const struct place place = psc_package_place(planned->pmu, i);
+        const struct psc_target_place place = psc_package_place(planned->pmu, i);
         const size_t first_group = set->groups.count;
         if (!error)
             error = add_group(set, planned, place, false);
@@ -212,7 +212,7 @@ static int open_package(struct psc_event_set *set, const struct psc_group *plann
 /* The entries that have no encoding on this machine. */
 static int refuse_unencoded(struct psc_event_set *set, size_t entry)
 {
-    const struct event *event = &set->plan->evlist->entries.items[entry].event;
+    const struct psc_event *event = &set->plan->evlist->entries.items[entry].event;
     if (event->cpu_time && psc_usage_field_for(set->plan, entry) != USAGE_NONE)
         set->refusals.stand_ins[entry] = "";
     else if (event->unavailable)

@@ -12,7 +12,7 @@ enum { RAW_CONTROL_BITS = 0x530000, TOPDOWN_MASK = 0xf0ff, TOPDOWN_CODES = 0x800
 /* No PMU has this many counters. */
 enum { MAX_TRIAL_SIZE = 128 };
 
-static uint64_t code_of(const struct encoding *encoding)
+static uint64_t code_of(const struct psc_event_encoding *encoding)
 {
     if (encoding->pmu->kind != PMU_CORE || encoding->type == PERF_TYPE_HW_CACHE)
         return 0;
@@ -104,7 +104,7 @@ static bool should_fit(const struct psc_group *group, const psc_host *host)
 
 struct trial {
     psc_config config;
-    struct place place;
+    struct psc_target_place place;
     int fds[MAX_TRIAL_SIZE];
     size_t count;
 };
@@ -113,11 +113,11 @@ static int open_for_trial(struct trial *trial, const struct psc_group_member *me
 {
     if (trial->count == MAX_TRIAL_SIZE)
         return GROUP_REFUSED;
-    struct open_request request = {.config = &trial->config,
-                                   .name = member->name,
-                                   .encoding = &member->encoding,
-                                   .place = trial->place,
-                                   .group_fd = trial->count ? trial->fds[0] : -1};
+    struct psc_open_request request = {.config = &trial->config,
+                                       .name = member->name,
+                                       .encoding = &member->encoding,
+                                       .place = trial->place,
+                                       .group_fd = trial->count ? trial->fds[0] : -1};
     psc_request_prepare(&request);
     request.attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     const int fd = psc_request_open(&request);

@@ -10,13 +10,13 @@
 struct psc_group_member {
     size_t entry;
     const char *name;
-    struct encoding encoding;
+    struct psc_event_encoding encoding;
     bool is_refused; /* even on its own, so trials leave it out; opening it gives the reason */
 };
 
 struct psc_group {
     PSC_ARRAY(struct psc_group_member) members; /* the leader first */
-    const struct pmu *pmu;                      /* whose counters it needs; NULL if it is all software */
+    const struct psc_pmu *pmu;                  /* whose counters it needs; NULL if it is all software */
     bool is_costly;                             /* slows the target down while it is on */
     bool is_topdown;
     unsigned tries_left; /* how many more events may fail to fit before it counts as full */
@@ -28,9 +28,10 @@ static inline bool psc_member_is_hardware(const struct psc_group_member *member)
 }
 
 /* Where the package number `index` is read. A PMU that the machine lacks names no CPU: any will refuse it. */
-static inline struct place psc_package_place(const struct pmu *pmu, size_t index)
+static inline struct psc_target_place psc_package_place(const struct psc_pmu *pmu, size_t index)
 {
-    return (struct place){.pid = -1, .process = -1, .cpu = pmu->cpus.count ? pmu->cpus.items[index] : 0};
+    return (struct psc_target_place){
+        .pid = -1, .process = -1, .cpu = pmu->cpus.count ? pmu->cpus.items[index] : 0};
 }
 
 /* Intel's `slots`, and the `topdown-*` events that need it as their leader. */

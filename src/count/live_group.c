@@ -67,7 +67,7 @@ static int take_refusal(struct psc_refusals *refusals, const struct psc_group_me
 }
 
 /* Whether an event that has opened is of no use, or of less than the kernel's accounts. */
-static bool should_give_up(const struct psc_refusals *refusals, const struct open_request *request,
+static bool should_give_up(const struct psc_refusals *refusals, const struct psc_open_request *request,
                            size_t entry)
 {
     if (psc_request_cannot_fire(request))
@@ -93,7 +93,7 @@ static bool is_clock(const struct perf_event_attr *attr)
 }
 
 /* The kernel accepts exclusions on its clocks, but applies them only to samples. */
-static void describe_levels(struct psc_live_event *event, const struct open_request *request)
+static void describe_levels(struct psc_live_event *event, const struct psc_open_request *request)
 {
     const struct perf_event_attr *attr = &request->attr;
     event->is_clock = is_clock(attr);
@@ -110,12 +110,12 @@ static int open_member(struct attempt *attempt, const struct psc_group_member *m
     struct psc_live_group *group = attempt->group;
     if (psc_is_refused(attempt->refusals, member->entry))
         return 0;
-    struct open_request request = {.config = attempt->config,
-                                   .name = member->name,
-                                   .encoding = &member->encoding,
-                                   .place = group->place,
-                                   .group_fd = group->fd,
-                                   .omits_name = true};
+    struct psc_open_request request = {.config = attempt->config,
+                                       .name = member->name,
+                                       .encoding = &member->encoding,
+                                       .place = group->place,
+                                       .group_fd = group->fd,
+                                       .omits_name = true};
     psc_request_prepare(&request);
     request.attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
                                (group->is_single ? 0 : PERF_FORMAT_GROUP);
@@ -196,7 +196,8 @@ static int open_members(struct attempt *attempt, const struct psc_group *planned
 }
 
 int psc_live_group_open(struct psc_live_group *group, const struct psc_count_plan *plan,
-                        const struct psc_group *planned, struct place place, struct psc_refusals *refusals)
+                        const struct psc_group *planned, struct psc_target_place place,
+                        struct psc_refusals *refusals)
 {
     const psc_config *config = plan->config;
     const bool is_task = place.process != -1, is_caller = is_task && place.pid == gettid();

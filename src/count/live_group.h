@@ -40,8 +40,8 @@ struct psc_live_group {
     enum psc_usage_scope usage_scope;    /* set in a usage group, which has no descriptors */
     struct perf_event_mmap_page **pages; /* one for each event and then NULL; or NULL to use read() */
     PSC_ARRAY(struct psc_live_event) events;
-    const struct pmu *pmu; /* NULL for software */
-    struct place place;
+    const struct psc_pmu *pmu; /* NULL for software */
+    struct psc_target_place place;
     size_t part; /* of the result */
     bool is_on, is_costly;
     bool is_own_thread;      /* counts the thread that opened it, from the first start on */
@@ -73,7 +73,8 @@ int psc_refuse(struct psc_refusals *refusals, size_t entry, int code, const char
 
 /* If every member is refused, it succeeds without events. Then, as on a failure, nothing needs release. */
 int psc_live_group_open(struct psc_live_group *group, const struct psc_count_plan *plan,
-                        const struct psc_group *planned, struct place place, struct psc_refusals *refusals);
+                        const struct psc_group *planned, struct psc_target_place place,
+                        struct psc_refusals *refusals);
 
 /*
  * It frees nothing and takes no lock, so that a forked child can call it. That has the descriptors, but not

@@ -18,7 +18,7 @@ static bool counts_processes(const psc_config *config)
 
 static bool has_new_threads(const struct psc_event_set *set)
 {
-    struct target now;
+    struct psc_target now;
     if (psc_target_resolve(&now, set->plan->config, false) < 0)
         return false;
     bool has_new = false;

@@ -35,7 +35,7 @@ static bool lists(const pid_t *ids, size_t count, pid_t id)
     return false;
 }
 
-psc_result_scope psc_part_of_place(const psc_config *config, const struct place *place)
+psc_result_scope psc_part_of_place(const psc_config *config, const struct psc_target_place *place)
 {
     psc_result_scope part = PSC_WHOLE_SCOPE;
     const bool is_by_process = config->pid_count && config->split != PSC_SPLIT_THREAD &&

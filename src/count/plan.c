@@ -24,7 +24,7 @@ static const struct psc_event_list_entry *entry_of(const struct planner *planner
     return &planner->plan->evlist->entries.items[candidate->member.entry];
 }
 
-static const struct pmu *hardware_of(const struct candidate *candidate)
+static const struct psc_pmu *hardware_of(const struct candidate *candidate)
 {
     return psc_member_is_hardware(&candidate->member) ? candidate->member.encoding.pmu : NULL;
 }
@@ -171,7 +171,7 @@ static int refuse_group(const struct planner *planner, int verdict)
                     planner->batch.count, first->member.name, cause);
 }
 
-static bool is_on_pmu(const struct psc_event_list_entry *entry, const struct pmu *pmu)
+static bool is_on_pmu(const struct psc_event_list_entry *entry, const struct psc_pmu *pmu)
 {
     PSC_EACH (encoding, &entry->event.encodings) {
         if (encoding->pmu == pmu)
@@ -190,7 +190,7 @@ static bool share_a_pmu(const struct psc_event_list_entry *a, const struct psc_e
 }
 
 /* Finds the hardware PMU that the group's software events can join, if there is just the one. */
-static int check_pmus(const struct planner *planner, unsigned group, const struct pmu **sole)
+static int check_pmus(const struct planner *planner, unsigned group, const struct psc_pmu **sole)
 {
     const struct candidate *first = NULL;
     *sole = NULL;
@@ -213,7 +213,7 @@ static int check_pmus(const struct planner *planner, unsigned group, const struc
 /* It becomes one kernel group for each core type or uncore box. */
 static int place_group(struct planner *planner, unsigned group)
 {
-    const struct pmu *sole;
+    const struct psc_pmu *sole;
     int verdict = check_pmus(planner, group, &sole);
     PSC_EACH (first, &planner->candidates) {
         if (verdict || first->group_number || entry_of(planner, first)->group != group)
@@ -256,7 +256,7 @@ static bool belongs(const struct planner *planner, const struct psc_event_list_e
 
 static int place_together(struct planner *planner, const struct psc_event_list_entry *metric)
 {
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     int error = 0;
     for (size_t i = 0; !error && (pmu = psc_host_pmu_at(planner->host, i)); i++) {
         size_t preferred = 0;
@@ -303,7 +303,7 @@ static int place_all(struct planner *planner)
 
 /* The whole plan */
 
-size_t psc_count_plan_groups_on(const struct psc_count_plan *plan, const struct pmu *pmu)
+size_t psc_count_plan_groups_on(const struct psc_count_plan *plan, const struct psc_pmu *pmu)
 {
     size_t count = 0;
     PSC_EACH (group, &plan->groups)
@@ -342,7 +342,7 @@ int psc_count_plan_make(struct psc_count_plan *plan, const struct psc_event_list
 {
     *plan = (struct psc_count_plan){.evlist = evlist, .config = config};
     struct planner planner = {.plan = plan, .host = psc_catalog_host(config->catalog)};
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(planner.host, i)); i++)
         plan->core_types += pmu->kind == PMU_CORE;
 

@@ -18,7 +18,7 @@ struct psc_result {
     psc_result *parts;
     size_t part_count;
     struct psc_strset strings;
-    struct warnings warnings;
+    struct psc_warnings warnings;
     double cpu_seconds; /* of the first clock among the values, or NaN */
     double *runs;       /* of a mean: `run_count` numbers for each value in turn */
     size_t run_count;

@@ -80,15 +80,15 @@ static int add_note(psc_value *value, const char *prefix, const char *more, stru
     return error;
 }
 
-static bool has_sampling_settings(const struct event *event)
+static bool has_sampling_settings(const struct psc_event *event)
 {
-    const struct encoding *encoding = event->encodings.items;
+    const struct psc_event_encoding *encoding = event->encodings.items;
     return event->encodings.count &&
            (encoding->period || encoding->frequency || encoding->precise_ip || encoding->highest_precision);
 }
 
 static int complete_note(const struct psc_event_list_entry *entry, const struct psc_counts *counts,
-                         const struct pmu *only_on, psc_value *value, struct psc_strset *strings)
+                         const struct psc_pmu *only_on, psc_value *value, struct psc_strset *strings)
 {
     char from[32];
     psc_snprintf(from, sizeof from, "from %s: ", psc_value_source_name(counts->source));
@@ -148,7 +148,7 @@ static void narrow_to_core_types(psc_value *input, const struct psc_counts *coun
     if (!types || !(counts->core_types & ~types) || !(counts->estimate > 0))
         return;
     double estimate = 0;
-    for (size_t i = 0; i < MAX_CORE_TYPES; i++)
+    for (size_t i = 0; i < COUNTED_CORE_TYPES; i++)
         estimate += types >> i & 1 ? counts->estimate_on[i] : 0;
     input->value *= estimate / counts->estimate;
 }

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-static enum psc_usage_field field_of_event(const struct event *event)
+static enum psc_usage_field field_of_event(const struct psc_event *event)
 {
     if (event->cpu_time)
         return event->cpu_time == CPU_TIME_USER ? USAGE_USER_TIME : USAGE_SYSTEM_TIME;
@@ -27,7 +27,7 @@ static enum psc_usage_field field_of_event(const struct event *event)
     }
 }
 
-static bool excludes_a_level(const psc_config *config, const struct encoding *encoding)
+static bool excludes_a_level(const psc_config *config, const struct psc_event_encoding *encoding)
 {
     return encoding->exclude_user || encoding->exclude_kernel ||
            (!encoding->names_privilege && (config->exclude_user || config->exclude_kernel));
@@ -44,7 +44,7 @@ static bool has_accounts(const psc_config *config)
 enum psc_usage_field psc_usage_field_for(const struct psc_count_plan *plan, size_t entry)
 {
     const psc_config *config = plan->config;
-    const struct event *event = &plan->evlist->entries.items[entry].event;
+    const struct psc_event *event = &plan->evlist->entries.items[entry].event;
     const enum psc_usage_field field = field_of_event(event);
     if (field == USAGE_NONE || !has_accounts(config))
         return USAGE_NONE;
@@ -77,7 +77,8 @@ static const char *caveat_of(const struct psc_event_set *set, const struct psc_l
                : "it covers all threads of the process, and a child once it has been waited for";
 }
 
-int psc_usage_group_open(struct psc_live_group *group, const struct psc_event_set *set, struct place place)
+int psc_usage_group_open(struct psc_live_group *group, const struct psc_event_set *set,
+                         struct psc_target_place place)
 {
     const struct psc_count_plan *plan = set->plan;
     const bool is_command = psc_counts_command(plan->config);
@@ -115,7 +116,7 @@ int psc_usage_group_open(struct psc_live_group *group, const struct psc_event_se
 static psc_value_source read_usage(struct psc_event_set *set, const struct psc_live_group *group,
                                    struct psc_usage *usage)
 {
-    const struct place *place = &group->place;
+    const struct psc_target_place *place = &group->place;
     if (group->is_own_thread && set->owner == psc_thread_token)
         return psc_usage_of_caller(usage, group->wanted_fields);
     if (group->usage_scope == USAGE_OF_PROCESS && place->process == set->process)

@@ -18,6 +18,7 @@ bool psc_usage_is_at_hand(const struct psc_count_plan *plan);
  * process. It may have no events, and then needs no release. That of a command also has spares for all
  * entries that the accounts know, and before them the user time, by which to notice dropped events.
  */
-int psc_usage_group_open(struct psc_live_group *group, const struct psc_event_set *set, struct place place);
+int psc_usage_group_open(struct psc_live_group *group, const struct psc_event_set *set,
+                         struct psc_target_place place);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-void psc_table_amount(struct table *table, double amount)
+void psc_table_amount(struct psc_table *table, double amount)
 {
     if (!isfinite(amount))
         psc_table_double(table, amount);
@@ -14,7 +14,7 @@ void psc_table_amount(struct table *table, double amount)
         psc_table_number(table, "%.6g", amount);
 }
 
-void psc_table_value(struct table *table, const psc_value *value)
+void psc_table_value(struct psc_table *table, const psc_value *value)
 {
     if (psc_value_is_known(value))
         psc_table_amount(table, value->value);
@@ -30,7 +30,7 @@ static char *end_of(char *text)
     return text + strlen(text);
 }
 
-void psc_table_standing(struct table *table, const psc_value *value, struct psc_strset *footnotes)
+void psc_table_standing(struct psc_table *table, const psc_value *value, struct psc_strset *footnotes)
 {
     char words[3 * STANDING_SIZE] = ""; /* each word starts with a space, and the first is left out */
     if (psc_value_is_known(value)) {
@@ -57,7 +57,7 @@ void psc_table_standing(struct table *table, const psc_value *value, struct psc_
     psc_table_string(table, *words ? words + 1 : "");
 }
 
-int psc_table_write_with_notes(struct table *table, struct psc_strset *footnotes, struct text *text,
+int psc_table_write_with_notes(struct psc_table *table, struct psc_strset *footnotes, struct psc_text *text,
                                const psc_output *output)
 {
     const int error = psc_table_write(table, text, output);
@@ -70,14 +70,14 @@ int psc_table_write_with_notes(struct table *table, struct psc_strset *footnotes
     return error;
 }
 
-void psc_warning_line(struct text *text, const char *warning)
+void psc_warning_line(struct psc_text *text, const char *warning)
 {
     psc_text_string(text, "warning: ");
     psc_plain_string(text, warning);
     psc_text_char(text, '\n');
 }
 
-void psc_table_standing_columns(struct table *table, const psc_value *value)
+void psc_table_standing_columns(struct psc_table *table, const psc_value *value)
 {
     psc_table_string(table, value->unit);
     psc_table_string(table, psc_status_name(value->status));
@@ -85,7 +85,7 @@ void psc_table_standing_columns(struct table *table, const psc_value *value)
     psc_table_string(table, value->user_only ? "true" : "false");
 }
 
-void psc_table_header(struct table *table, const char *const *names, size_t count)
+void psc_table_header(struct psc_table *table, const char *const *names, size_t count)
 {
     table->columns = count;
     for (size_t i = 0; i < count; i++)
@@ -114,7 +114,7 @@ void psc_json_put_value(struct psc_json *json, const psc_value *value)
     psc_json_put_standing(json, value);
 }
 
-struct text *psc_values_text_new(FILE *out, psc_output *output, const psc_output *options)
+struct psc_text *psc_values_text_new(FILE *out, psc_output *output, const psc_output *options)
 {
     if (!out)
         return psc_fail_null(EINVAL, "cannot write: the stream is NULL");
@@ -125,7 +125,7 @@ struct text *psc_values_text_new(FILE *out, psc_output *output, const psc_output
     return psc_text_new(out);
 }
 
-int psc_values_text_finish(struct text *text, int error)
+int psc_values_text_finish(struct psc_text *text, int error)
 {
     if (!error)
         return psc_text_finish(text);

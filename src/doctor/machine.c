@@ -19,7 +19,7 @@ static void describe_cpu(psc_checkup *checkup)
                      *facts->cpu_model ? facts->cpu_model : "unknown", psc_version());
 }
 
-static void describe_pmu(struct psc_detail *detail, const psc_host *host, const struct pmu *pmu)
+static void describe_pmu(struct psc_detail *detail, const psc_host *host, const struct psc_pmu *pmu)
 {
     static const char *const files[] = {
         "caps/pmu_name", "caps/max_precise", "caps/branches", "caps/slots",
@@ -47,7 +47,7 @@ static void describe_pmus(psc_checkup *checkup)
 {
     const psc_host *host = psc_catalog_host(checkup->catalog);
     struct psc_detail detail = {0};
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(host, i)); i++)
         describe_pmu(&detail, host, pmu);
     psc_checkup_note(checkup, "PMUs", PSC_VERDICT_OK, "", "%s",

@@ -13,7 +13,7 @@ enum { TABLE_WIDTH = 120 };
 static const char *const verdict_names[] = {"ok", "limited", "unavailable", "wrong"};
 
 /* Details are sentences, so they continue below themselves instead of running off the screen. */
-static void write_wrapped(struct text *text, const char *words, size_t indent)
+static void write_wrapped(struct psc_text *text, const char *words, size_t indent)
 {
     char line[TABLE_WIDTH + 1];
     const size_t room = TABLE_WIDTH - indent;
@@ -50,7 +50,7 @@ static const psc_finding *first_with_cause(const psc_checkup *checkup, const psc
     return strlen(cause_of(finding)) > SHORT_CAUSE ? first : finding;
 }
 
-static void write_table(const psc_checkup *checkup, struct text *text)
+static void write_table(const psc_checkup *checkup, struct psc_text *text)
 {
     const size_t verdict_width = strlen(verdict_names[PSC_VERDICT_UNAVAILABLE]);
     size_t name_width = 0, method_width = 0;
@@ -69,10 +69,10 @@ static void write_table(const psc_checkup *checkup, struct text *text)
     }
 }
 
-static int write_csv(const psc_checkup *checkup, struct text *text, const psc_output *output)
+static int write_csv(const psc_checkup *checkup, struct psc_text *text, const psc_output *output)
 {
     static const char *const header[] = {"name", "verdict", "detail", "expected", "measured", "method"};
-    struct table table = {.columns = PSC_COUNT_OF(header)};
+    struct psc_table table = {.columns = PSC_COUNT_OF(header)};
     for (size_t i = 0; i < table.columns; i++)
         psc_table_string(&table, header[i]);
     PSC_EACH (finding, &checkup->findings) {
@@ -86,7 +86,7 @@ static int write_csv(const psc_checkup *checkup, struct text *text, const psc_ou
     return psc_table_write(&table, text, output);
 }
 
-static void write_json(const psc_checkup *checkup, struct text *text)
+static void write_json(const psc_checkup *checkup, struct psc_text *text)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_array(&json, NULL, PSC_JSON_LINES);
@@ -113,7 +113,7 @@ int psc_checkup_write(const psc_checkup *checkup, FILE *out, const psc_output *o
         return error;
     if (output.format > PSC_FORMAT_JSON)
         return psc_fail(EINVAL, "a checkup can be written as a table, CSV or JSON");
-    struct text *text = psc_text_new(out);
+    struct psc_text *text = psc_text_new(out);
     if (!text)
         return psc_negative_errno();
 

@@ -37,7 +37,7 @@ static bool is_spelled(const char *typed, const char *name)
     return !*typed;
 }
 
-bool psc_core_has_native(const psc_host *host, const struct pmu *core, const struct native *row)
+bool psc_core_has_native(const psc_host *host, const struct psc_pmu *core, const struct psc_native_event *row)
 {
     /* Most Arm events are optional, and sysfs lists those that the core has. */
     if (core->core != CORE_PMUV3 || core->is_built_in)
@@ -49,10 +49,10 @@ bool psc_core_has_native(const psc_host *host, const struct pmu *core, const str
     return psc_pmu_read(host, core, path, text, sizeof text);
 }
 
-static const struct native *find_in(const struct native *(*row_at)(size_t), const struct pmu *core,
-                                    const char *name)
+static const struct psc_native_event *find_in(const struct psc_native_event *(*row_at)(size_t),
+                                              const struct psc_pmu *core, const char *name)
 {
-    const struct native *row;
+    const struct psc_native_event *row;
     for (size_t i = 0; (row = row_at(i)); i++) {
         if ((row->cores & core->core) && is_spelled(name, row->event))
             break;
@@ -60,7 +60,7 @@ static const struct native *find_in(const struct native *(*row_at)(size_t), cons
     return row;
 }
 
-static const struct architectural *find_event(const struct pmu *core, const char *name)
+static const struct architectural *find_event(const struct psc_pmu *core, const char *name)
 {
     for (size_t i = 0; i < PSC_COUNT_OF(events); i++) {
         if ((events[i].cores & core->core) && is_spelled(name, events[i].name))
@@ -69,11 +69,11 @@ static const struct architectural *find_event(const struct pmu *core, const char
     return NULL;
 }
 
-void psc_correct_vendor_code(const char *name, struct encoding *encoding)
+void psc_correct_vendor_code(const char *name, struct psc_event_encoding *encoding)
 {
     const uint64_t event_and_mask = 0xffff;
     const struct architectural *fixed = strchr(name, ':') ? find_event(encoding->pmu, name) : NULL;
-    const struct native *row = find_in(psc_spelling_at, encoding->pmu, name);
+    const struct psc_native_event *row = find_in(psc_spelling_at, encoding->pmu, name);
     const uint64_t right = fixed ? fixed->config : row ? row->config : encoding->config;
     if (!((right ^ encoding->config) & event_and_mask))
         return;
@@ -81,8 +81,8 @@ void psc_correct_vendor_code(const char *name, struct encoding *encoding)
     encoding->config1 = row ? row->config1 : 0;
 }
 
-static bool find_code(const struct lookup *lookup, const struct pmu *core, const char *name,
-                      struct encoding *code)
+static bool find_code(const struct psc_lookup *lookup, const struct psc_pmu *core, const char *name,
+                      struct psc_event_encoding *code)
 {
     const struct architectural *event = find_event(core, name);
     if (event) {
@@ -95,7 +95,7 @@ static bool find_code(const struct lookup *lookup, const struct pmu *core, const
         return psc_parse_u64(latency, &code->config1) && code->config1 >= 3 && code->config1 <= UINT16_MAX;
     }
     /* What `explain` prints is accepted too, but for the offcore events, whose names lack the request. */
-    const struct native *row = find_in(psc_spelling_at, core, name);
+    const struct psc_native_event *row = find_in(psc_spelling_at, core, name);
     if (!row && !(row = find_in(psc_meaning_at, core, name)))
         row = find_in(psc_preset_at, core, name);
     if (!row || (*row->name && row->config1) || !psc_core_has_native(lookup->host, core, row))
@@ -105,15 +105,15 @@ static bool find_code(const struct lookup *lookup, const struct pmu *core, const
     return true;
 }
 
-int psc_find_architectural(struct lookup *lookup, const char *name)
+int psc_find_architectural(struct psc_lookup *lookup, const char *name)
 {
     const char *bare = psc_after(name, "ix86arch::") ? psc_after(name, "ix86arch::") : name;
-    const struct pmu *core;
+    const struct psc_pmu *core;
     for (size_t i = 0; (core = psc_lookup_core(lookup, i)); i++) {
-        struct encoding code = {0};
+        struct psc_event_encoding code = {0};
         if (!find_code(lookup, core, bare, &code))
             continue;
-        struct encoding *encoding = psc_lookup_add(lookup, core, code.config);
+        struct psc_event_encoding *encoding = psc_lookup_add(lookup, core, code.config);
         if (!encoding)
             return -ENOMEM;
         encoding->config1 = code.config1;
@@ -129,16 +129,16 @@ int psc_each_architectural(const psc_catalog *catalog, name_fn *visit, void *con
         char name[64];
         snprintf(name, sizeof name, "%s%s", strchr(event->name, '.') ? "" : "ix86arch::", event->name);
         if (event->cores & psc_host_core_at(catalog->host, 0)->core)
-            result = visit(context, &(struct known_name){.name = name,
-                                                         .pmu = "ix86arch",
-                                                         .is_native = true,
-                                                         .description = event->description});
+            result = visit(context, &(struct psc_known_name){.name = name,
+                                                             .pmu = "ix86arch",
+                                                             .is_native = true,
+                                                             .description = event->description});
     }
-    const struct native *row;
+    const struct psc_native_event *row;
     for (size_t i = 0; !result && (row = psc_spelling_at(i)); i++) {
         if (row->cores & psc_host_core_at(catalog->host, 0)->core)
             result =
-                visit(context, &(struct known_name){.name = row->event, .pmu = "cpu", .is_native = true});
+                visit(context, &(struct psc_known_name){.name = row->event, .pmu = "cpu", .is_native = true});
     }
     return result;
 }

@@ -63,14 +63,14 @@ static int check_name(const char *name)
     return 0;
 }
 
-int psc_definitions_add(struct definitions *list, const struct definition *definition)
+int psc_definitions_add(struct psc_definitions *list, const struct psc_definition *definition)
 {
     const int error = check_name(definition->name);
     if (error)
         return error;
     if (!isfinite(definition->scale))
         return psc_fail(EINVAL, "the scale of '%.200s' is not a finite number", definition->name);
-    struct definition copy = *definition;
+    struct psc_definition copy = *definition;
     const char **strings[] = {&copy.name,  &copy.description, &copy.unit,   &copy.pmu,
                               &copy.terms, &copy.formula,     &copy.inputs, &copy.groups};
     size_t size = 0;
@@ -90,7 +90,7 @@ int psc_definitions_add(struct definitions *list, const struct definition *defin
     return 0;
 }
 
-void psc_definitions_release(struct definitions *list)
+void psc_definitions_release(struct psc_definitions *list)
 {
     PSC_EACH (definition, list)
         free(psc_unconst(definition->name));
@@ -132,21 +132,22 @@ static uint32_t find_slot(const psc_catalog *catalog, const char *name)
     return psc_map_find(&catalog->names, psc_hash_name(name), has_name, &(struct name_key){catalog, name});
 }
 
-const struct definition *psc_catalog_find(const psc_catalog *catalog, const char *name)
+const struct psc_definition *psc_catalog_find(const psc_catalog *catalog, const char *name)
 {
     const uint32_t slot = find_slot(catalog, name);
     return slot == PSC_MAP_NONE ? NULL : &catalog->definitions.items[catalog->newest.items[slot]];
 }
 
-const struct definition *psc_catalog_older(const psc_catalog *catalog, const struct definition *definition)
+const struct psc_definition *psc_catalog_older(const psc_catalog *catalog,
+                                               const struct psc_definition *definition)
 {
     return definition->older == PSC_MAP_NONE ? NULL : &catalog->definitions.items[definition->older];
 }
 
 /* Forgets the latest definition and leaves its strings alone. */
-static const struct definition *unlink_last(psc_catalog *catalog)
+static const struct psc_definition *unlink_last(psc_catalog *catalog)
 {
-    const struct definition *last = &catalog->definitions.items[catalog->definitions.count - 1];
+    const struct psc_definition *last = &catalog->definitions.items[catalog->definitions.count - 1];
     catalog->newest.items[find_slot(catalog, last->name)] = last->older;
     catalog->definitions.count--;
     return last;
@@ -158,7 +159,7 @@ void psc_catalog_truncate(psc_catalog *catalog, size_t count)
         free(psc_unconst(unlink_last(catalog)->name));
 }
 
-static int link_definition(psc_catalog *catalog, struct definition definition)
+static int link_definition(psc_catalog *catalog, struct psc_definition definition)
 {
     uint32_t slot = find_slot(catalog, definition.name);
     if (slot == PSC_MAP_NONE) {
@@ -174,7 +175,7 @@ static int link_definition(psc_catalog *catalog, struct definition definition)
     return 0;
 }
 
-int psc_catalog_adopt(psc_catalog *catalog, struct definitions *list)
+int psc_catalog_adopt(psc_catalog *catalog, struct psc_definitions *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         if (link_definition(catalog, list->items[i]) < 0) {
@@ -198,7 +199,7 @@ int psc_catalog_define_event(psc_catalog *catalog, const char *name, const psc_e
         return psc_fail(EINVAL, "an event takes a PMU's name or its type, not both");
     if (event.type && !event.has_type)
         return psc_fail(EINVAL, "an event's type is used only with has_type; set that too");
-    const struct definition own = {
+    const struct psc_definition own = {
         .name = name,
         .description = event.description,
         .unit = event.unit,
@@ -209,7 +210,7 @@ int psc_catalog_define_event(psc_catalog *catalog, const char *name, const psc_e
         .config = {event.config, event.config1, event.config2},
         .terms = event.terms,
     };
-    struct definitions list = {0};
+    struct psc_definitions list = {0};
     error = psc_definitions_add(&list, &own);
     if (!error)
         error = psc_catalog_adopt(catalog, &list);

@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* The strings are one allocation, which starts at `name`. Those not given are NULL. */
-struct definition {
+struct psc_definition {
     const char *name, *description, *unit;
     const char *pmu; /* a PMU or a family of boxes; NULL for every core type, or to go by `type` */
     double scale;
@@ -30,26 +30,26 @@ struct definition {
     uint64_t sound_in; /* the latest of the catalog's checks that found this metric sound */
 };
 
-struct definitions {
-    struct definition *items;
+struct psc_definitions {
+    struct psc_definition *items;
     size_t count, capacity;
 };
 
 struct psc_catalog {
     atomic_uint references;
     psc_host *host;
-    struct definitions definitions;
+    struct psc_definitions definitions;
     PSC_ARRAY(uint32_t) newest; /* for each distinct name, its latest definition */
-    struct map names;           /* of `newest` */
+    struct psc_map names;       /* of `newest` */
     uint64_t check_count;
 };
 
 /* Checks the name and appends a copy. */
-int psc_definitions_add(struct definitions *list, const struct definition *definition);
-void psc_definitions_release(struct definitions *list);
+int psc_definitions_add(struct psc_definitions *list, const struct psc_definition *definition);
+void psc_definitions_release(struct psc_definitions *list);
 
 /* Moves all of `list` into the catalog, or on a failure none of it. */
-int psc_catalog_adopt(psc_catalog *catalog, struct definitions *list);
+int psc_catalog_adopt(psc_catalog *catalog, struct psc_definitions *list);
 
 /* Takes back the definitions from index `count` on. */
 void psc_catalog_truncate(psc_catalog *catalog, size_t count);
@@ -58,10 +58,11 @@ void psc_catalog_truncate(psc_catalog *catalog, size_t count);
 uint32_t psc_hash_name(const char *name);
 
 /* Whether a definition without a type is meant for a PMU. */
-bool psc_definition_fits(const struct definition *definition, const struct pmu *pmu);
+bool psc_definition_fits(const struct psc_definition *definition, const struct psc_pmu *pmu);
 
 /* The latest definition of a name, in any letter case and with ':' for '.'; then the ones before it. */
-const struct definition *psc_catalog_find(const psc_catalog *catalog, const char *name);
-const struct definition *psc_catalog_older(const psc_catalog *catalog, const struct definition *definition);
+const struct psc_definition *psc_catalog_find(const psc_catalog *catalog, const char *name);
+const struct psc_definition *psc_catalog_older(const psc_catalog *catalog,
+                                               const struct psc_definition *definition);
 
 #endif

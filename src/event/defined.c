@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-bool psc_definition_fits(const struct definition *definition, const struct pmu *pmu)
+bool psc_definition_fits(const struct psc_definition *definition, const struct psc_pmu *pmu)
 {
     if (!definition->pmu)
         return pmu->kind == PMU_CORE;
@@ -16,7 +16,8 @@ bool psc_definition_fits(const struct definition *definition, const struct pmu *
            (pmu->kind == PMU_CORE && psc_same_name(definition->pmu, "cpu"));
 }
 
-static int fill(struct lookup *lookup, struct encoding *encoding, const struct definition *definition)
+static int fill(struct psc_lookup *lookup, struct psc_event_encoding *encoding,
+                const struct psc_definition *definition)
 {
     encoding->config1 = definition->config[1];
     encoding->config2 = definition->config[2];
@@ -25,7 +26,7 @@ static int fill(struct lookup *lookup, struct encoding *encoding, const struct d
     return error ? error : psc_lookup_unit(lookup, definition->unit);
 }
 
-static int add_by_type(struct lookup *lookup, const struct definition *definition)
+static int add_by_type(struct psc_lookup *lookup, const struct psc_definition *definition)
 {
     if (psc_lookup_add_typed(lookup, definition->type, definition->config[0]) < 0)
         return -ENOMEM;
@@ -38,26 +39,27 @@ static int add_by_type(struct lookup *lookup, const struct definition *definitio
 }
 
 /* Each PMU takes the latest definition that is for it. */
-static int add_for_pmu(struct lookup *lookup, const struct pmu *pmu, const struct definition *definition)
+static int add_for_pmu(struct psc_lookup *lookup, const struct psc_pmu *pmu,
+                       const struct psc_definition *definition)
 {
     for (; definition && !definition->is_metric && !definition->has_type;
          definition = psc_catalog_older(lookup->catalog, definition)) {
         if (psc_definition_fits(definition, pmu)) {
-            struct encoding *encoding = psc_lookup_add(lookup, pmu, definition->config[0]);
+            struct psc_event_encoding *encoding = psc_lookup_add(lookup, pmu, definition->config[0]);
             return encoding ? fill(lookup, encoding, definition) : -ENOMEM;
         }
     }
     return 0;
 }
 
-int psc_find_defined(struct lookup *lookup, const char *name)
+int psc_find_defined(struct psc_lookup *lookup, const char *name)
 {
-    const struct definition *latest = psc_catalog_find(lookup->catalog, name);
+    const struct psc_definition *latest = psc_catalog_find(lookup->catalog, name);
     if (!latest || latest->is_metric)
         return 0;
     if (latest->has_type)
         return add_by_type(lookup, latest);
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     int error = 0;
     const bool is_core = !latest->pmu || psc_after(latest->pmu, "cpu") || psc_after(latest->pmu, "armv");
     for (size_t i = 0; !error && (is_core || lookup->only) && (pmu = psc_lookup_core(lookup, i)); i++)
@@ -79,10 +81,10 @@ int psc_each_defined(const psc_catalog *catalog, name_fn *visit, void *context)
         const char *pmu = definition->pmu ? definition->pmu : "cpu";
         if (definition->has_type)
             pmu = psc_host_pmu_or_stand_in(catalog->host, definition->type)->name;
-        const int result = visit(context, &(struct known_name){.name = definition->name,
-                                                               .pmu = pmu,
-                                                               .description = definition->description,
-                                                               .is_defined = true});
+        const int result = visit(context, &(struct psc_known_name){.name = definition->name,
+                                                                   .pmu = pmu,
+                                                                   .description = definition->description,
+                                                                   .is_defined = true});
         if (result)
             return result;
     }

@@ -15,7 +15,7 @@ struct bytes {
     size_t count, capacity;
 };
 
-void psc_event_files_set_error(const struct event_files *files, int code, size_t line, const char *format,
+void psc_event_files_set_error(const struct psc_event_files *files, int code, size_t line, const char *format,
                                ...)
 {
     char cause[PSC_MESSAGE_SIZE];
@@ -26,16 +26,16 @@ void psc_event_files_set_error(const struct event_files *files, int code, size_t
     psc_set_error(code, "%.400s, line %zu: %s", files->paths.items[files->paths.count - 1], line, cause);
 }
 
-int psc_event_files_blame(const struct event_files *files, size_t definition, int error)
+int psc_event_files_blame(const struct psc_event_files *files, size_t definition, int error)
 {
-    const struct origin *origin = &files->origins.items[definition];
+    const struct psc_definition_origin *origin = &files->origins.items[definition];
     return psc_fail(-error, "%.400s, line %zu: %s", files->paths.items[origin->path], origin->line,
                     psc_last_error());
 }
 
-int psc_event_files_add(struct event_files *files, const struct definition *definition, size_t line)
+int psc_event_files_add(struct psc_event_files *files, const struct psc_definition *definition, size_t line)
 {
-    if (psc_array_push(&files->origins, (struct origin){files->paths.count - 1, line}) < 0)
+    if (psc_array_push(&files->origins, (struct psc_definition_origin){files->paths.count - 1, line}) < 0)
         return -ENOMEM;
     const int error = psc_definitions_add(&files->definitions, definition);
     return error ? psc_event_files_blame(files, files->origins.count - 1, error) : 0;
@@ -75,7 +75,7 @@ static bool is_named_json(const char *path)
     return suffix && psc_same_name(suffix, ".json");
 }
 
-static int read_text(struct event_files *files, const char *path, const struct bytes *bytes)
+static int read_text(struct psc_event_files *files, const char *path, const struct bytes *bytes)
 {
     const char *text = bytes->items;
     if (strlen(text) < bytes->count)
@@ -91,7 +91,7 @@ static int read_text(struct event_files *files, const char *path, const struct b
 }
 
 /* Takes `path`, which may be NULL after a failure. */
-static int read_file(struct event_files *files, char *path)
+static int read_file(struct psc_event_files *files, char *path)
 {
     if (!path || psc_array_push(&files->paths, path) < 0) {
         free(path);
@@ -119,7 +119,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static int read_directory(struct event_files *files, const char *path)
+static int read_directory(struct psc_event_files *files, const char *path)
 {
     struct dirent **entries;
     const int count = scandir(path, &entries, is_json, by_name);
@@ -135,7 +135,7 @@ static int read_directory(struct event_files *files, const char *path)
     return error;
 }
 
-int psc_event_files_read(struct event_files *files, const char *path)
+int psc_event_files_read(struct psc_event_files *files, const char *path)
 {
     struct stat status;
     const bool is_directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -153,7 +153,7 @@ int psc_event_files_read(struct event_files *files, const char *path)
                     path);
 }
 
-void psc_event_files_release(struct event_files *files)
+void psc_event_files_release(struct psc_event_files *files)
 {
     psc_definitions_release(&files->definitions);
     psc_array_release(&files->origins);

@@ -23,13 +23,13 @@ static const char *const headings[COLUMN_COUNT][5] = {
 };
 
 struct reader {
-    struct event_files *files;
+    struct psc_event_files *files;
     PSC_ARRAY(char *) cells;
     size_t places[COLUMN_COUNT]; /* SIZE_MAX for a column that is absent */
     size_t width;                /* cells past it have no meaning */
     size_t line;                 /* on which the row began */
     bool has_header, is_in_row, is_in_comment;
-    struct map rows; /* of this file's definitions, by name and PMU */
+    struct psc_map rows; /* of this file's definitions, by name and PMU */
     int error;
 };
 
@@ -108,7 +108,7 @@ static int read_number(const struct reader *reader, enum column column, uint64_t
     return 0;
 }
 
-static int read_code(const struct reader *reader, struct definition *event)
+static int read_code(const struct reader *reader, struct psc_definition *event)
 {
     static const enum column words[] = {CONFIG, CONFIG1, CONFIG2};
     int error = 0;
@@ -149,21 +149,21 @@ static bool same_text(const char *a, const char *b)
 
 static bool is_for_same_pmu(const void *context, uint32_t index)
 {
-    const struct definitions *all = context;
-    const struct definition *last = &all->items[all->count - 1], *other = &all->items[index];
+    const struct psc_definitions *all = context;
+    const struct psc_definition *last = &all->items[all->count - 1], *other = &all->items[index];
     return psc_same_name(last->name, other->name) && same_text(last->pmu, other->pmu);
 }
 
 /* A name that comes twice with two meanings is a slip, and the file does not say which is meant. */
 static int check_repeat(struct reader *reader)
 {
-    const struct definitions *all = &reader->files->definitions;
-    const struct definition *last = &all->items[all->count - 1];
+    const struct psc_definitions *all = &reader->files->definitions;
+    const struct psc_definition *last = &all->items[all->count - 1];
     const uint32_t hash = psc_hash_name(last->name) ^ (last->pmu ? ~psc_hash_name(last->pmu) : 0);
     const uint32_t index = psc_map_find(&reader->rows, hash, is_for_same_pmu, all);
     if (index == PSC_MAP_NONE)
         return psc_map_add(&reader->rows, hash, all->count - 1);
-    const struct definition *first = &all->items[index];
+    const struct psc_definition *first = &all->items[index];
     if (memcmp(first->config, last->config, sizeof last->config) == 0 && first->type == last->type &&
         first->has_type == last->has_type && same_text(first->formula, last->formula))
         return 0;
@@ -172,7 +172,7 @@ static int check_repeat(struct reader *reader)
                                 reader->files->origins.items[index].line);
 }
 
-static int add_definition(struct reader *reader, const struct definition *definition)
+static int add_definition(struct reader *reader, const struct psc_definition *definition)
 {
     const int error = psc_event_files_add(reader->files, definition, reader->line);
     return error ? error : check_repeat(reader);
@@ -187,7 +187,7 @@ static bool has_formula_for_config(const struct reader *reader)
 
 static int read_plain_formula(struct reader *reader)
 {
-    const struct definition metric = {
+    const struct psc_definition metric = {
         .name = cell(reader, NAME), .formula = cell(reader, CONFIG), .is_metric = true};
     if (reader->cells.count > CONFIG + 1)
         return psc_event_files_fail(
@@ -208,7 +208,7 @@ static int read_row(struct reader *reader)
                                     "the row has %zu cells, and only %zu have "
                                     "a meaning; name further columns in a header row",
                                     reader->cells.count, reader->width);
-    struct definition definition = {
+    struct psc_definition definition = {
         .name = cell(reader, NAME),
         .description = cell(reader, DESCRIPTION),
         .unit = cell(reader, UNIT),
@@ -333,7 +333,7 @@ static void read_lines(struct reader *reader, struct csv_parser *parser, const c
     }
 }
 
-int psc_read_csv_events(struct event_files *files, const char *text)
+int psc_read_csv_events(struct psc_event_files *files, const char *text)
 {
     struct reader reader = {.files = files, .width = PLAIN_COLUMNS};
     for (size_t column = 0; column < COLUMN_COUNT; column++)

@@ -13,7 +13,7 @@
 enum { TERMS_SIZE = PSC_MAX_NAME_LENGTH };
 
 struct reader {
-    struct event_files *files;
+    struct psc_event_files *files;
     const char *core_type; /* of the entries that name no unit, or NULL for all */
     const char *at;        /* in the text: where the entry has its name */
     size_t line;
@@ -90,7 +90,7 @@ static uint64_t fixed_counter_code(const char *name, uint64_t code)
 }
 
 /* The layout of the control register is fixed, so these need no PMU to ask. */
-static void read_x86_core_event(struct reader *reader, struct definition *event)
+static void read_x86_core_event(struct reader *reader, struct psc_definition *event)
 {
     static const struct {
         const char *key;
@@ -117,7 +117,7 @@ static void append_term(char *terms, const char *key, uint64_t value)
 }
 
 /* Each box has a layout of its own, which sysfs gives when the event is used. */
-static void read_uncore_event(struct reader *reader, struct definition *event, char *terms)
+static void read_uncore_event(struct reader *reader, struct psc_definition *event, char *terms)
 {
     static const char *const fields[][2] = {
         {"PortMask", "ch_mask"}, {"FCMask", "fc_mask"},          {"EdgeDetect", "edge"},
@@ -170,7 +170,7 @@ static const char *pmu_of_unit(const struct reader *reader, const char *unit)
 }
 
 /* "100%" or "6.1e-5MiB". */
-static void read_scale_and_unit(struct reader *reader, struct definition *definition)
+static void read_scale_and_unit(struct reader *reader, struct psc_definition *definition)
 {
     const char *text = text_field(reader, "ScaleUnit");
     if (!text)
@@ -183,7 +183,7 @@ static void read_scale_and_unit(struct reader *reader, struct definition *defini
 }
 
 /* Returns the formula, for free(). */
-static char *read_intel_metric(struct reader *reader, struct definition *metric)
+static char *read_intel_metric(struct reader *reader, struct psc_definition *metric)
 {
     const char *unit = text_field(reader, "UnitOfMeasure");
     if (unit)
@@ -196,9 +196,9 @@ static char *read_intel_metric(struct reader *reader, struct definition *metric)
 }
 
 /* An Arm core's own formula for a standard metric keeps the rest of the standard's entry. */
-static void inherit_from_standard(const struct reader *reader, struct definition *metric)
+static void inherit_from_standard(const struct reader *reader, struct psc_definition *metric)
 {
-    const struct definition *standard = psc_catalog_find(reader->files->catalog, metric->name);
+    const struct psc_definition *standard = psc_catalog_find(reader->files->catalog, metric->name);
     if (!standard || !standard->is_metric || !field(reader, "ArchStdEvent"))
         return;
     metric->description = metric->description ? metric->description : standard->description;
@@ -212,7 +212,8 @@ static void inherit_from_standard(const struct reader *reader, struct definition
 static void read_definition(struct reader *reader, bool is_metric)
 {
     char terms[TERMS_SIZE] = "";
-    struct definition definition = {.name = reader->name, .is_metric = is_metric, .is_used_unscaled = true};
+    struct psc_definition definition = {
+        .name = reader->name, .is_metric = is_metric, .is_used_unscaled = true};
     char *translated = NULL;
     definition.description =
         text_field(reader, field(reader, "BriefDescription") ? "BriefDescription" : "PublicDescription");
@@ -301,7 +302,7 @@ static const char *core_type_of(const psc_host *host, const json_t *root)
     return type;
 }
 
-int psc_read_json_events(struct event_files *files, const char *text)
+int psc_read_json_events(struct psc_event_files *files, const char *text)
 {
     json_error_t problem;
     errno = 0;

@@ -113,7 +113,7 @@ bool psc_is_cache_word(const char *name)
     return scan_part(&rest, caches, PSC_COUNT_OF(caches)) >= 0 && !*rest;
 }
 
-static int find_cache(struct lookup *lookup, const char *name)
+static int find_cache(struct psc_lookup *lookup, const char *name)
 {
     const bool says_level_2 = psc_after(name, "L2");
     const int cache = scan_part(&name, caches, PSC_COUNT_OF(caches));
@@ -137,7 +137,7 @@ static bool is_either(const char *wanted, const char *name, const char *alias)
     return psc_same_name(wanted, name) || (alias && psc_same_name(wanted, alias));
 }
 
-int psc_find_generic(struct lookup *lookup, const char *name)
+int psc_find_generic(struct psc_lookup *lookup, const char *name)
 {
     for (const struct generic *row = generics; row < generics + PSC_COUNT_OF(generics); row++) {
         if (is_either(name, row->name, row->alias))
@@ -177,7 +177,7 @@ const char *psc_generic_name(uint32_t type, uint64_t config, char buffer[GENERIC
     return buffer;
 }
 
-static int visit_with_alias(struct known_name known, const char *alias, name_fn *visit, void *context)
+static int visit_with_alias(struct psc_known_name known, const char *alias, name_fn *visit, void *context)
 {
     const int result = visit(context, &known);
     known.same_as = known.name;
@@ -196,8 +196,8 @@ static int each_cache_event(name_fn *visit, void *context)
         psc_generic_name(PERF_TYPE_HW_CACHE, cache | operation << 8 | is_miss << 16, name);
         snprintf(description, sizeof description, "%s: %s%s", cache_facts[cache].description,
                  operations[operation][1], is_miss ? " that missed" : "");
-        result =
-            visit(context, &(struct known_name){.name = name, .pmu = "cache", .description = description});
+        result = visit(context,
+                       &(struct psc_known_name){.name = name, .pmu = "cache", .description = description});
     }
     return result;
 }
@@ -208,17 +208,17 @@ int psc_each_generic(const psc_catalog *catalog, name_fn *visit, void *context)
     int result = 0;
     for (const struct generic *row = generics; !result && row < generics + PSC_COUNT_OF(generics); row++) {
         const char *pmu = row->type == PERF_TYPE_HARDWARE ? "hardware" : "software";
-        const struct known_name known = {.name = row->name, .pmu = pmu, .description = row->description};
+        const struct psc_known_name known = {.name = row->name, .pmu = pmu, .description = row->description};
         result = visit_with_alias(known, row->alias, visit, context);
     }
     for (const struct time_name *row = times; !result && row < times + PSC_COUNT_OF(times); row++) {
-        const struct known_name known = {
+        const struct psc_known_name known = {
             .name = row->name, .pmu = "time", .description = "Time by the wall clock"};
         result = visit_with_alias(known, row->alias, visit, context);
     }
     for (size_t i = 0; !result && i < PSC_COUNT_OF(cpu_times); i++)
-        result = visit(context, &(struct known_name){.name = cpu_times[i].name,
-                                                     .pmu = "time",
-                                                     .description = cpu_times[i].description});
+        result = visit(context, &(struct psc_known_name){.name = cpu_times[i].name,
+                                                         .pmu = "time",
+                                                         .description = cpu_times[i].description});
     return result ? result : each_cache_event(visit, context);
 }

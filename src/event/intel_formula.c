@@ -29,7 +29,7 @@ static const char *translate(const char *const (*table)[2], const char *word)
     return NULL;
 }
 
-static void write_modifier(struct text *out, const char *word)
+static void write_modifier(struct psc_text *out, const char *word)
 {
     static const char *const words[][2] = {
         {"SUP", ":k"}, {"USER", ":u"}, {"perf_metrics", ""}, {"one_unit", ""}, {NULL}};
@@ -45,7 +45,7 @@ static void write_modifier(struct text *out, const char *word)
     psc_text_printf(out, "%s%s", known ? "" : ":", known ? known : word);
 }
 
-static void write_event(struct text *out, const char *name)
+static void write_event(struct psc_text *out, const char *name)
 {
     static const char *const slot_classes[][2] = {
         {"PERF_METRICS.RETIRING", "topdown-retiring"},
@@ -106,7 +106,7 @@ static const char *name_of_alias(const json_t *entry, const char *list, const ch
     return NULL;
 }
 
-static void write_word(struct text *out, const json_t *entry, const char *word)
+static void write_word(struct psc_text *out, const json_t *entry, const char *word)
 {
     const char *event = name_of_alias(entry, "Events", word),
                *constant = name_of_alias(entry, "Constants", word);
@@ -119,7 +119,7 @@ static void write_word(struct text *out, const json_t *entry, const char *word)
         psc_text_string(out, known ? known : word);
 }
 
-static void write_formula(struct text *out, const json_t *entry)
+static void write_formula(struct psc_text *out, const json_t *entry)
 {
     const bool has_aliases = !json_object_get(entry, "MetricExpr");
     for (const char *at = text_of(entry, has_aliases ? "Formula" : "MetricExpr"); *at;) {
@@ -142,7 +142,7 @@ char *psc_translate_intel_formula(const json_t *entry)
     char *formula = NULL;
     size_t size;
     FILE *stream = open_memstream(&formula, &size);
-    struct text *out = stream ? psc_text_new(stream) : NULL;
+    struct psc_text *out = stream ? psc_text_new(stream) : NULL;
     if (out)
         write_formula(out, entry);
     const bool is_written = out && psc_text_finish(out) == 0;

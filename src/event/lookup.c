@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void psc_lookup_set_error(const struct lookup *lookup, int code, const char *at, const char *format, ...)
+void psc_lookup_set_error(const struct psc_lookup *lookup, int code, const char *at, const char *format, ...)
 {
     char cause[PSC_MESSAGE_SIZE];
     va_list arguments;
@@ -21,37 +21,38 @@ void psc_lookup_set_error(const struct lookup *lookup, int code, const char *at,
         psc_set_error(code, "event '%.200s': %s", lookup->typed, cause);
 }
 
-const struct pmu *psc_lookup_core(const struct lookup *lookup, size_t index)
+const struct psc_pmu *psc_lookup_core(const struct psc_lookup *lookup, size_t index)
 {
     if (lookup->only)
         return index == 0 ? lookup->only : NULL;
     return psc_host_core_at(lookup->host, index);
 }
 
-struct encoding *psc_lookup_add(struct lookup *lookup, const struct pmu *pmu, uint64_t config)
+struct psc_event_encoding *psc_lookup_add(struct psc_lookup *lookup, const struct psc_pmu *pmu,
+                                          uint64_t config)
 {
-    const struct encoding encoding = {.pmu = pmu, .type = pmu->type, .config = config, .scale = 1};
+    const struct psc_event_encoding encoding = {.pmu = pmu, .type = pmu->type, .config = config, .scale = 1};
     if (psc_array_push(&lookup->event->encodings, encoding) < 0)
         return NULL;
     return &lookup->event->encodings.items[lookup->event->encodings.count - 1];
 }
 
-int psc_lookup_add_typed(struct lookup *lookup, uint32_t type, uint64_t config)
+int psc_lookup_add_typed(struct psc_lookup *lookup, uint32_t type, uint64_t config)
 {
     const bool is_generic = type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE;
     const bool names_pmu = is_generic && config >> PERF_PMU_TYPE_SHIFT;
     if (names_pmu || (!is_generic && type != PERF_TYPE_RAW)) {
         const uint32_t owner = names_pmu ? (uint32_t)(config >> PERF_PMU_TYPE_SHIFT) : type;
-        struct encoding *encoding =
+        struct psc_event_encoding *encoding =
             psc_lookup_add(lookup, psc_host_pmu_or_stand_in(lookup->host, owner), config);
         if (!encoding)
             return -ENOMEM;
         encoding->type = type;
         return FOUND;
     }
-    const struct pmu *core;
+    const struct psc_pmu *core;
     for (size_t i = 0; (core = psc_lookup_core(lookup, i)); i++) {
-        struct encoding *encoding = psc_lookup_add(lookup, core, config);
+        struct psc_event_encoding *encoding = psc_lookup_add(lookup, core, config);
         if (!encoding)
             return -ENOMEM;
         if (is_generic)
@@ -62,7 +63,7 @@ int psc_lookup_add_typed(struct lookup *lookup, uint32_t type, uint64_t config)
     return FOUND;
 }
 
-int psc_lookup_unit(struct lookup *lookup, const char *unit)
+int psc_lookup_unit(struct psc_lookup *lookup, const char *unit)
 {
     if (!unit || !*unit || lookup->event->unit)
         return 0;
@@ -70,7 +71,7 @@ int psc_lookup_unit(struct lookup *lookup, const char *unit)
     return lookup->event->unit ? 0 : -ENOMEM;
 }
 
-int psc_lookup_note(struct lookup *lookup, const char *note)
+int psc_lookup_note(struct psc_lookup *lookup, const char *note)
 {
     char *old = lookup->event->note;
     if (!note || (old && strstr(old, note)))
@@ -83,7 +84,7 @@ int psc_lookup_note(struct lookup *lookup, const char *note)
     return 0;
 }
 
-int psc_lookup_unavailable(struct lookup *lookup, const char *format, ...)
+int psc_lookup_unavailable(struct psc_lookup *lookup, const char *format, ...)
 {
     char reason[PSC_MESSAGE_SIZE];
     va_list arguments;
@@ -95,13 +96,14 @@ int psc_lookup_unavailable(struct lookup *lookup, const char *format, ...)
     return lookup->event->unavailable ? FOUND : -ENOMEM;
 }
 
-int psc_lookup_trace(struct lookup *lookup, const char *native, const struct vendor_codes *codes)
+int psc_lookup_trace(struct psc_lookup *lookup, const char *native, const struct psc_vendor_codes *codes)
 {
     if (!lookup->traces)
         return 0;
-    const struct encoding *latest = &lookup->event->encodings.items[lookup->event->encodings.count - 1];
+    const struct psc_event_encoding *latest =
+        &lookup->event->encodings.items[lookup->event->encodings.count - 1];
     const struct psc_event_origin trace = {*latest, psc_strdup(native),
-                                           codes ? *codes : (struct vendor_codes){.count = 0}};
+                                           codes ? *codes : (struct psc_vendor_codes){.count = 0}};
     if (!trace.native || psc_array_push(lookup->traces, trace) < 0) {
         free(trace.native);
         return -ENOMEM;

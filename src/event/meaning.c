@@ -7,16 +7,17 @@
 #include <stdio.h>
 #include <string.h>
 
-bool psc_native_holds_for_kernel(const struct native *row, uint32_t kernel)
+bool psc_native_holds_for_kernel(const struct psc_native_event *row, uint32_t kernel)
 {
     return kernel >= row->first_kernel && (!row->last_kernel || kernel <= row->last_kernel);
 }
 
 /* FOUND with the code of an event that the PMU names in sysfs, 0 or an error. */
-static int read_alias(const psc_catalog *catalog, const struct pmu *pmu, const char *name, uint64_t *config)
+static int read_alias(const psc_catalog *catalog, const struct psc_pmu *pmu, const char *name,
+                      uint64_t *config)
 {
-    struct event event = {0};
-    struct lookup lookup = {
+    struct psc_event event = {0};
+    struct psc_lookup lookup = {
         .catalog = catalog, .host = catalog->host, .event = &event, .typed = name, .only = pmu};
     const int found = psc_find_alias(&lookup, name);
     if (found == FOUND)
@@ -25,9 +26,10 @@ static int read_alias(const psc_catalog *catalog, const struct pmu *pmu, const c
     return found;
 }
 
-static const struct native *next_row(const struct meaning *meaning, const struct pmu *pmu, size_t *index)
+static const struct psc_native_event *next_row(const struct psc_event_meaning *meaning,
+                                               const struct psc_pmu *pmu, size_t *index)
 {
-    const struct native *row;
+    const struct psc_native_event *row;
     while ((row = psc_meaning_at((*index)++))) {
         if ((row->cores & pmu->core) && strcmp(row->name, meaning->name) == 0)
             break;
@@ -36,7 +38,8 @@ static const struct native *next_row(const struct meaning *meaning, const struct
 }
 
 /* The x86 driver lists the hardware events that it maps, each with its code. */
-static int ask_x86_sysfs(const psc_catalog *catalog, const struct pmu *pmu, struct meaning *meaning)
+static int ask_x86_sysfs(const psc_catalog *catalog, const struct psc_pmu *pmu,
+                         struct psc_event_meaning *meaning)
 {
     const char *alias = strcmp(meaning->name, "cycles") == 0     ? "cpu-cycles"
                         : strcmp(meaning->name, "branches") == 0 ? "branch-instructions"
@@ -52,10 +55,10 @@ static int ask_x86_sysfs(const psc_catalog *catalog, const struct pmu *pmu, stru
 }
 
 /* The Arm driver lists the native events that the core has. */
-static int ask_table(const psc_catalog *catalog, const struct pmu *pmu, struct meaning *meaning,
+static int ask_table(const psc_catalog *catalog, const struct psc_pmu *pmu, struct psc_event_meaning *meaning,
                      bool asks_sysfs)
 {
-    const struct native *row;
+    const struct psc_native_event *row;
     for (size_t index = 0; (row = next_row(meaning, pmu, &index));) {
         uint64_t unused;
         const int exists = asks_sysfs ? read_alias(catalog, pmu, row->event, &unused) : FOUND;
@@ -73,7 +76,7 @@ static int ask_table(const psc_catalog *catalog, const struct pmu *pmu, struct m
 }
 
 /* Where a device tree names one of these cores, the kernel has further cache events for it. */
-static bool has_own_cache_events(const struct pmu *pmu)
+static bool has_own_cache_events(const struct psc_pmu *pmu)
 {
     static const char *const names[] = {"armv8_cortex_a35", "armv8_cortex_a53", "armv8_cortex_a57",
                                         "armv8_cortex_a72", "armv8_cortex_a73", "armv8_cavium_thunder",
@@ -85,10 +88,11 @@ static bool has_own_cache_events(const struct pmu *pmu)
     return false;
 }
 
-int psc_meaning_find(const psc_catalog *catalog, const struct encoding *encoding, struct meaning *meaning)
+int psc_meaning_find(const psc_catalog *catalog, const struct psc_event_encoding *encoding,
+                     struct psc_event_meaning *meaning)
 {
-    *meaning = (struct meaning){0};
-    const struct pmu *pmu = encoding->pmu;
+    *meaning = (struct psc_event_meaning){0};
+    const struct psc_pmu *pmu = encoding->pmu;
     const bool is_cache = encoding->type == PERF_TYPE_HW_CACHE;
     if (is_cache || encoding->type == PERF_TYPE_HARDWARE)
         meaning->name = psc_generic_name(encoding->type, encoding->config, meaning->buffer);
@@ -110,9 +114,9 @@ int psc_meaning_find(const psc_catalog *catalog, const struct encoding *encoding
     return ask_table(catalog, pmu, meaning, sysfs_tells && is_arm);
 }
 
-int psc_make_arm_event_native(const psc_catalog *catalog, struct encoding *encoding)
+int psc_make_arm_event_native(const psc_catalog *catalog, struct psc_event_encoding *encoding)
 {
-    struct meaning meaning = {0};
+    struct psc_event_meaning meaning = {0};
     meaning.name = psc_generic_name(encoding->type, encoding->config, meaning.buffer);
     const bool lists_events = psc_pmu_has(catalog->host, encoding->pmu, "events/inst_retired");
     const int error = meaning.name ? ask_table(catalog, encoding->pmu, &meaning, lists_events) : 0;

@@ -23,7 +23,7 @@ static const char instruction_cache[] = "with this kernel it counts only the lev
 static const char taken_only[] = "with this kernel it counts only branches that were taken";
 static const char speculative[] = "on this CPU it includes branches on paths that were abandoned";
 
-static const struct native meanings[] = {
+static const struct psc_native_event meanings[] = {
     NATIVE("cycles", CORES_INTEL, 0x003c, "CPU_CLK_UNHALTED.THREAD_P"),
     NATIVE("instructions", CORES_INTEL, 0x00c0, "INST_RETIRED.ANY_P"),
     NATIVE("cache-references", CORES_INTEL, 0x4f2e, "LONGEST_LAT_CACHE.REFERENCE"),
@@ -214,7 +214,7 @@ static const struct native meanings[] = {
     NATIVE("branch-load-misses", CORE_PMUV3, 0x10, "BR_MIS_PRED", speculative),
 };
 
-const struct native *psc_meaning_at(size_t index)
+const struct psc_native_event *psc_meaning_at(size_t index)
 {
     return index < PSC_COUNT_OF(meanings) ? &meanings[index] : NULL;
 }

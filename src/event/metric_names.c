@@ -1,7 +1,7 @@
 /* The built-in metrics. They are named here, so that a mistyped name finds them among its near matches. */
 #include "event/names.h"
 
-static const struct built_in_metric metrics[] = {
+static const struct psc_built_in_metric metrics[] = {
     {"cpus-utilized", NULL, "CPUs kept busy, on average", "'task-clock' / nanoseconds", NULL},
     {"gigahertz", "GHz", "Cycles a nanosecond on the CPU", "cycles / 'task-clock'", NULL},
     {"cycles-per-instruction", NULL, "Cycles for each instruction", "cycles / instructions", NULL},
@@ -71,7 +71,7 @@ static const struct built_in_metric metrics[] = {
      "'memory-read-bandwidth' + 'memory-write-bandwidth'", NULL},
 };
 
-const struct built_in_metric *psc_built_in_metric_at(size_t index)
+const struct psc_built_in_metric *psc_built_in_metric_at(size_t index)
 {
     return index < PSC_COUNT_OF(metrics) ? &metrics[index] : NULL;
 }

@@ -79,7 +79,7 @@ static const char *advice_for(const char *word)
 }
 
 /* "c=2", Intel's "c2", or "i" alone. */
-static int apply_field(struct lookup *lookup, char *word)
+static int apply_field(struct psc_lookup *lookup, char *word)
 {
     if (advice_for(word))
         return psc_lookup_fail(lookup, EINVAL, word, "perf's modifier '%.100s' is not taken here; %s", word,
@@ -111,7 +111,7 @@ static int apply_field(struct lookup *lookup, char *word)
     return 0;
 }
 
-static void apply_settings(const struct settings *settings, struct encoding *encoding)
+static void apply_settings(const struct settings *settings, struct psc_event_encoding *encoding)
 {
     if (settings->names_privilege) {
         encoding->names_privilege = true;
@@ -131,7 +131,7 @@ static void apply_settings(const struct settings *settings, struct encoding *enc
     encoding->frequency = settings->frequency ? settings->frequency : encoding->frequency;
 }
 
-void psc_read_counting_modifiers(const char *modifiers, struct encoding *encoding)
+void psc_read_counting_modifiers(const char *modifiers, struct psc_event_encoding *encoding)
 {
     struct settings settings = {0};
     for (const char *at = modifiers; *at++; at += strcspn(at, ":")) {
@@ -142,7 +142,7 @@ void psc_read_counting_modifiers(const char *modifiers, struct encoding *encodin
     apply_settings(&settings, encoding);
 }
 
-int psc_apply_modifiers(struct lookup *lookup, char *modifiers)
+int psc_apply_modifiers(struct psc_lookup *lookup, char *modifiers)
 {
     struct settings settings = {0};
     while (modifiers) {

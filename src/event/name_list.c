@@ -6,7 +6,7 @@
 static const char spaces[] = " \t\r\n";
 
 struct list_parser {
-    struct name_list *list;
+    struct psc_name_list *list;
     const char *text, *at;
     unsigned group_count;
 };
@@ -100,9 +100,9 @@ static int parse_group(struct list_parser *parser)
     return error;
 }
 
-int psc_name_list_parse(struct name_list *list, const char *text)
+int psc_name_list_parse(struct psc_name_list *list, const char *text)
 {
-    *list = (struct name_list){0};
+    *list = (struct psc_name_list){0};
     if (!text)
         return psc_fail(EINVAL, "the list of events is missing");
     struct list_parser parser = {.list = list, .text = text, .at = text};
@@ -119,7 +119,7 @@ int psc_name_list_parse(struct name_list *list, const char *text)
     return error;
 }
 
-void psc_name_list_release(struct name_list *list)
+void psc_name_list_release(struct psc_name_list *list)
 {
     PSC_EACH (item, list)
         free(item->name);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 struct expansion {
-    struct name_list names;
+    struct psc_name_list names;
     const char *pattern, *modifiers;
     unsigned group;
 };
@@ -20,13 +20,13 @@ static int append(struct expansion *expansion, const char *name)
     return -ENOMEM;
 }
 
-static int append_if_match(void *context, const struct known_name *known)
+static int append_if_match(void *context, const struct psc_known_name *known)
 {
     struct expansion *expansion = context;
     return fnmatch(expansion->pattern, known->name, 0) == 0 ? append(expansion, known->name) : 0;
 }
 
-static bool is_in_group(const struct definition *metric, const char *group)
+static bool is_in_group(const struct psc_definition *metric, const char *group)
 {
     for (const char *at = metric->groups; at && *at; at += strspn(at, ";")) {
         const char *rest = psc_after(at, group);
@@ -60,7 +60,7 @@ static bool is_taken(const psc_catalog *catalog, const char *name)
         if (psc_same_name(name, psc_built_in_metric_at(i)->name))
             return true;
     }
-    struct event event;
+    struct psc_event event;
     const bool is_event = psc_event_resolve_tersely(catalog, name, &event) == 0;
     psc_event_release(&event);
     return is_event || psc_catalog_find(catalog, name);
@@ -105,7 +105,7 @@ static int expand(struct expansion *expansion, const char *name, const psc_catal
                         : "they need tracefs at /sys/kernel/tracing, which mostly only root may read");
 }
 
-int psc_name_list_expand(struct name_list *list, const psc_catalog *catalog)
+int psc_name_list_expand(struct psc_name_list *list, const psc_catalog *catalog)
 {
     struct expansion expansion = {0};
     int error = 0;

@@ -5,7 +5,7 @@
 #include "event/catalog.h"
 
 /* Valid during the visit. Any string but `name` may be NULL. */
-struct known_name {
+struct psc_known_name {
     const char *name, *pmu, *description;
     const char *same_as; /* the name that this one is another spelling of */
     bool is_native;      /* a vendor's name that is built in */
@@ -17,7 +17,7 @@ struct known_name {
 };
 
 /* The walk ends, and returns it, when a visit returns other than 0. */
-typedef int name_fn(void *context, const struct known_name *known);
+typedef int name_fn(void *context, const struct psc_known_name *known);
 
 int psc_each_defined(const psc_catalog *catalog, name_fn *visit, void *context);
 int psc_each_generic(const psc_catalog *catalog, name_fn *visit, void *context);
@@ -27,14 +27,14 @@ int psc_each_architectural(const psc_catalog *catalog, name_fn *visit, void *con
 int psc_each_vendor(const psc_catalog *catalog, name_fn *visit, void *context);
 int psc_each_tracepoint(const psc_catalog *catalog, name_fn *visit, void *context);
 
-struct built_in_metric {
+struct psc_built_in_metric {
     const char *name, *unit, *description;
     const char *formula; /* NULL where it depends on the machine */
     const char *needs;   /* what is missing on a machine for which there is no formula */
 };
 
 /* NULL past the end. */
-const struct built_in_metric *psc_built_in_metric_at(size_t index);
+const struct psc_built_in_metric *psc_built_in_metric_at(size_t index);
 
 /* The usual name of a generic event, or NULL. `buffer` is for those that are put together. */
 enum { GENERIC_NAME_SIZE = 48 };

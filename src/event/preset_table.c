@@ -90,7 +90,7 @@ static const char all_branches[] = "on this CPU it includes indirect branches an
 static const char first_level[] = "on this CPU it includes misses that the second-level TLB serves";
 static const char dispatched[] = "on this CPU it counts at dispatch, so abandoned paths are included";
 
-static const struct native rows[] = {
+static const struct psc_native_event rows[] = {
     NATIVE("PAPI_TOT_CYC", CORES_INTEL, 0x003c, "CPU_CLK_UNHALTED.THREAD_P"),
     NATIVE("PAPI_REF_CYC", CORES_INTEL, 0x0300, "CPU_CLK_UNHALTED.REF_TSC"),
     NATIVE("PAPI_TOT_INS", CORES_INTEL, 0x00c0, "INST_RETIRED.ANY_P"),
@@ -218,7 +218,7 @@ static const struct native rows[] = {
     NATIVE("PAPI_L3_TCM", CORE_PMUV3, 0x2a, "L3D_CACHE_REFILL"),
 };
 
-const struct native *psc_preset_at(size_t index)
+const struct psc_native_event *psc_preset_at(size_t index)
 {
     return index < PSC_COUNT_OF(rows) ? &rows[index] : NULL;
 }

@@ -49,7 +49,7 @@ bool psc_find_derived_preset(const psc_host *host, const char *name, struct psc_
     return true;
 }
 
-static int add_defined(struct lookup *lookup, const struct psc_preset_definition *definition)
+static int add_defined(struct psc_lookup *lookup, const struct psc_preset_definition *definition)
 {
     if (is_derived(definition))
         return psc_lookup_unavailable(
@@ -65,10 +65,10 @@ static int add_defined(struct lookup *lookup, const struct psc_preset_definition
     return found < 0 || psc_lookup_note(lookup, definition->warning) == 0 ? found : -ENOMEM;
 }
 
-static const struct native *row_for(const struct lookup *lookup, const struct psc_preset *preset,
-                                    const struct pmu *core)
+static const struct psc_native_event *row_for(const struct psc_lookup *lookup,
+                                              const struct psc_preset *preset, const struct psc_pmu *core)
 {
-    const struct native *row;
+    const struct psc_native_event *row;
     for (size_t i = 0; (row = psc_preset_at(i)); i++) {
         if ((row->cores & core->core) && strcmp(row->name, preset->name) == 0)
             return psc_core_has_native(lookup->host, core, row) ? row : NULL;
@@ -77,9 +77,9 @@ static const struct native *row_for(const struct lookup *lookup, const struct ps
 }
 
 /* A count that left out one type of core would not be what the name says. */
-static int add_native(struct lookup *lookup, const struct psc_preset *preset)
+static int add_native(struct psc_lookup *lookup, const struct psc_preset *preset)
 {
-    const struct pmu *core;
+    const struct psc_pmu *core;
     for (size_t i = 0; (core = psc_lookup_core(lookup, i)); i++) {
         if (row_for(lookup, preset, core))
             continue;
@@ -91,7 +91,7 @@ static int add_native(struct lookup *lookup, const struct psc_preset *preset)
                                       preset->description);
     }
     for (size_t i = 0; (core = psc_lookup_core(lookup, i)); i++) {
-        const struct native *row = row_for(lookup, preset, core);
+        const struct psc_native_event *row = row_for(lookup, preset, core);
         if (!row || !psc_lookup_add(lookup, core, row->config) || psc_lookup_note(lookup, row->warning) < 0 ||
             psc_lookup_trace(lookup, row->event, NULL) < 0)
             return -ENOMEM;
@@ -99,7 +99,7 @@ static int add_native(struct lookup *lookup, const struct psc_preset *preset)
     return FOUND;
 }
 
-int psc_find_preset(struct lookup *lookup, const char *name)
+int psc_find_preset(struct psc_lookup *lookup, const char *name)
 {
     const struct psc_preset *preset = preset_named(name);
     if (!preset)
@@ -114,8 +114,8 @@ int psc_each_preset(const psc_catalog *catalog, name_fn *visit, void *context)
     int result = 0;
     const struct psc_preset *preset;
     for (size_t i = 0; !result && (preset = psc_preset_name_at(i)); i++)
-        result = visit(
-            context,
-            &(struct known_name){.name = preset->name, .pmu = "preset", .description = preset->description});
+        result =
+            visit(context, &(struct psc_known_name){
+                               .name = preset->name, .pmu = "preset", .description = preset->description});
     return result;
 }

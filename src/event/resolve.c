@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* "r1003", or "r0x1003". */
-static int find_raw(struct lookup *lookup, const char *name)
+static int find_raw(struct psc_lookup *lookup, const char *name)
 {
     const char *digits = psc_after(name, "r0x") ? name + 3 : psc_after(name, "r");
     if (!digits || !*digits || digits[strspn(digits, "0123456789abcdefABCDEF")])
@@ -21,10 +21,10 @@ static int find_raw(struct lookup *lookup, const char *name)
     return psc_lookup_add_typed(lookup, PERF_TYPE_RAW, config);
 }
 
-static int find_plain(struct lookup *lookup, const char *name)
+static int find_plain(struct psc_lookup *lookup, const char *name)
 {
-    static int (*const sources[])(struct lookup *, const char *) = {psc_find_generic, psc_find_preset,
-                                                                    find_raw, psc_find_alias};
+    static int (*const sources[])(struct psc_lookup *, const char *) = {psc_find_generic, psc_find_preset,
+                                                                        find_raw, psc_find_alias};
     int found = 0;
     for (size_t i = 0; !found && i < PSC_COUNT_OF(sources); i++)
         found = sources[i](lookup, name);
@@ -32,7 +32,7 @@ static int find_plain(struct lookup *lookup, const char *name)
 }
 
 /* Asks `source` about the part of `name` before `end`. What follows it are modifiers. */
-static int find_part(struct lookup *lookup, int (*source)(struct lookup *, const char *), char *name,
+static int find_part(struct psc_lookup *lookup, int (*source)(struct psc_lookup *, const char *), char *name,
                      char *end)
 {
     const char separator = *end;
@@ -44,7 +44,8 @@ static int find_part(struct lookup *lookup, int (*source)(struct lookup *, const
 }
 
 /* For a source whose names may hold colons themselves. */
-static int find_longest(struct lookup *lookup, int (*source)(struct lookup *, const char *), char *name)
+static int find_longest(struct psc_lookup *lookup, int (*source)(struct psc_lookup *, const char *),
+                        char *name)
 {
     int found = 0;
     for (char *end = name + strlen(name); !found && end; end = memrchr(name, ':', (size_t)(end - name)))
@@ -53,7 +54,7 @@ static int find_longest(struct lookup *lookup, int (*source)(struct lookup *, co
 }
 
 /* A name that libpfm4 refuses for want of a mask may be the vendor's own spelling. */
-static int find_native(struct lookup *lookup, char *name)
+static int find_native(struct psc_lookup *lookup, char *name)
 {
     const int from_libpfm4 = psc_after(name, "ix86arch::") ? 0 : psc_find_vendor(lookup, name);
     if (from_libpfm4 == FOUND || from_libpfm4 == -ENOMEM || lookup->event->encodings.count)
@@ -79,7 +80,7 @@ static bool can_only_be_native(const char *name)
 }
 
 /* libpfm4 comes last, so that no other name pays for starting it. */
-int psc_find_name(struct lookup *lookup, char *name)
+int psc_find_name(struct psc_lookup *lookup, char *name)
 {
     int found = find_longest(lookup, psc_find_defined, name);
     if (!found && !can_only_be_native(name))
@@ -89,18 +90,18 @@ int psc_find_name(struct lookup *lookup, char *name)
     return found ? found : find_native(lookup, name);
 }
 
-int psc_lookup_on_pmu(struct lookup *lookup, struct encoding *encoding, const char *name)
+int psc_lookup_on_pmu(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const char *name)
 {
     /* One level only: the terms of a definition must not lead back to it. */
     if (lookup->only)
         return 0;
-    struct event event = {0};
-    struct lookup inner = *lookup;
+    struct psc_event event = {0};
+    struct psc_lookup inner = *lookup;
     inner.event = &event;
     inner.only = encoding->pmu;
     snprintf(inner.text, sizeof inner.text, "%s", name);
     int found = psc_find_name(&inner, inner.text);
-    const struct encoding *own = event.encodings.count == 1 ? event.encodings.items : NULL;
+    const struct psc_event_encoding *own = event.encodings.count == 1 ? event.encodings.items : NULL;
     if (found == FOUND && (!own || own->pmu != encoding->pmu))
         found = 0;
     if (found == FOUND) {
@@ -112,7 +113,7 @@ int psc_lookup_on_pmu(struct lookup *lookup, struct encoding *encoding, const ch
     return found;
 }
 
-int psc_apply_suffix(struct lookup *lookup, char *suffix)
+int psc_apply_suffix(struct psc_lookup *lookup, char *suffix)
 {
     if (*suffix == '/') {
         char *end = strchr(suffix + 1, '/');
@@ -129,9 +130,9 @@ int psc_apply_suffix(struct lookup *lookup, char *suffix)
     return *suffix ? psc_apply_modifiers(lookup, suffix + (*suffix == ':')) : 0;
 }
 
-static int add_pmus(struct lookup *lookup, const char *name)
+static int add_pmus(struct psc_lookup *lookup, const char *name)
 {
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     if (psc_same_name(name, "cpu"))
         return psc_lookup_add_typed(lookup, PERF_TYPE_RAW, 0);
     for (size_t i = 0; (pmu = psc_host_pmu_at(lookup->host, i)); i++) {
@@ -154,10 +155,10 @@ static bool is_common_pmu(const char *name)
     return false;
 }
 
-static int refuse_pmu(struct lookup *lookup, const char *name)
+static int refuse_pmu(struct psc_lookup *lookup, const char *name)
 {
-    struct suggestions near = {.wanted = name};
-    const struct pmu *pmu;
+    struct psc_suggestions near = {.wanted = name};
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(lookup->host, i)); i++)
         psc_suggest(&near, pmu->name);
     psc_suggest(&near, "cpu");
@@ -168,7 +169,7 @@ static int refuse_pmu(struct lookup *lookup, const char *name)
 }
 
 /* PMU/TERMS/ or EVENT/TERMS/, and then modifiers. */
-static int find_with_terms(struct lookup *lookup, char *name, char *slash)
+static int find_with_terms(struct psc_lookup *lookup, char *name, char *slash)
 {
     *slash = '\0';
     int found = add_pmus(lookup, name);
@@ -181,13 +182,13 @@ static int find_with_terms(struct lookup *lookup, char *name, char *slash)
     return error ? error : found;
 }
 
-static int suggest_name(void *near, const struct known_name *known)
+static int suggest_name(void *near, const struct psc_known_name *known)
 {
     psc_suggest(near, known->name);
     return 0;
 }
 
-static void find_near_names(const psc_catalog *catalog, struct suggestions *near)
+static void find_near_names(const psc_catalog *catalog, struct psc_suggestions *near)
 {
     static int (*const sources[])(const psc_catalog *, name_fn *,
                                   void *) = {psc_each_generic, psc_each_preset, psc_each_architectural,
@@ -200,7 +201,7 @@ static void find_near_names(const psc_catalog *catalog, struct suggestions *near
         psc_suggest(near, psc_built_in_metric_at(i)->name);
 }
 
-static int refuse_name(const struct lookup *lookup)
+static int refuse_name(const struct psc_lookup *lookup)
 {
     const char *typed = lookup->typed;
     if (psc_after(typed, "0x"))
@@ -209,7 +210,7 @@ static int refuse_name(const struct lookup *lookup)
     char bare[PSC_MAX_NAME_LENGTH + 1];
     snprintf(bare, sizeof bare, "%s", typed);
     cut_counting_modifiers(bare);
-    struct suggestions near = {.wanted = bare};
+    struct psc_suggestions near = {.wanted = bare};
     if (!lookup->is_terse)
         find_near_names(lookup->catalog, &near);
 
@@ -225,9 +226,9 @@ static int refuse_name(const struct lookup *lookup)
 }
 
 /* An event that was asked for without a PMU, and that only some core types have. */
-static int note_missing_cores(struct lookup *lookup)
+static int note_missing_cores(struct psc_lookup *lookup)
 {
-    const struct event *event = lookup->event;
+    const struct psc_event *event = lookup->event;
     if (event->encodings.count != 1 || event->encodings.items[0].pmu->kind != PMU_CORE ||
         !psc_host_describe(lookup->host)->is_hybrid || strchr(lookup->typed, '/'))
         return 0;
@@ -238,7 +239,7 @@ static int note_missing_cores(struct lookup *lookup)
 }
 
 /* libpfm4 prints ":u" and ":k" as bits of the code, where they have no effect. */
-static int note_ignored_levels(struct lookup *lookup, const struct encoding *encoding)
+static int note_ignored_levels(struct psc_lookup *lookup, const struct psc_event_encoding *encoding)
 {
     const uint64_t levels = encoding->config & (X86_USER | X86_KERNEL);
     if (encoding->pmu->kind != PMU_CORE || !(encoding->pmu->core & CORES_X86) ||
@@ -249,9 +250,9 @@ static int note_ignored_levels(struct lookup *lookup, const struct encoding *enc
 }
 
 /* Before Linux 6.6 a generic event cannot choose among the core types of an Arm CPU. A native one can. */
-static int avoid_extended_types(struct lookup *lookup)
+static int avoid_extended_types(struct psc_lookup *lookup)
 {
-    struct event *event = lookup->event;
+    struct psc_event *event = lookup->event;
     if (psc_host_kernel(lookup->host) >= KERNEL(6, 6, 0) || event->encodings.count == 0)
         return 0;
     size_t kept = 0;
@@ -275,16 +276,16 @@ static int avoid_extended_types(struct lookup *lookup)
                : 0;
 }
 
-static int complete(struct lookup *lookup)
+static int complete(struct psc_lookup *lookup)
 {
-    struct event *event = lookup->event;
+    struct psc_event *event = lookup->event;
     if (!event->name && !(event->name = psc_strdup(lookup->typed)))
         return -ENOMEM;
     PSC_EACH (encoding, &event->encodings) {
         if (encoding->type == PERF_TYPE_SOFTWARE && encoding->config <= PERF_COUNT_SW_TASK_CLOCK &&
             psc_lookup_unit(lookup, "ns") < 0)
             return -ENOMEM;
-        struct meaning meaning;
+        struct psc_event_meaning meaning;
         int error = psc_meaning_find(lookup->catalog, encoding, &meaning);
         if (!error && meaning.row)
             error = psc_lookup_note(lookup, meaning.row->warning);
@@ -297,18 +298,18 @@ static int complete(struct lookup *lookup)
     return error ? error : note_missing_cores(lookup);
 }
 
-static int resolve(const psc_catalog *catalog, const char *name, struct event *event,
+static int resolve(const psc_catalog *catalog, const char *name, struct psc_event *event,
                    struct psc_event_origins *traces, bool is_terse)
 {
-    *event = (struct event){0};
+    *event = (struct psc_event){0};
     if (!name || !*name)
         return psc_fail(EINVAL, "an event's name is missing");
-    struct lookup lookup = {.catalog = catalog,
-                            .host = catalog->host,
-                            .event = event,
-                            .typed = name,
-                            .traces = traces,
-                            .is_terse = is_terse};
+    struct psc_lookup lookup = {.catalog = catalog,
+                                .host = catalog->host,
+                                .event = event,
+                                .typed = name,
+                                .traces = traces,
+                                .is_terse = is_terse};
     if (!memccpy(lookup.text, name, '\0', sizeof lookup.text))
         return psc_fail(ENAMETOOLONG, "the name '%.40s...' is longer than %d bytes", name,
                         PSC_MAX_NAME_LENGTH);
@@ -324,28 +325,28 @@ static int resolve(const psc_catalog *catalog, const char *name, struct event *e
     return result;
 }
 
-int psc_event_resolve(const psc_catalog *catalog, const char *name, struct event *event)
+int psc_event_resolve(const psc_catalog *catalog, const char *name, struct psc_event *event)
 {
     return resolve(catalog, name, event, NULL, false);
 }
 
-int psc_event_resolve_tersely(const psc_catalog *catalog, const char *name, struct event *event)
+int psc_event_resolve_tersely(const psc_catalog *catalog, const char *name, struct psc_event *event)
 {
     return resolve(catalog, name, event, NULL, true);
 }
 
-int psc_event_trace(const psc_catalog *catalog, const char *name, struct event *event,
+int psc_event_trace(const psc_catalog *catalog, const char *name, struct psc_event *event,
                     struct psc_event_origins *traces)
 {
     return resolve(catalog, name, event, traces, false);
 }
 
-void psc_event_release(struct event *event)
+void psc_event_release(struct psc_event *event)
 {
     free(event->name);
     free(event->unit);
     free(event->note);
     free(event->unavailable);
     psc_array_release(&event->encodings);
-    *event = (struct event){0};
+    *event = (struct psc_event){0};
 }

@@ -6,7 +6,7 @@
         .name = "", .event = (event_), .cores = (cores_), .config = __VA_ARGS__ \
     }
 
-static const struct native spellings[] = {
+static const struct psc_native_event spellings[] = {
     /* libpfm4 has these with the code of another event. */
     SPELLING("INT_MISC.UNKNOWN_BRANCH_CYCLES", CORE_GOLDEN_COVE, 0x40ad, .config1 = 0x7),
     SPELLING("MEM_LOAD_MISC_RETIRED.UC", CORE_ICE_LAKE, 0x04d4),
@@ -281,7 +281,7 @@ static const struct native spellings[] = {
     SPELLING("op_cache_hit_miss.op_cache_miss", CORES(ZEN3, ZEN5), 0x20000048f),
 };
 
-const struct native *psc_spelling_at(size_t index)
+const struct psc_native_event *psc_spelling_at(size_t index)
 {
     return index < PSC_COUNT_OF(spellings) ? &spellings[index] : NULL;
 }

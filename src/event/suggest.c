@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST = sizeof((struct suggestions *)NULL)->best[0].name - 1 };
+enum { LONGEST = sizeof((struct psc_suggestions *)NULL)->best[0].name - 1 };
 
 static char fold(char character)
 {
@@ -58,7 +58,7 @@ static size_t distance_between(const char *wanted, const char *candidate)
     return a_length >= 4 && strstr(b, a) ? tolerance + b_length - a_length : SIZE_MAX;
 }
 
-void psc_suggest(struct suggestions *suggestions, const char *candidate)
+void psc_suggest(struct psc_suggestions *suggestions, const char *candidate)
 {
     const size_t room = PSC_COUNT_OF(suggestions->best);
     const size_t distance = distance_between(suggestions->wanted, candidate);
@@ -79,7 +79,7 @@ void psc_suggest(struct suggestions *suggestions, const char *candidate)
     memcpy(suggestions->best[place].name, candidate, strlen(candidate) + 1);
 }
 
-const char *psc_suggestions_text(struct suggestions *suggestions, const char *otherwise)
+const char *psc_suggestions_text(struct psc_suggestions *suggestions, const char *otherwise)
 {
     if (!suggestions->count)
         return otherwise;

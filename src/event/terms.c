@@ -11,7 +11,7 @@
 
 enum { FILE_SIZE = 512 };
 
-bool psc_pmu_answers_to(const struct pmu *pmu, const char *name)
+bool psc_pmu_answers_to(const struct psc_pmu *pmu, const char *name)
 {
     if (strpbrk(name, "*?")) /* as in perf's uncore_imc_* */
         return fnmatch(name, pmu->name, FNM_CASEFOLD) == 0;
@@ -24,7 +24,7 @@ bool psc_pmu_answers_to(const struct pmu *pmu, const char *name)
 }
 
 /* Reads FOLDER/NAME+SUFFIX. Most names in sysfs are in lower case, whatever the manuals print. */
-static bool read_named(const psc_host *host, const struct pmu *pmu, const char *folder, const char *name,
+static bool read_named(const psc_host *host, const struct psc_pmu *pmu, const char *folder, const char *name,
                        const char *suffix, char text[FILE_SIZE])
 {
     char path[NAME_MAX + 32];
@@ -42,7 +42,7 @@ static bool read_named(const psc_host *host, const struct pmu *pmu, const char *
 }
 
 /* The word that "config", "config1" or "config2" at `*text` names, or NULL. */
-static uint64_t *scan_word(struct encoding *encoding, const char **text)
+static uint64_t *scan_word(struct psc_event_encoding *encoding, const char **text)
 {
     const char *rest = psc_after(*text, "config");
     if (!rest)
@@ -68,8 +68,8 @@ static uint64_t parse_bits(const char *text)
     return text[-1] ? 0 : mask;
 }
 
-int psc_set_field(struct lookup *lookup, struct encoding *encoding, const char *field, uint64_t value,
-                  const char *at)
+int psc_set_field(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const char *field,
+                  uint64_t value, const char *at)
 {
     char format[FILE_SIZE];
     if (!read_named(lookup->host, encoding->pmu, "format", field, "", format))
@@ -125,9 +125,9 @@ static int append_name(void *list, const char *name)
     return 0;
 }
 
-static int refuse_term(struct lookup *lookup, const struct pmu *pmu, const struct term *term)
+static int refuse_term(struct psc_lookup *lookup, const struct psc_pmu *pmu, const struct term *term)
 {
-    struct suggestions near = {.wanted = term->key};
+    struct psc_suggestions near = {.wanted = term->key};
     char fields[FILE_SIZE] = "; its terms are: config config1 config2 name period freq";
     psc_pmu_each_file(lookup->host, pmu, "format", suggest_file, &near);
     psc_pmu_each_file(lookup->host, pmu, "events", suggest_file, &near);
@@ -137,7 +137,7 @@ static int refuse_term(struct lookup *lookup, const struct pmu *pmu, const struc
                            psc_suggestions_text(&near, fields));
 }
 
-static int rename_event(struct lookup *lookup, const struct term *term)
+static int rename_event(struct psc_lookup *lookup, const struct term *term)
 {
     const char *name = term->value ? term->value : "";
     size_t length = strlen(name);
@@ -153,7 +153,7 @@ static int rename_event(struct lookup *lookup, const struct term *term)
 }
 
 /* FOUND, 0 for a key that is no field and no setting, or an error. */
-static int set_term(struct lookup *lookup, struct encoding *encoding, const struct term *term)
+static int set_term(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const struct term *term)
 {
     if (psc_same_name(term->key, "name"))
         return rename_event(lookup, term);
@@ -180,7 +180,8 @@ static int set_term(struct lookup *lookup, struct encoding *encoding, const stru
 }
 
 /* An event that sysfs names. A term that it leaves open with '?' has to be among `given`. */
-static int apply_alias(struct lookup *lookup, struct encoding *encoding, const char *name, const char *given)
+static int apply_alias(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const char *name,
+                       const char *given)
 {
     char text[FILE_SIZE];
     if (!read_named(lookup->host, encoding->pmu, "events", name, "", text))
@@ -207,20 +208,22 @@ static int apply_alias(struct lookup *lookup, struct encoding *encoding, const c
 }
 
 /* A term without a value may name an event: of this PMU in sysfs, or any other that the PMU can count. */
-static int apply_event(struct lookup *lookup, struct encoding *encoding, const char *name, const char *given)
+static int apply_event(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const char *name,
+                       const char *given)
 {
     const int found = apply_alias(lookup, encoding, name, given);
     return found ? found : psc_lookup_on_pmu(lookup, encoding, name);
 }
 
-static bool is_field(const struct lookup *lookup, const struct pmu *pmu, const char *key)
+static bool is_field(const struct psc_lookup *lookup, const struct psc_pmu *pmu, const char *key)
 {
     char format[FILE_SIZE];
     return read_named(lookup->host, pmu, "format", key, "", format);
 }
 
 /* Events go first, wherever they stand, so that the other terms replace what they set. */
-static int apply_pass(struct lookup *lookup, struct encoding *encoding, const char *terms, bool wants_events)
+static int apply_pass(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const char *terms,
+                      bool wants_events)
 {
     char copy[PSC_MAX_NAME_LENGTH + 1];
     if (snprintf(copy, sizeof copy, "%s", terms) >= (int)sizeof copy)
@@ -247,14 +250,14 @@ static int apply_pass(struct lookup *lookup, struct encoding *encoding, const ch
     return 0;
 }
 
-int psc_apply_terms(struct lookup *lookup, struct encoding *encoding, const char *terms)
+int psc_apply_terms(struct psc_lookup *lookup, struct psc_event_encoding *encoding, const char *terms)
 {
     const int error = apply_pass(lookup, encoding, terms, true);
     return error ? error : apply_pass(lookup, encoding, terms, false);
 }
 
 /* The core types are one family, and so are boxes that differ in their number. */
-static bool are_one_family(const struct pmu *a, const struct pmu *b)
+static bool are_one_family(const struct psc_pmu *a, const struct psc_pmu *b)
 {
     size_t stem = strlen(a->name);
     while (stem > 0 && psc_is_digit(a->name[stem - 1]))
@@ -264,22 +267,23 @@ static bool are_one_family(const struct pmu *a, const struct pmu *b)
     return strncmp(a->name, b->name, stem) == 0 && psc_is_digit(b->name[stem]);
 }
 
-static int add_alias(struct lookup *lookup, const struct pmu *pmu, const char *name)
+static int add_alias(struct psc_lookup *lookup, const struct psc_pmu *pmu, const char *name)
 {
     char text[FILE_SIZE];
     if (!read_named(lookup->host, pmu, "events", name, "", text))
         return 0;
-    const struct pmu *first = lookup->event->encodings.count ? lookup->event->encodings.items[0].pmu : NULL;
+    const struct psc_pmu *first =
+        lookup->event->encodings.count ? lookup->event->encodings.items[0].pmu : NULL;
     if (first && !are_one_family(first, pmu))
         return psc_lookup_fail(lookup, EINVAL, NULL, "several PMUs have it; write %s/%s/ or %s/%s/",
                                first->name, name, pmu->name, name);
-    struct encoding *encoding = psc_lookup_add(lookup, pmu, 0);
+    struct psc_event_encoding *encoding = psc_lookup_add(lookup, pmu, 0);
     return encoding ? apply_alias(lookup, encoding, name, "") : -ENOMEM;
 }
 
-int psc_find_alias(struct lookup *lookup, const char *name)
+int psc_find_alias(struct psc_lookup *lookup, const char *name)
 {
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     int result = 0;
     for (size_t i = 0; result >= 0 && (pmu = psc_lookup_core(lookup, i)); i++)
         result = add_alias(lookup, pmu, name);
@@ -291,7 +295,7 @@ int psc_find_alias(struct lookup *lookup, const char *name)
 
 struct alias_walk {
     const psc_host *host;
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     name_fn *visit;
     void *context;
 };
@@ -304,7 +308,7 @@ static int visit_alias(void *context, const char *file)
         return 0;
     snprintf(name, sizeof name, "%s/%s/", walk->pmu->name, file);
     return walk->visit(walk->context,
-                       &(struct known_name){.name = name, .pmu = walk->pmu->name, .description = terms});
+                       &(struct psc_known_name){.name = name, .pmu = walk->pmu->name, .description = terms});
 }
 
 int psc_each_alias(const psc_catalog *catalog, name_fn *visit, void *context)

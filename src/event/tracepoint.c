@@ -22,7 +22,7 @@ const char *psc_tracepoint_folder(void)
     return NULL;
 }
 
-int psc_find_tracepoint(struct lookup *lookup, char *name)
+int psc_find_tracepoint(struct psc_lookup *lookup, char *name)
 {
     const int system_length = (int)strspn(name, word_characters);
     if (!system_length || name[system_length] != ':' || !psc_host_is_this_machine(lookup->host))
@@ -61,7 +61,7 @@ int psc_each_tracepoint(const psc_catalog *catalog, name_fn *visit, void *contex
     int result = 0;
     for (char name[2 * NAME_MAX]; !result && fgets(name, sizeof name, list);) {
         name[strcspn(name, "\n")] = '\0';
-        result = visit(context, &(struct known_name){.name = name, .pmu = "tracepoint"});
+        result = visit(context, &(struct psc_known_name){.name = name, .pmu = "tracepoint"});
     }
     fclose(list);
     return result;

@@ -13,7 +13,7 @@ enum { NAME_SIZE = PSC_MAX_NAME_LENGTH + 128 };
 #define AMD_GUEST_BIT (UINT64_C(1) << 40)
 
 struct query {
-    struct lookup *lookup;
+    struct psc_lookup *lookup;
     const char *table; /* NULL for any */
     const char *event;
     size_t event_length;
@@ -24,7 +24,7 @@ struct query {
     char counting[NAME_SIZE]; /* the modifiers that are not libpfm4's business */
 };
 
-static bool find_attribute(int event, const char *word, struct vendor_attribute *found)
+static bool find_attribute(int event, const char *word, struct psc_vendor_attribute *found)
 {
     const size_t length = strcspn(word, "=.:");
     for (int i = 0; psc_vendor_attribute(event, i, found); i++) {
@@ -37,15 +37,15 @@ static bool find_attribute(int event, const char *word, struct vendor_attribute 
 /* A lone 'I' inverts here, and a mask may be spelled like perf's letters. */
 static bool is_for_kernel(int event, const char *word)
 {
-    struct vendor_attribute attribute;
+    struct psc_vendor_attribute attribute;
     return psc_is_counting_modifier(word) && !(find_attribute(event, word, &attribute) &&
                                                (attribute.is_mask || psc_same_name(attribute.name, "i")));
 }
 
 static int refuse_word(const struct query *query, int event, const char *at, const char *word)
 {
-    struct suggestions near = {.wanted = word};
-    struct vendor_attribute attribute;
+    struct psc_suggestions near = {.wanted = word};
+    struct psc_vendor_attribute attribute;
     for (int i = 0; psc_vendor_attribute(event, i, &attribute); i++)
         psc_suggest(&near, attribute.name);
     if (!*word)
@@ -59,7 +59,7 @@ static int refuse_word(const struct query *query, int event, const char *at, con
 /* Intel writes "c1" for "c=1", and NAME_ANY for a count over both threads of the core. */
 static const char *respell(int event, char *word)
 {
-    struct vendor_attribute attribute;
+    struct psc_vendor_attribute attribute;
     const size_t length = strlen(word);
     if (psc_is_digit(*word) || find_attribute(event, word, &attribute))
         return word;
@@ -105,7 +105,7 @@ static int refuse_encoding(const struct query *query, int event, int problem)
         return psc_lookup_fail(query->lookup, EINVAL, at, "libpfm4 refuses these masks and modifiers: %s",
                                pfm_strerror(problem));
     char masks[600] = "";
-    struct vendor_attribute mask;
+    struct psc_vendor_attribute mask;
     for (int i = 0, used = 0;
          used < (int)sizeof masks && psc_vendor_attribute(event, i, &mask) && mask.is_mask; i++)
         used += snprintf(masks + used, sizeof masks - (size_t)used, " %s", mask.name);
@@ -114,7 +114,7 @@ static int refuse_encoding(const struct query *query, int event, int problem)
 }
 
 /* "spr::TOPDOWN:SLOTS:k=1:u=1" is TOPDOWN:SLOTS with its modifiers. */
-static void correct_code(const char *qualified, struct encoding *encoding)
+static void correct_code(const char *qualified, struct psc_event_encoding *encoding)
 {
     char name[NAME_SIZE];
     const char *separator = strstr(qualified, "::");
@@ -133,8 +133,8 @@ static int encode_for_kernel(const char *name, struct perf_event_attr *attr)
 }
 
 /* libpfm4's own translation for the kernel reads this machine's sysfs, so it is the last resort. */
-static int add_encoding(struct query *query, const struct vendor_table *table, const char *name,
-                        const struct vendor_codes *codes, const char *qualified)
+static int add_encoding(struct query *query, const struct psc_vendor_table *table, const char *name,
+                        const struct psc_vendor_codes *codes, const char *qualified)
 {
     struct perf_event_attr attr = {.config = codes->codes[0],
                                    .config1 = codes->count > 1 ? codes->codes[1] : 0};
@@ -152,7 +152,7 @@ static int add_encoding(struct query *query, const struct vendor_table *table, c
     }
     if (!table->pmu)
         return psc_lookup_add_typed(query->lookup, attr.type, attr.config) < 0 ? -ENOMEM : 0;
-    struct encoding *encoding = psc_lookup_add(query->lookup, table->pmu, attr.config);
+    struct psc_event_encoding *encoding = psc_lookup_add(query->lookup, table->pmu, attr.config);
     if (!encoding)
         return -ENOMEM;
     encoding->config1 = attr.config1;
@@ -167,18 +167,18 @@ static int add_encoding(struct query *query, const struct vendor_table *table, c
 /* The privilege levels change only what libpfm4 prints: the kernel takes them apart from the code. */
 static int privilege_levels(const struct query *query)
 {
-    struct encoding levels = {0};
+    struct psc_event_encoding levels = {0};
     psc_read_counting_modifiers(query->counting, &levels);
     const int asked = (levels.exclude_user ? 0 : PFM_PLM3) | (levels.exclude_kernel ? 0 : PFM_PLM0);
     return asked ? asked : PFM_PLM0 | PFM_PLM3;
 }
 
-static int encode(struct query *query, const struct vendor_table *table, int event, char *name)
+static int encode(struct query *query, const struct psc_vendor_table *table, int event, char *name)
 {
     int error = sort_words(query, event, name);
     if (error)
         return error;
-    struct vendor_codes codes = {.event = event, .table = table->description};
+    struct psc_vendor_codes codes = {.event = event, .table = table->description};
     char *qualified = NULL;
     pfm_pmu_encode_arg_t request = {
         .size = sizeof request, .codes = codes.codes, .count = MAX_VENDOR_CODES, .fstr = &qualified};
@@ -192,7 +192,7 @@ static int encode(struct query *query, const struct vendor_table *table, int eve
     return error;
 }
 
-static bool is_found_on(const struct event *event, const struct pmu *pmu)
+static bool is_found_on(const struct psc_event *event, const struct psc_pmu *pmu)
 {
     PSC_EACH (encoding, &event->encodings) {
         if (encoding->pmu == pmu)
@@ -201,10 +201,10 @@ static bool is_found_on(const struct event *event, const struct pmu *pmu)
     return false;
 }
 
-static int ask_table(void *context, const struct vendor_table *table)
+static int ask_table(void *context, const struct psc_vendor_table *table)
 {
     struct query *query = context;
-    const struct lookup *lookup = query->lookup;
+    const struct psc_lookup *lookup = query->lookup;
     if (query->table && !psc_same_name(query->table, table->name))
         return 0;
     query->has_table = true;
@@ -226,7 +226,7 @@ static int ask_table(void *context, const struct vendor_table *table)
     return error == -ENOENT ? 0 : error;
 }
 
-int psc_find_vendor(struct lookup *lookup, char *name)
+int psc_find_vendor(struct psc_lookup *lookup, char *name)
 {
     if (strpbrk(name, ", \t"))
         return 0; /* libpfm4 would stop reading there */

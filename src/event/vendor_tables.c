@@ -22,9 +22,9 @@ static bool read_table(int id, pfm_pmu_info_t *info)
     return pfm_get_pmu_info((pfm_pmu_t)id, info) == PFM_SUCCESS;
 }
 
-static bool is_table_of_core(const psc_host *host, const pfm_pmu_info_t *table, const struct pmu *core)
+static bool is_table_of_core(const psc_host *host, const pfm_pmu_info_t *table, const struct psc_pmu *core)
 {
-    const struct cpu_model *model = psc_host_model(host);
+    const struct psc_cpu_model *model = psc_host_model(host);
     if (psc_host_is_this_machine(host) && !psc_host_describe(host)->is_hybrid &&
         !(model && model->small_core))
         return table->is_present && strcmp(table->name, "ix86arch") != 0;
@@ -39,7 +39,7 @@ static bool is_table_of_core(const psc_host *host, const pfm_pmu_info_t *table, 
 }
 
 /* The tables of "snb_ep" start with "snbep_unc_". */
-static bool is_uncore_of_model(const struct cpu_model *model, const char *table)
+static bool is_uncore_of_model(const struct psc_cpu_model *model, const char *table)
 {
     const char *family = strcmp(model->name, "clx") == 0      ? "skx"
                          : strcmp(model->name, "bdw_ep") == 0 ? "bdx"
@@ -54,7 +54,7 @@ static bool is_uncore_of_model(const struct cpu_model *model, const char *table)
 }
 
 /* The table "skx_unc_imc0" is for the PMU "uncore_imc_0". */
-static const struct pmu *pmu_of_uncore(const psc_host *host, const char *table)
+static const struct psc_pmu *pmu_of_uncore(const psc_host *host, const char *table)
 {
     static const char *const spellings[][2] = {{"cbo", "cbox"}, {"sbo", "sbox"}, {"ubo", "ubox"}};
     const char *box = strstr(table, "_unc_");
@@ -80,17 +80,17 @@ static const struct pmu *pmu_of_uncore(const psc_host *host, const char *table)
 
 static bool is_uncore_of_host(const psc_host *host, const pfm_pmu_info_t *table)
 {
-    const struct cpu_model *model = psc_host_model(host);
+    const struct psc_cpu_model *model = psc_host_model(host);
     if (table->type != PFM_PMU_TYPE_UNCORE)
         return false;
     return psc_host_is_this_machine(host) ? table->is_present
                                           : model && is_uncore_of_model(model, table->name);
 }
 
-static int visit_table(const pfm_pmu_info_t *info, const struct pmu *pmu, vendor_table_fn *visit,
+static int visit_table(const pfm_pmu_info_t *info, const struct psc_pmu *pmu, vendor_table_fn *visit,
                        void *context)
 {
-    const struct vendor_table table = {
+    const struct psc_vendor_table table = {
         .name = info->name,
         .description = info->desc,
         .id = (int)info->pmu,
@@ -109,7 +109,7 @@ int psc_each_vendor_table(const psc_host *host, vendor_table_fn *visit, void *co
         return 0;
     int result = 0;
     pfm_pmu_info_t info;
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_core_at(host, i)); i++) {
         for (int id = PFM_PMU_NONE; !result && id < PFM_PMU_MAX; id++) {
             if (read_table(id, &info) && info.type == PFM_PMU_TYPE_CORE && is_table_of_core(host, &info, pmu))
@@ -124,9 +124,9 @@ int psc_each_vendor_table(const psc_host *host, vendor_table_fn *visit, void *co
                                                             : visit_table(&info, NULL, visit, context);
 }
 
-int psc_refuse_vendor_table(struct lookup *lookup, const char *name)
+int psc_refuse_vendor_table(struct psc_lookup *lookup, const char *name)
 {
-    struct suggestions near = {.wanted = name};
+    struct psc_suggestions near = {.wanted = name};
     pfm_pmu_info_t info;
     for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
         if (!read_table(id, &info))
@@ -152,12 +152,12 @@ int psc_vendor_attribute_count(int event)
     return pfm_get_event_info(event, PFM_OS_NONE, &info) == PFM_SUCCESS ? info.nattrs : 0;
 }
 
-bool psc_vendor_attribute(int event, int index, struct vendor_attribute *attribute)
+bool psc_vendor_attribute(int event, int index, struct psc_vendor_attribute *attribute)
 {
     pfm_event_attr_info_t info = {.size = sizeof info};
     if (pfm_get_event_attr_info(event, index, PFM_OS_NONE, &info) != PFM_SUCCESS)
         return false;
-    *attribute = (struct vendor_attribute){
+    *attribute = (struct psc_vendor_attribute){
         .name = info.name,
         .description = info.desc,
         .same_as = info.equiv,
@@ -187,31 +187,32 @@ static bool encodes(const char *name)
 static void add_companion(char *name, size_t size, int event)
 {
     const size_t length = strlen(name);
-    struct vendor_attribute other;
+    struct psc_vendor_attribute other;
     for (int i = 0; !encodes(name) && psc_vendor_attribute(event, i, &other); i++)
         snprintf(name + length, size - length, other.takes_number ? ":%s=3" : ":%s", other.name);
 }
 
 /* The event by itself and with each of its masks, as far as these are whole names. */
-static int visit_event(const struct walk *walk, const struct vendor_table *table,
+static int visit_event(const struct walk *walk, const struct psc_vendor_table *table,
                        const pfm_event_info_t *event)
 {
     char name[512];
     const size_t prefix = (size_t)snprintf(name, sizeof name, "%s::", table->name);
     const bool needs_prefix = !table->is_core || psc_host_describe(walk->host)->is_hybrid;
-    struct known_name known = {.name = needs_prefix || psc_is_cache_word(event->name) ? name : name + prefix,
-                               .pmu = table->name,
-                               .description = event->desc,
-                               .same_as = event->equiv,
-                               .is_vendor = true,
-                               .is_precise = event->is_precise,
-                               .code = event->code,
-                               .vendor_event = event->idx,
-                               .vendor_mask = -1};
+    struct psc_known_name known = {.name =
+                                       needs_prefix || psc_is_cache_word(event->name) ? name : name + prefix,
+                                   .pmu = table->name,
+                                   .description = event->desc,
+                                   .same_as = event->equiv,
+                                   .is_vendor = true,
+                                   .is_precise = event->is_precise,
+                                   .code = event->code,
+                                   .vendor_event = event->idx,
+                                   .vendor_mask = -1};
     snprintf(name + prefix, sizeof name - prefix, "%s", event->name);
     int result = encodes(name) ? walk->visit(walk->context, &known) : 0;
     known.name = needs_prefix ? name : name + prefix;
-    struct vendor_attribute mask;
+    struct psc_vendor_attribute mask;
     for (int i = 0; !result && psc_vendor_attribute(event->idx, i, &mask) && mask.is_mask; i++) {
         snprintf(name + prefix, sizeof name - prefix, "%s:%s", event->name, mask.name);
         add_companion(name, sizeof name, event->idx);
@@ -222,7 +223,7 @@ static int visit_event(const struct walk *walk, const struct vendor_table *table
     return result;
 }
 
-static int visit_events(void *walk, const struct vendor_table *table)
+static int visit_events(void *walk, const struct psc_vendor_table *table)
 {
     if (table->id == PFM_PMU_AMD64_FAM17H) /* an older name of amd64_fam17h_zen1 */
         return 0;

@@ -25,7 +25,7 @@ static uint32_t scan_access(char **text)
 }
 
 /* The kernel answers each of these with a bare EINVAL. */
-static int check_rules(struct lookup *lookup, const struct encoding *watch)
+static int check_rules(struct psc_lookup *lookup, const struct psc_event_encoding *watch)
 {
     const bool is_x86 = strcmp(psc_host_describe(lookup->host)->architecture, "x86_64") == 0;
     const uint64_t address = watch->config1, length = watch->config2;
@@ -47,11 +47,11 @@ static int check_rules(struct lookup *lookup, const struct encoding *watch)
     return 0;
 }
 
-int psc_find_watchpoint(struct lookup *lookup, char *name)
+int psc_find_watchpoint(struct psc_lookup *lookup, char *name)
 {
     if (!psc_after(name, "mem:"))
         return 0;
-    struct encoding *watch =
+    struct psc_event_encoding *watch =
         psc_lookup_add(lookup, psc_host_pmu_or_stand_in(lookup->host, PERF_TYPE_BREAKPOINT), 0);
     if (!watch)
         return -ENOMEM;

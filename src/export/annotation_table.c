@@ -17,7 +17,7 @@ enum {
 };
 
 struct listing {
-    struct table table;
+    struct psc_table table;
     uint64_t whole;
     bool shows_all;
     const char *noun; /* of a row */
@@ -80,7 +80,7 @@ static bool is_hot(const struct listing *listing, struct psc_sample_sum sampled,
 }
 
 /* Tabs become spaces, `indent` columns are dropped, and what is too long is cut between characters. */
-static void add_code(struct table *table, const char *code, size_t indent, bool is_whole)
+static void add_code(struct psc_table *table, const char *code, size_t indent, bool is_whole)
 {
     char text[CELL_SIZE + TAB_WIDTH];
     size_t size = 0, column = 0;
@@ -100,7 +100,7 @@ static void add_code(struct table *table, const char *code, size_t indent, bool 
     psc_table_string(table, text);
 }
 
-static void add_place(struct table *table, const char *indent, struct psc_source_line place)
+static void add_place(struct psc_table *table, const char *indent, struct psc_file_line place)
 {
     char text[CELL_SIZE] = "[no line]";
     if (place.file)
@@ -142,7 +142,7 @@ static bool shows_line(const struct listing *listing, const struct psc_annotated
     return listing->shows_all || is_hot(listing, sampled, waited);
 }
 
-static int write_lines(const struct psc_annotated_function *function, struct text *text,
+static int write_lines(const struct psc_annotated_function *function, struct psc_text *text,
                        const psc_output *output)
 {
     struct listing listing = {.whole = function->sampled.weight,
@@ -193,7 +193,7 @@ static bool shows_instruction(const struct listing *listing, const struct psc_an
     return shows;
 }
 
-static int write_instructions(const struct psc_annotated_function *function, struct text *text,
+static int write_instructions(const struct psc_annotated_function *function, struct psc_text *text,
                               const psc_output *output)
 {
     struct listing listing = {.whole = function->sampled.weight,
@@ -215,7 +215,7 @@ static int write_instructions(const struct psc_annotated_function *function, str
 }
 
 static int write_function(const struct psc_annotated_event *event,
-                          const struct psc_annotated_function *function, struct text *text,
+                          const struct psc_annotated_function *function, struct psc_text *text,
                           const psc_output *output)
 {
     psc_text_char(text, '\n');
@@ -230,7 +230,8 @@ static int write_function(const struct psc_annotated_event *event,
     return error ? error : write_instructions(function, text, output);
 }
 
-int psc_write_annotation_table(const psc_annotation *annotation, struct text *text, const psc_output *output)
+int psc_write_annotation_table(const psc_annotation *annotation, struct psc_text *text,
+                               const psc_output *output)
 {
     bool is_first = true;
     PSC_EACH (event, &annotation->events) {

@@ -15,7 +15,7 @@ const char *psc_annotated_access_kind(const struct psc_annotated_access *access)
     return access->writes ? "write" : "prefetch";
 }
 
-static void put_line(struct psc_json *json, struct psc_source_line line)
+static void put_line(struct psc_json *json, struct psc_file_line line)
 {
     psc_json_put_string(json, "file", line.file);
     if (line.file)
@@ -84,7 +84,7 @@ static void put_instructions(struct psc_json *json, const struct psc_annotated_f
     psc_json_end(json);
 }
 
-static void write_json(const psc_annotation *annotation, struct text *text)
+static void write_json(const psc_annotation *annotation, struct psc_text *text)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_object(&json, NULL, PSC_JSON_LINES);
@@ -108,13 +108,14 @@ static void write_json(const psc_annotation *annotation, struct text *text)
     psc_json_end(&json);
 }
 
-static void add_optional(struct table *table, const char *text)
+static void add_optional(struct psc_table *table, const char *text)
 {
     psc_table_string(table, text ? text : "");
 }
 
 /* Of a block move, the first access stands for both. */
-static void add_csv_row(struct table *table, const char *event, const struct psc_annotated_function *function,
+static void add_csv_row(struct psc_table *table, const char *event,
+                        const struct psc_annotated_function *function,
                         const struct psc_annotated_instruction *instruction)
 {
     const struct psc_annotated_access *access = instruction->accesses;
@@ -137,12 +138,12 @@ static void add_csv_row(struct table *table, const char *event, const struct psc
     add_optional(table, access->variable);
 }
 
-static int write_csv(const psc_annotation *annotation, struct text *text, const psc_output *output)
+static int write_csv(const psc_annotation *annotation, struct psc_text *text, const psc_output *output)
 {
     static const char *const headings[] = {"event",   "function", "module", "address", "instruction",
                                            "samples", "share",    "waited", "file",    "line",
                                            "access",  "type",     "field",  "variable"};
-    struct table table = {.columns = PSC_COUNT_OF(headings)};
+    struct psc_table table = {.columns = PSC_COUNT_OF(headings)};
     for (size_t i = 0; i < table.columns; i++)
         psc_table_string(&table, headings[i]);
     PSC_EACH (event, &annotation->events)
@@ -157,7 +158,7 @@ int psc_annotation_write(const psc_annotation *annotation, FILE *out, const psc_
     if (!annotation)
         return psc_fail(EINVAL, "cannot write an annotation: it is NULL");
     psc_output chosen;
-    struct text *text = psc_output_read(&chosen, output) < 0 ? NULL : psc_text_new(out);
+    struct psc_text *text = psc_output_read(&chosen, output) < 0 ? NULL : psc_text_new(out);
     if (!text)
         return psc_negative_errno();
     int error = 0;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "compare/comparison.h"
 
-int psc_write_differential_flame_graph(const psc_comparison *comparison, struct text *text,
+int psc_write_differential_flame_graph(const psc_comparison *comparison, struct psc_text *text,
                                        const psc_output *output);
 
 #endif

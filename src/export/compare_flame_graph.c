@@ -17,7 +17,7 @@ static double width_of(const struct psc_compared_tree *tree, uint64_t weight)
 }
 
 /* Red grew and blue shrank. Up to three standard deviations of sampling stay grey, since boxes are many. */
-static void write_colour(struct text *text, const struct psc_compared_call *call)
+static void write_colour(struct psc_text *text, const struct psc_compared_call *call)
 {
     const double balance =
         ((double)call->weights[PSC_AFTER] - (double)call->weights[PSC_BEFORE]) / (double)weight_of(call);
@@ -30,7 +30,7 @@ static void write_colour(struct text *text, const struct psc_compared_call *call
                     balance > 0 ? pale : 250);
 }
 
-static void write_box(struct text *text, const struct psc_compared_call *call, struct psc_flame_box box)
+static void write_box(struct psc_text *text, const struct psc_compared_call *call, struct psc_flame_box box)
 {
     psc_text_string(text, "<g><title>");
     psc_xml_string(text, call->name);
@@ -45,7 +45,7 @@ static void write_box(struct text *text, const struct psc_compared_call *call, s
     psc_flame_end_box(text, box, call->name);
 }
 
-int psc_write_differential_flame_graph(const psc_comparison *comparison, struct text *text,
+int psc_write_differential_flame_graph(const psc_comparison *comparison, struct psc_text *text,
                                        const psc_output *output)
 {
     const struct psc_compared_tree *tree = &comparison->calls;

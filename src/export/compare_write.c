@@ -69,16 +69,16 @@ static int format_row(struct cells *cells, const psc_change *row, struct psc_str
     return note < 0 ? -ENOMEM : 0;
 }
 
-typedef void string_fn(struct text *text, const char *string);
+typedef void string_fn(struct psc_text *text, const char *string);
 
-static void write_line(struct text *text, const char *start, const char *string, string_fn *write)
+static void write_line(struct psc_text *text, const char *start, const char *string, string_fn *write)
 {
     psc_text_string(text, start);
     write(text, string);
     psc_text_char(text, '\n');
 }
 
-static void write_heading(const psc_comparison *comparison, struct text *text, const char *bullet,
+static void write_heading(const psc_comparison *comparison, struct psc_text *text, const char *bullet,
                           string_fn *write)
 {
     static const char *const starts[] = {"before: ", "after:  ", "from:   "};
@@ -92,7 +92,7 @@ static void write_heading(const psc_comparison *comparison, struct text *text, c
 }
 
 /* Releases `notes`. */
-static void write_notes(const psc_comparison *comparison, struct psc_strset *notes, struct text *text,
+static void write_notes(const psc_comparison *comparison, struct psc_strset *notes, struct psc_text *text,
                         const char *bullet, string_fn *write)
 {
     if (notes->strings.count || comparison->warnings.count)
@@ -108,9 +108,9 @@ static void write_notes(const psc_comparison *comparison, struct psc_strset *not
     psc_strset_release(notes);
 }
 
-static int write_table(const psc_comparison *comparison, struct text *text, const psc_output *output)
+static int write_table(const psc_comparison *comparison, struct psc_text *text, const psc_output *output)
 {
-    struct table table = {.columns = COLUMNS};
+    struct psc_table table = {.columns = COLUMNS};
     struct psc_strset notes = {0};
     for (size_t column = 0; column < COLUMNS; column++)
         psc_table_string(&table, headings[column]);
@@ -129,7 +129,7 @@ static int write_table(const psc_comparison *comparison, struct text *text, cons
 }
 
 /* As entities, which no dialect reads as markup, a mention or a link. */
-static void write_markdown_string(struct text *text, const char *string)
+static void write_markdown_string(struct psc_text *text, const char *string)
 {
     static const char special[] = "\\`*_[]<>|&~$@#!";
     while (*string) {
@@ -148,7 +148,7 @@ static void write_markdown_string(struct text *text, const char *string)
     }
 }
 
-static int write_markdown(const psc_comparison *comparison, struct text *text)
+static int write_markdown(const psc_comparison *comparison, struct psc_text *text)
 {
     struct psc_strset notes = {0};
     int error = 0;
@@ -174,11 +174,11 @@ static int write_markdown(const psc_comparison *comparison, struct text *text)
     return error;
 }
 
-static int write_csv(const psc_comparison *comparison, struct text *text, const psc_output *output)
+static int write_csv(const psc_comparison *comparison, struct psc_text *text, const psc_output *output)
 {
     static const char *const names[] = {"name", "before",  "after", "change", "low",
                                         "high", "verdict", "fails", "unit",   "note"};
-    struct table table = {.columns = PSC_COUNT_OF(names)};
+    struct psc_table table = {.columns = PSC_COUNT_OF(names)};
     for (size_t i = 0; i < PSC_COUNT_OF(names); i++)
         psc_table_string(&table, names[i]);
     PSC_EACH (row, &comparison->rows) {
@@ -211,7 +211,7 @@ static void put_row(struct psc_json *json, const psc_change *row)
     psc_json_end(json);
 }
 
-static int write_json(const psc_comparison *comparison, struct text *text)
+static int write_json(const psc_comparison *comparison, struct psc_text *text)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_object(&json, NULL, PSC_JSON_LINES);
@@ -231,7 +231,7 @@ static int write_json(const psc_comparison *comparison, struct text *text)
     return 0;
 }
 
-static int write_as(const psc_comparison *comparison, struct text *text, const psc_output *output)
+static int write_as(const psc_comparison *comparison, struct psc_text *text, const psc_output *output)
 {
     switch (output->format) {
     case PSC_FORMAT_DEFAULT:
@@ -257,7 +257,7 @@ int psc_comparison_write(const psc_comparison *comparison, FILE *out, const psc_
         return psc_fail(EINVAL, "cannot write a comparison: it is NULL");
     PSC_DEFER_CANCEL();
     psc_output options;
-    struct text *text = psc_output_read(&options, output) == 0 ? psc_text_new(out) : NULL;
+    struct psc_text *text = psc_output_read(&options, output) == 0 ? psc_text_new(out) : NULL;
     if (!text)
         return psc_negative_errno();
     const int error = write_as(comparison, text, &options);

@@ -8,7 +8,7 @@ enum { MAX_LABEL = 160 };
 
 static const double character_width = 6.7;
 
-void psc_flame_begin_picture(struct text *text, size_t height, const char *title)
+void psc_flame_begin_picture(struct psc_text *text, size_t height, const char *title)
 {
     psc_text_printf(
         text,
@@ -20,19 +20,19 @@ void psc_flame_begin_picture(struct text *text, size_t height, const char *title
     psc_xml_string(text, title);
 }
 
-void psc_flame_begin_caption(struct text *text, size_t top)
+void psc_flame_begin_caption(struct psc_text *text, size_t top)
 {
     psc_text_printf(text, "<text x=\"%d\" y=\"%zu\" fill=\"#59636e\">", PSC_FLAME_MARGIN, top + 18);
 }
 
-void psc_flame_begin_rectangle(struct text *text, struct psc_flame_box box)
+void psc_flame_begin_rectangle(struct psc_text *text, struct psc_flame_box box)
 {
     psc_text_printf(text, "<rect x=\"%.2f\" y=\"%zu\" width=\"%.2f\" height=\"%d\" rx=\"2\" fill=\"", box.x,
                     box.y, box.width > 2 ? box.width - 0.8 : box.width, PSC_FLAME_ROW - 1);
 }
 
 /* As much of `name` as fits in `room` characters. */
-static void write_label(struct text *text, const char *name, size_t room)
+static void write_label(struct psc_text *text, const char *name, size_t room)
 {
     if (psc_plain_width(name) <= room) {
         psc_xml_string(text, name);
@@ -48,7 +48,7 @@ static void write_label(struct text *text, const char *name, size_t room)
     psc_text_string(text, "&#8230;");
 }
 
-void psc_flame_end_box(struct text *text, struct psc_flame_box box, const char *name)
+void psc_flame_end_box(struct psc_text *text, struct psc_flame_box box, const char *name)
 {
     psc_text_string(text, "\"/>");
     if (box.width > 6 + 3 * character_width) {

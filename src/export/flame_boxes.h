@@ -20,11 +20,11 @@ struct psc_flame_box {
 };
 
 /* These two leave a text element open. */
-void psc_flame_begin_picture(struct text *text, size_t height, const char *title);
-void psc_flame_begin_caption(struct text *text, size_t top);
+void psc_flame_begin_picture(struct psc_text *text, size_t height, const char *title);
+void psc_flame_begin_caption(struct psc_text *text, size_t top);
 
 /* Within a group. The colour goes between the two. */
-void psc_flame_begin_rectangle(struct text *text, struct psc_flame_box box);
-void psc_flame_end_box(struct text *text, struct psc_flame_box box, const char *name);
+void psc_flame_begin_rectangle(struct psc_text *text, struct psc_flame_box box);
+void psc_flame_end_box(struct psc_text *text, struct psc_flame_box box, const char *name);
 
 #endif

@@ -27,7 +27,7 @@ static size_t height_of(const struct psc_event_profile *event)
 }
 
 /* The kernel is blue, libraries are yellow, programs orange, and what has no name grey. */
-static void write_colour(struct text *text, const psc_function *function)
+static void write_colour(struct psc_text *text, const psc_function *function)
 {
     static const uint8_t colours[][3] = {
         [CODE_PROGRAM] = {245, 150, 100}, [CODE_LIBRARY] = {240, 205, 110}, [CODE_KERNEL] = {140, 185, 235}};
@@ -43,8 +43,8 @@ static void write_colour(struct text *text, const psc_function *function)
         psc_text_string(text, "\" fill-opacity=\".6");
 }
 
-static void write_box(struct text *text, const struct psc_event_profile *event, const struct psc_call *call,
-                      double x, size_t y)
+static void write_box(struct psc_text *text, const struct psc_event_profile *event,
+                      const struct psc_call *call, double x, size_t y)
 {
     const char *name = call->function ? call->function->name : "all";
     const struct psc_flame_box box = {x, width_of(event, call->total), y};
@@ -57,7 +57,7 @@ static void write_box(struct text *text, const struct psc_event_profile *event, 
     psc_flame_end_box(text, box, name);
 }
 
-static int write_graph(struct text *text, const struct psc_event_profile *event, size_t top)
+static int write_graph(struct psc_text *text, const struct psc_event_profile *event, size_t top)
 {
     uint64_t *next_start =
         psc_calloc(event->tree.max_depth + 2, sizeof *next_start); /* in each row, as a weight */
@@ -80,7 +80,8 @@ static int write_graph(struct text *text, const struct psc_event_profile *event,
     return 0;
 }
 
-int psc_write_flame_graph(const struct psc_profile_view *view, struct text *text, const psc_output *output)
+int psc_write_flame_graph(const struct psc_profile_view *view, struct psc_text *text,
+                          const psc_output *output)
 {
     size_t height = PSC_FLAME_TITLE + (view->count ? 0 : PSC_FLAME_MARGIN);
     PSC_EACH (event, view)

@@ -42,7 +42,7 @@ static int append_name(struct path *path, char **plain, const char *name)
     return 0;
 }
 
-static int write_calls(const struct psc_event_profile *event, struct path *path, struct text *text,
+static int write_calls(const struct psc_event_profile *event, struct path *path, struct psc_text *text,
                        bool with_event_name)
 {
     const struct psc_call_tree *tree = &event->tree;
@@ -65,7 +65,7 @@ static int write_calls(const struct psc_event_profile *event, struct path *path,
     return 0;
 }
 
-static int write_event(const struct psc_event_profile *event, struct text *text, bool with_event_name)
+static int write_event(const struct psc_event_profile *event, struct psc_text *text, bool with_event_name)
 {
     const size_t name_count = event->tree.rows.count + 1;
     struct path path = {.ends = psc_calloc(event->tree.max_depth + 1, sizeof *path.ends),
@@ -79,7 +79,7 @@ static int write_event(const struct psc_event_profile *event, struct text *text,
     return error;
 }
 
-int psc_write_folded(const struct psc_profile_view *view, struct text *text)
+int psc_write_folded(const struct psc_profile_view *view, struct psc_text *text)
 {
     PSC_EACH (event, view) {
         if (write_event(event, text, view->count > 1) < 0)

@@ -10,7 +10,7 @@ struct psc_memory_view {
     const psc_memory_report *report;
     const psc_type_usage *selected; /* NULL for all types */
     const psc_output *output;
-    struct text *text;
+    struct psc_text *text;
 };
 
 /* These leave write errors in the text. 0 or a negative errno. */

@@ -12,7 +12,7 @@ static const char *csv_name(const struct psc_stat_column *key, enum psc_access_c
 }
 
 /* Without a field, their names. */
-static void add_stats(struct table *table, const psc_memory_report *report, const psc_field *field)
+static void add_stats(struct psc_table *table, const psc_memory_report *report, const psc_field *field)
 {
     for (enum psc_access_class class = 0; class < PSC_CLASSES; ++class) {
         for (const struct psc_stat_column *key = psc_stat_keys(report, class); key->name; key++) {
@@ -28,7 +28,7 @@ static void add_stats(struct table *table, const psc_memory_report *report, cons
     }
 }
 
-static void add_fields(struct table *table, const psc_memory_report *report, const psc_type_usage *type,
+static void add_fields(struct psc_table *table, const psc_memory_report *report, const psc_type_usage *type,
                        bool names_type)
 {
     const psc_field *field;
@@ -62,7 +62,7 @@ static int choose_type(const struct psc_memory_view *view, const psc_type_usage 
 int psc_memory_write_csv(const struct psc_memory_view *view)
 {
     static const char *const names[] = {"type", "name", "offset", "size", "samples"};
-    struct table table = {0};
+    struct psc_table table = {0};
     const psc_type_usage *chosen;
     if (choose_type(view, &chosen) < 0)
         return -EINVAL;

@@ -14,7 +14,7 @@ struct column {
 };
 
 struct block {
-    struct text *text;
+    struct psc_text *text;
     const psc_type_usage *type;
     size_t offset_width, label_width, samples_width;
     struct column columns[(size_t)PSC_CLASSES * PSC_STATS];
@@ -281,7 +281,7 @@ static void write_struct(const struct psc_memory_view *view, struct block *block
     psc_text_string(block->text, "}\n");
 }
 
-static void write_placement(struct text *text, const psc_type_usage *type)
+static void write_placement(struct psc_text *text, const psc_type_usage *type)
 {
     char bytes[PSC_BYTES_TEXT_SIZE];
     if (type->file) {

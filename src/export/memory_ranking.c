@@ -8,7 +8,7 @@
 
 enum { USUAL_TYPES = 10, USUAL_FIELDS = 4, USUAL_SOURCES = 2, LONGEST_NAME = 48, FEWEST_SAMPLES = 50 };
 
-static void add_share(struct table *table, const psc_memory_facts *facts, int64_t samples)
+static void add_share(struct psc_table *table, const psc_memory_facts *facts, int64_t samples)
 {
     if (samples == PSC_UNKNOWN)
         psc_table_number(table, "-");
@@ -31,7 +31,7 @@ static size_t abbreviate(char *text, size_t size, const char *name, size_t depth
     return length;
 }
 
-static void add_name(struct table *table, const char *indent, const char *name)
+static void add_name(struct psc_table *table, const char *indent, const char *name)
 {
     char text[2 * LONGEST_NAME];
     char *own = stpcpy(text, indent);
@@ -41,7 +41,7 @@ static void add_name(struct table *table, const char *indent, const char *name)
     psc_table_string(table, text);
 }
 
-static void add_sources(const struct psc_memory_view *view, struct table *table, const psc_field *field)
+static void add_sources(const struct psc_memory_view *view, struct psc_table *table, const psc_field *field)
 {
     char text[PSC_SOURCE_TEXT_SIZE];
     const psc_source_samples *source = psc_field_source(field, 0);
@@ -74,7 +74,7 @@ static const psc_field *next_field(const struct psc_memory_view *view, const psc
     return best;
 }
 
-static void add_type(const struct psc_memory_view *view, struct table *table, const psc_type_usage *type)
+static void add_type(const struct psc_memory_view *view, struct psc_table *table, const psc_type_usage *type)
 {
     const psc_memory_facts *facts = &view->report->facts;
     char bytes[PSC_BYTES_TEXT_SIZE];
@@ -128,7 +128,7 @@ void psc_memory_write_verdict(const struct psc_memory_view *view)
 int psc_memory_write_ranking(const struct psc_memory_view *view)
 {
     static const char *const titles[] = {"waiting", "samples", "type and field", "working set", "source"};
-    struct table table = {.columns = PSC_COUNT_OF(titles)};
+    struct psc_table table = {.columns = PSC_COUNT_OF(titles)};
     const psc_type_usage *type;
     size_t shown = 0;
     psc_memory_write_verdict(view);

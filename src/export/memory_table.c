@@ -9,7 +9,7 @@
 enum { USUAL_LAYOUTS = 5, USUAL_LINES = 5, USUAL_ACCESSES = 24, USUAL_UNPLACED = 8, PAGE_WIDTH = 100 };
 
 /* Writes `string` indented, with a new line at each newline, and at a space if `wraps`. */
-static int write_indented(struct text *text, const char *string, size_t indent, bool wraps)
+static int write_indented(struct psc_text *text, const char *string, size_t indent, bool wraps)
 {
     while (*string) {
         size_t length = strcspn(string, "\n");
@@ -46,7 +46,7 @@ static int write_advice(const struct psc_memory_view *view)
     return 0;
 }
 
-static void add_access_row(struct table *table, const psc_line_access *access)
+static void add_access_row(struct psc_table *table, const psc_line_access *access)
 {
     char source[PSC_SOURCE_TEXT_SIZE];
     psc_table_number(table, "%8" PRId32, access->thread_id);
@@ -67,7 +67,7 @@ static int write_shared_line(const struct psc_memory_view *view, const psc_share
     psc_text_printf(view->text,
                     "\nCache line %#" PRIx64 ": %s sharing by %" PRIu32 " threads, %" PRIu64 " samples\n",
                     line->address, psc_sharing_name(line), line->threads, line->samples);
-    struct table table = {.columns = PSC_COUNT_OF(titles) + (line->modified_hits != PSC_UNKNOWN)};
+    struct psc_table table = {.columns = PSC_COUNT_OF(titles) + (line->modified_hits != PSC_UNKNOWN)};
     for (size_t i = 0; i < table.columns - 1; i++)
         psc_table_string(&table, titles[i]);
     psc_table_string(&table, "source");
@@ -116,7 +116,7 @@ static int write_unplaced(const struct psc_memory_view *view)
 {
     static const char *const titles[] = {"waiting", "samples", "cause", "source"};
     const double all = (double)view->report->facts.samples;
-    struct table table = {.columns = PSC_COUNT_OF(titles)};
+    struct psc_table table = {.columns = PSC_COUNT_OF(titles)};
     const psc_source_samples *unplaced;
     for (size_t i = 0; !psc_view_is_cut(view, i, USUAL_UNPLACED) &&
                        (unplaced = psc_memory_report_unplaced(view->report, i)) &&

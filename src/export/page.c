@@ -56,7 +56,7 @@ static void write_outcomes(struct psc_json *json, const psc_memory_report *repor
     psc_json_end(json);
 }
 
-static int write_profile(const struct page *page, struct text *text)
+static int write_profile(const struct page *page, struct psc_text *text)
 {
     struct psc_json json = {.text = text};
     psc_text_string(text, "<script type=\"application/json\" id=\"profile-data\">");
@@ -77,7 +77,7 @@ static int write_profile(const struct page *page, struct text *text)
     return error;
 }
 
-static void write_memory(const struct psc_memory_view *memory, struct text *text)
+static void write_memory(const struct psc_memory_view *memory, struct psc_text *text)
 {
     psc_text_string(text, "<script type=\"application/json\" data-meaning=\"");
     psc_xml_string(text, psc_method_meaning(memory->report));
@@ -93,7 +93,7 @@ static bool is_slot(const char *slot, const char *name)
     return strncmp(slot, name, strlen(name)) == 0;
 }
 
-static int fill_slot(const struct page *page, const char *slot, struct text *text)
+static int fill_slot(const struct page *page, const char *slot, struct psc_text *text)
 {
     const char *usual_title = page->memory ? "Memory accesses" : "Profile";
     if (is_slot(slot, "{{title}}"))
@@ -109,7 +109,7 @@ static int fill_slot(const struct page *page, const char *slot, struct text *tex
     return 0;
 }
 
-static int fill_template(const struct page *page, struct text *text)
+static int fill_template(const struct page *page, struct psc_text *text)
 {
     const char *rest = page_html;
     for (const char *slot; (slot = strstr(rest, "{{")); rest = slot + strcspn(slot, "}") + 2) {
@@ -123,7 +123,7 @@ static int fill_template(const struct page *page, struct text *text)
 }
 
 int psc_write_page(const struct psc_profile_view *profile, const struct psc_memory_view *memory,
-                   const psc_output *output, struct text *text)
+                   const psc_output *output, struct psc_text *text)
 {
     PSC_DEFER_CANCEL();
     struct page page = {.output = output, .memory = memory};

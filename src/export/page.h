@@ -8,13 +8,13 @@
 
 /* Either view may be NULL. */
 int psc_write_page(const struct psc_profile_view *profile, const struct psc_memory_view *memory,
-                   const psc_output *output, struct text *text);
+                   const psc_output *output, struct psc_text *text);
 
 /* Its parts. The members of a JSON object, which page/data.js reads: */
 void psc_write_history_members(struct psc_json *json, const struct psc_history *history);
 
 /* The stacks and samples: columns of LEB128 numbers, deflated, as base64. */
-int psc_write_history_columns(struct text *text, const struct psc_history *history);
+int psc_write_history_columns(struct psc_text *text, const struct psc_history *history);
 
 /* The member "sources": the source text around the lines that have samples. The last two may be NULL. */
 int psc_write_page_sources(struct psc_json *json, const struct psc_history *history,

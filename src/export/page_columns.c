@@ -43,7 +43,7 @@ static void put_samples(struct psc_message *bytes, const struct psc_tracks *trac
     }
 }
 
-static void write_base64(struct text *text, const uint8_t *bytes, size_t size)
+static void write_base64(struct psc_text *text, const uint8_t *bytes, size_t size)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     uint32_t bits = 0, count = 0;
@@ -56,7 +56,7 @@ static void write_base64(struct text *text, const uint8_t *bytes, size_t size)
         psc_text_char(text, digits[bits << (6 - count) & 63]);
 }
 
-int psc_write_history_columns(struct text *text, const struct psc_history *history)
+int psc_write_history_columns(struct psc_text *text, const struct psc_history *history)
 {
     enum { LEVEL = 5 }; /* the higher ones take far longer, and gain little */
     struct psc_message bytes = {0};

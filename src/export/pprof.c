@@ -32,7 +32,7 @@ struct identity {
 
 struct written {
     PSC_ARRAY(struct identity) all;
-    struct map index;
+    struct psc_map index;
 };
 
 struct encoder {
@@ -261,7 +261,7 @@ static void encode(struct encoder *encoder, const struct psc_profile_view *view)
     }
 }
 
-int psc_write_pprof(const struct psc_profile_view *view, struct text *text)
+int psc_write_pprof(const struct psc_profile_view *view, struct psc_text *text)
 {
     struct encoder encoder = {.profile = view->profile};
     encode(&encoder, view);

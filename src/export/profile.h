@@ -16,12 +16,16 @@ struct psc_profile_view {
 int psc_profile_view(const psc_profile *profile, const char *select, struct psc_profile_view *view);
 
 /* `output` has been through psc_output_read(). */
-int psc_write_profile_table(const struct psc_profile_view *view, struct text *text, const psc_output *output);
-int psc_write_profile_csv(const struct psc_profile_view *view, struct text *text, const psc_output *output);
-void psc_write_profile_json(const struct psc_profile_view *view, struct text *text, const psc_output *output);
-int psc_write_folded(const struct psc_profile_view *view, struct text *text);
-int psc_write_flame_graph(const struct psc_profile_view *view, struct text *text, const psc_output *output);
-int psc_write_pprof(const struct psc_profile_view *view, struct text *text);
+int psc_write_profile_table(const struct psc_profile_view *view, struct psc_text *text,
+                            const psc_output *output);
+int psc_write_profile_csv(const struct psc_profile_view *view, struct psc_text *text,
+                          const psc_output *output);
+void psc_write_profile_json(const struct psc_profile_view *view, struct psc_text *text,
+                            const psc_output *output);
+int psc_write_folded(const struct psc_profile_view *view, struct psc_text *text);
+int psc_write_flame_graph(const struct psc_profile_view *view, struct psc_text *text,
+                          const psc_output *output);
+int psc_write_pprof(const struct psc_profile_view *view, struct psc_text *text);
 
 /* The members of a JSON object, without its braces. */
 void psc_write_event_members(struct psc_json *json, const struct psc_event_profile *event);

@@ -73,7 +73,8 @@ void psc_write_recording_members(struct psc_json *json, const psc_profile *profi
     psc_json_end(json);
 }
 
-void psc_write_profile_json(const struct psc_profile_view *view, struct text *text, const psc_output *output)
+void psc_write_profile_json(const struct psc_profile_view *view, struct psc_text *text,
+                            const psc_output *output)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_object(&json, NULL, PSC_JSON_INLINE);

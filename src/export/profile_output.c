@@ -18,7 +18,7 @@ int psc_profile_view(const psc_profile *profile, const char *select, struct psc_
     return psc_fail_unknown_event(profile->recording, select);
 }
 
-static int write_view(const struct psc_profile_view *view, struct text *text, const psc_output *output)
+static int write_view(const struct psc_profile_view *view, struct psc_text *text, const psc_output *output)
 {
     switch (output->format) {
     case PSC_FORMAT_DEFAULT:
@@ -51,7 +51,7 @@ int psc_profile_write(const psc_profile *profile, FILE *out, const psc_output *o
     struct psc_profile_view view;
     if (psc_output_read(&chosen, output) < 0 || psc_profile_view(profile, chosen.select, &view) < 0)
         return psc_negative_errno();
-    struct text *text = psc_text_new(out);
+    struct psc_text *text = psc_text_new(out);
     if (!text)
         return psc_negative_errno();
 

@@ -11,7 +11,7 @@ struct heading {
     unsigned keys;
 };
 
-static void add_headings(struct table *table, const struct heading *headings, unsigned keys)
+static void add_headings(struct psc_table *table, const struct heading *headings, unsigned keys)
 {
     for (; headings->text; headings++) {
         if (!headings->keys || headings->keys & keys) {
@@ -22,14 +22,14 @@ static void add_headings(struct table *table, const struct heading *headings, un
 }
 
 /* Takes `cell`, which is NULL if it could not be made. */
-static void add_made_cell(struct table *table, char *cell)
+static void add_made_cell(struct psc_table *table, char *cell)
 {
     table->is_incomplete |= !cell;
     psc_table_string(table, cell ? cell : "");
     free(cell);
 }
 
-static void add_share(struct table *table, uint64_t part, uint64_t whole)
+static void add_share(struct psc_table *table, uint64_t part, uint64_t whole)
 {
     if (whole)
         psc_table_number(table, "%.2f%%", 100 * psc_share(part, whole));
@@ -37,7 +37,7 @@ static void add_share(struct table *table, uint64_t part, uint64_t whole)
         psc_table_number(table, "-");
 }
 
-static void add_id(struct table *table, int32_t id)
+static void add_id(struct psc_table *table, int32_t id)
 {
     if (id >= 0)
         psc_table_number(table, "%" PRId32, id);
@@ -45,7 +45,7 @@ static void add_id(struct table *table, int32_t id)
         psc_table_string(table, "");
 }
 
-static void add_context(struct table *table, unsigned keys, const psc_function *row, const char *no_label)
+static void add_context(struct psc_table *table, unsigned keys, const psc_function *row, const char *no_label)
 {
     if (keys & PSC_KEYS_WITH_COMMAND)
         psc_table_string(table, row->command);
@@ -59,7 +59,7 @@ static void add_context(struct table *table, unsigned keys, const psc_function *
         psc_table_string(table, row->label ? row->label : no_label);
 }
 
-static void add_table_row(struct table *table, unsigned keys, const psc_profile_event *event,
+static void add_table_row(struct psc_table *table, unsigned keys, const psc_profile_event *event,
                           const psc_function *row)
 {
     add_share(table, row->self, event->weight);
@@ -78,7 +78,7 @@ static void add_table_row(struct table *table, unsigned keys, const psc_profile_
 }
 
 static void write_heading(const psc_profile *profile, const struct psc_event_profile *event,
-                          struct text *text)
+                          struct psc_text *text)
 {
     const psc_profile_event *summary = &event->summary;
     psc_plain_string(text, summary->name);
@@ -107,7 +107,7 @@ static void write_heading(const psc_profile *profile, const struct psc_event_pro
     psc_text_char(text, '\n');
 }
 
-static void write_footer(const psc_profile_event *summary, unsigned keys, struct text *text)
+static void write_footer(const psc_profile_event *summary, unsigned keys, struct psc_text *text)
 {
     if (keys & PSC_KEY_FUNCTION && summary->unnamed > summary->samples / 20)
         psc_text_printf(text,
@@ -120,8 +120,8 @@ static void write_footer(const psc_profile_event *summary, unsigned keys, struct
                         100 * psc_share(summary->truncated, summary->samples));
 }
 
-static int write_table(const psc_profile *profile, const struct psc_event_profile *event, struct text *text,
-                       const psc_output *output)
+static int write_table(const psc_profile *profile, const struct psc_event_profile *event,
+                       struct psc_text *text, const psc_output *output)
 {
     const unsigned keys = profile->keys | (profile->excludes_callers ? 0 : PSC_KEY_TOTAL);
     const struct heading headings[] = {{"self", 0},
@@ -139,7 +139,7 @@ static int write_table(const psc_profile *profile, const struct psc_event_profil
                                         PSC_KEY_FUNCTION | PSC_KEY_LINE},
                                        {"function", PSC_KEY_FUNCTION},
                                        {0}};
-    struct table table = {0};
+    struct psc_table table = {0};
     write_heading(profile, event, text);
     add_headings(&table, headings, keys);
     const size_t count = psc_rows_to_write(event, output);
@@ -157,7 +157,7 @@ static int write_table(const psc_profile *profile, const struct psc_event_profil
     return error;
 }
 
-static void write_remarks(const psc_recording *recording, struct text *text)
+static void write_remarks(const psc_recording *recording, struct psc_text *text)
 {
     const char *method = psc_recording_describe(recording)->method, *remark;
     if (method) {
@@ -171,7 +171,8 @@ static void write_remarks(const psc_recording *recording, struct text *text)
     }
 }
 
-int psc_write_profile_table(const struct psc_profile_view *view, struct text *text, const psc_output *output)
+int psc_write_profile_table(const struct psc_profile_view *view, struct psc_text *text,
+                            const psc_output *output)
 {
     write_remarks(view->profile->recording, text);
     if (!view->count)
@@ -189,7 +190,7 @@ int psc_write_profile_table(const struct psc_profile_view *view, struct text *te
     return 0;
 }
 
-static void add_csv_row(struct table *table, unsigned keys, const psc_profile_event *event,
+static void add_csv_row(struct psc_table *table, unsigned keys, const psc_profile_event *event,
                         const psc_function *row)
 {
     psc_table_string(table, event->name);
@@ -209,7 +210,8 @@ static void add_csv_row(struct table *table, unsigned keys, const psc_profile_ev
     add_context(table, keys, row, "");
 }
 
-int psc_write_profile_csv(const struct psc_profile_view *view, struct text *text, const psc_output *output)
+int psc_write_profile_csv(const struct psc_profile_view *view, struct psc_text *text,
+                          const psc_output *output)
 {
     static const struct heading headings[] = {{"event", 0},
                                               {"function", 0},
@@ -228,7 +230,7 @@ int psc_write_profile_csv(const struct psc_profile_view *view, struct text *text
                                               {"cpu_id", PSC_KEY_CPU},
                                               {"label", PSC_KEY_LABEL},
                                               {0}};
-    struct table table = {0};
+    struct psc_table table = {0};
     add_headings(&table, headings, view->profile->keys);
     PSC_EACH (event, view) {
         for (size_t i = 0; i < psc_rows_to_write(event, output); i++)

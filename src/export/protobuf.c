@@ -60,7 +60,7 @@ void psc_message_move(struct psc_message *message, unsigned field, struct psc_me
     part->count = 0;
 }
 
-int psc_message_write_gzip(const struct psc_message *message, struct text *text)
+int psc_message_write_gzip(const struct psc_message *message, struct psc_text *text)
 {
     enum { WITH_GZIP_HEADER = 16, MEMORY_LEVEL = 8 };
     if (message->count > INT_MAX)

@@ -22,6 +22,6 @@ void psc_message_string(struct psc_message *message, unsigned field, const char 
 /* Appends `part`, a message or a packed list, and empties it for its next use. */
 void psc_message_move(struct psc_message *message, unsigned field, struct psc_message *part);
 
-int psc_message_write_gzip(const struct psc_message *message, struct text *text);
+int psc_message_write_gzip(const struct psc_message *message, struct psc_text *text);
 
 #endif

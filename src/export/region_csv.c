@@ -26,7 +26,7 @@ static void begin_item(struct cell *cell, const psc_output *output)
         append(cell, (const char[]){output->list_delimiter, '\0'});
 }
 
-static void add_cell(struct table *table, struct cell *cell)
+static void add_cell(struct psc_table *table, struct cell *cell)
 {
     table->is_incomplete |= cell->has_failed;
     psc_table_string(table, cell->text.count ? cell->text.items : "");
@@ -34,7 +34,7 @@ static void add_cell(struct table *table, struct cell *cell)
 }
 
 /* PID/TID=VALUE, with `~` before one that is scaled. */
-static void add_threads(struct table *table, const struct psc_region_summary *summary,
+static void add_threads(struct psc_table *table, const struct psc_region_summary *summary,
                         const struct psc_summary_value *value, const psc_output *output)
 {
     struct cell cell = {0};
@@ -55,7 +55,7 @@ static void add_threads(struct table *table, const struct psc_region_summary *su
     add_cell(table, &cell);
 }
 
-static void add_warnings(struct table *table, const psc_region_report *report, const psc_output *output)
+static void add_warnings(struct psc_table *table, const psc_region_report *report, const psc_output *output)
 {
     struct cell cell = {0};
     PSC_EACH (warning, &report->warnings.strings) {
@@ -65,7 +65,7 @@ static void add_warnings(struct table *table, const psc_region_report *report, c
     add_cell(table, &cell);
 }
 
-static void add_numbers(struct table *table, const psc_region *region, const psc_region_value *value)
+static void add_numbers(struct psc_table *table, const psc_region *region, const psc_region_value *value)
 {
     psc_table_string(table, region->name);
     psc_table_string(table, value->total->name);
@@ -93,7 +93,7 @@ static void add_numbers(struct table *table, const psc_region *region, const psc
     psc_table_double(table, value->thread_imbalance);
 }
 
-int psc_region_write_csv(const psc_region_report *report, struct text *text, const psc_output *output)
+int psc_region_write_csv(const psc_region_report *report, struct psc_text *text, const psc_output *output)
 {
     static const char *const header[] = {"region",
                                          "counter",
@@ -123,7 +123,7 @@ int psc_region_write_csv(const psc_region_report *report, struct text *text, con
                                          "thread_imbalance",
                                          "by_thread",
                                          "warnings"};
-    struct table table = {0};
+    struct psc_table table = {0};
     psc_table_header(&table, header, PSC_COUNT_OF(header));
     bool is_first = true;
     PSC_EACH (summary, &report->summaries) {

@@ -134,7 +134,7 @@ static void put_process(struct psc_json *json, const struct psc_process_report *
     psc_json_end(json);
 }
 
-void psc_region_write_json(const psc_region_report *report, struct text *text)
+void psc_region_write_json(const psc_region_report *report, struct psc_text *text)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_object(&json, NULL, PSC_JSON_LINES);

@@ -23,13 +23,13 @@ static struct columns find_columns(const psc_region_report *report)
     return columns;
 }
 
-static void add_strings(struct table *table, bool are_shown, const char *const *strings)
+static void add_strings(struct psc_table *table, bool are_shown, const char *const *strings)
 {
     for (; are_shown && *strings; strings++, table->columns++)
         psc_table_string(table, *strings);
 }
 
-static void add_header(struct table *table, struct columns columns)
+static void add_header(struct psc_table *table, struct columns columns)
 {
     add_strings(
         table, true,
@@ -42,7 +42,7 @@ static void add_header(struct table *table, struct columns columns)
     add_strings(table, true, (const char *[]){"", NULL}); /* above the standing */
 }
 
-static void add_percent(struct table *table, double share)
+static void add_percent(struct psc_table *table, double share)
 {
     if (isfinite(share))
         psc_table_number(table, "%.1f%%", 100 * share);
@@ -51,7 +51,7 @@ static void add_percent(struct table *table, double share)
 }
 
 /* Where the work of all threads is less sure than the total, its note says why. */
-static void add_scopes(struct table *table, const psc_value of[SCOPE_COUNT], struct psc_strset *footnotes)
+static void add_scopes(struct psc_table *table, const psc_value of[SCOPE_COUNT], struct psc_strset *footnotes)
 {
     const psc_value *all = &of[SCOPE_ALL];
     const bool differ = psc_scopes_differ(of);
@@ -68,7 +68,7 @@ static void add_scopes(struct table *table, const psc_value of[SCOPE_COUNT], str
         psc_table_number(table, "unknown [%" PRId64 "]", note);
 }
 
-static void add_processes(struct table *table, const psc_region_value *value)
+static void add_processes(struct psc_table *table, const psc_region_value *value)
 {
     psc_table_amount(table, value->process_min);
     psc_table_amount(table, value->process_mean);
@@ -77,8 +77,8 @@ static void add_processes(struct table *table, const psc_region_value *value)
     psc_table_id(table, value->max_rank);
 }
 
-static void add_rows(struct table *table, const struct psc_region_summary *summary, struct columns columns,
-                     struct psc_strset *footnotes)
+static void add_rows(struct psc_table *table, const struct psc_region_summary *summary,
+                     struct columns columns, struct psc_strset *footnotes)
 {
     const psc_region *region = &summary->api;
     bool is_first = true;
@@ -105,7 +105,7 @@ static void add_rows(struct table *table, const struct psc_region_summary *summa
 
 /* Threads */
 
-static void add_share(struct table *table, const psc_value *share)
+static void add_share(struct psc_table *table, const psc_value *share)
 {
     if (!share)
         psc_table_string(table, "");
@@ -117,7 +117,7 @@ static void add_share(struct table *table, const psc_value *share)
         psc_table_number(table, "%s", psc_status_name(share->status));
 }
 
-static void add_thread(struct table *table, const struct psc_region_summary *summary,
+static void add_thread(struct psc_table *table, const struct psc_region_summary *summary,
                        const struct psc_process_thread *thread, bool has_processes)
 {
     const psc_region_thread *api = &thread->api;
@@ -137,12 +137,12 @@ static void add_thread(struct table *table, const struct psc_region_summary *sum
 }
 
 static int write_threads(const psc_region_report *report, const struct psc_region_summary *summary,
-                         struct text *text, const psc_output *output)
+                         struct psc_text *text, const psc_output *output)
 {
     const bool has_processes = report->processes.count > 1;
     const size_t count = summary->threads.count;
     const size_t shown = output->details || count <= MAX_THREAD_ROWS ? count : MAX_THREAD_ROWS;
-    struct table table = {0};
+    struct psc_table table = {0};
     add_strings(&table, true, (const char *[]){"", NULL});
     add_strings(&table, has_processes,
                 (const char *[]){summary->threads.items[0]->api.rank < 0 ? "process" : "rank", NULL});
@@ -161,10 +161,10 @@ static int write_threads(const psc_region_report *report, const struct psc_regio
     return error;
 }
 
-int psc_region_write_table(const psc_region_report *report, struct text *text, const psc_output *output)
+int psc_region_write_table(const psc_region_report *report, struct psc_text *text, const psc_output *output)
 {
     const struct columns columns = find_columns(report);
-    struct table table = {0};
+    struct psc_table table = {0};
     struct psc_strset footnotes = {0};
     int error = 0;
     if (report->summaries.count || !report->warnings.strings.count) {

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-void psc_table_id(struct table *table, int64_t id)
+void psc_table_id(struct psc_table *table, int64_t id)
 {
     if (id < 0)
         psc_table_string(table, "");
@@ -18,7 +18,7 @@ int psc_region_report_write(const psc_region_report *report, FILE *out, const ps
         return psc_refuse_null("report");
     PSC_DEFER_CANCEL();
     psc_output output;
-    struct text *text = psc_values_text_new(out, &output, options);
+    struct psc_text *text = psc_values_text_new(out, &output, options);
     if (!text)
         return psc_negative_errno();
     int error = 0;

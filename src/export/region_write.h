@@ -5,11 +5,11 @@
 #include "count/value_write.h"
 #include "region/report.h"
 
-int psc_region_write_table(const psc_region_report *report, struct text *text, const psc_output *output);
-int psc_region_write_csv(const psc_region_report *report, struct text *text, const psc_output *output);
-void psc_region_write_json(const psc_region_report *report, struct text *text);
+int psc_region_write_table(const psc_region_report *report, struct psc_text *text, const psc_output *output);
+int psc_region_write_csv(const psc_region_report *report, struct psc_text *text, const psc_output *output);
+void psc_region_write_json(const psc_region_report *report, struct psc_text *text);
 
 /* A cell with a rank or an id, which is empty for PSC_UNKNOWN. */
-void psc_table_id(struct table *table, int64_t id);
+void psc_table_id(struct psc_table *table, int64_t id);
 
 #endif

@@ -24,7 +24,7 @@ static const psc_result *end_of_shown(const psc_result *result)
 /* For people */
 
 /* The value and its unit, with commas between the thousands. */
-static void add_grouped_value(struct table *table, const psc_value *value)
+static void add_grouped_value(struct psc_table *table, const psc_value *value)
 {
     char digits[PSC_NUMBER_SIZE], grouped[2 * PSC_NUMBER_SIZE], *next = grouped;
     psc_snprintf(digits, sizeof digits, "%.0f", value->value);
@@ -42,7 +42,7 @@ static bool has_thousands(double number)
     return number >= 1000 && number < 1e20 && (number >= 1e5 || number == trunc(number));
 }
 
-static void add_rate(struct table *table, double rate)
+static void add_rate(struct psc_table *table, double rate)
 {
     static const char *const prefixes[] = {" ", "K", "M", "G"};
     size_t prefix = 0;
@@ -63,7 +63,7 @@ static bool is_in_a_note(const psc_result *result, const char *warning)
     return false;
 }
 
-static void add_rows(struct table *table, const psc_result *part, const psc_output *output,
+static void add_rows(struct psc_table *table, const psc_result *part, const psc_output *output,
                      struct psc_strset *footnotes)
 {
     for (size_t i = 0; i < part->count; i++) {
@@ -80,9 +80,9 @@ static void add_rows(struct table *table, const psc_result *part, const psc_outp
     }
 }
 
-static int write_table(const psc_result *result, struct text *text, const psc_output *output)
+static int write_table(const psc_result *result, struct psc_text *text, const psc_output *output)
 {
-    struct table table = {.columns = is_timed_lap(result) ? 7 : 6};
+    struct psc_table table = {.columns = is_timed_lap(result) ? 7 : 6};
     struct psc_strset footnotes = {0};
     for (const psc_result *part = first_shown(result); part < end_of_shown(result); part++)
         add_rows(&table, part, output, &footnotes);
@@ -101,7 +101,7 @@ static bool has_raw(const psc_value *value)
     return psc_value_is_known(value) && value->kind != PSC_KIND_METRIC;
 }
 
-static void add_detail_columns(struct table *table, const psc_value *value, double rate)
+static void add_detail_columns(struct psc_table *table, const psc_value *value, double rate)
 {
     psc_table_string(table, psc_kind_name(value->kind));
     psc_table_string(table, value->this_thread_only ? "true" : "false");
@@ -113,7 +113,7 @@ static void add_detail_columns(struct table *table, const psc_value *value, doub
     psc_table_double(table, rate);
 }
 
-static void add_header(struct table *table, const psc_result *first, bool has_details)
+static void add_header(struct psc_table *table, const psc_result *first, bool has_details)
 {
     static const char *const usual[] = {"counter",  "value",     "unit",   "status",
                                         "coverage", "user_only", "spread", "note"};
@@ -128,7 +128,7 @@ static void add_header(struct table *table, const psc_result *first, bool has_de
     table->columns = table->cells.count;
 }
 
-static void add_csv_row(struct table *table, const psc_result *part, size_t index, bool has_details)
+static void add_csv_row(struct psc_table *table, const psc_result *part, size_t index, bool has_details)
 {
     const psc_value *value = &part->values[index];
     psc_table_string(table, value->name);
@@ -144,9 +144,9 @@ static void add_csv_row(struct table *table, const psc_result *part, size_t inde
         add_detail_columns(table, value, psc_result_rate(part, index));
 }
 
-static int write_csv(const psc_result *result, struct text *text, const psc_output *output)
+static int write_csv(const psc_result *result, struct psc_text *text, const psc_output *output)
 {
-    struct table table = {0};
+    struct psc_table table = {0};
     add_header(&table, first_shown(result), output->details);
     for (const psc_result *part = first_shown(result); part < end_of_shown(result); part++) {
         for (size_t i = 0; i < part->count; i++)
@@ -208,7 +208,7 @@ static void put_caveats(struct psc_json *json, const psc_result *result)
         psc_json_end(json);
 }
 
-static void write_json_line(const psc_result *result, struct text *text, const psc_output *output)
+static void write_json_line(const psc_result *result, struct psc_text *text, const psc_output *output)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_object(&json, NULL, PSC_JSON_INLINE);
@@ -227,7 +227,7 @@ static void write_json_line(const psc_result *result, struct text *text, const p
     psc_json_end(&json);
 }
 
-static int write_json(const psc_result *result, struct text *text, const psc_output *output)
+static int write_json(const psc_result *result, struct psc_text *text, const psc_output *output)
 {
     for (const psc_result *part = first_shown(result); part < end_of_shown(result); part++)
         write_json_line(part, text, output);
@@ -235,7 +235,7 @@ static int write_json(const psc_result *result, struct text *text, const psc_out
 }
 
 /* A program that checks no call still shows its reader why there is no table. */
-static int write_no_result(struct text *text, const psc_output *output)
+static int write_no_result(struct psc_text *text, const psc_output *output)
 {
     const int error = psc_refuse_null("result");
     if (output->format > PSC_FORMAT_TABLE)
@@ -251,7 +251,7 @@ int psc_result_write(const psc_result *result, FILE *out, const psc_output *opti
 {
     PSC_DEFER_CANCEL();
     psc_output output;
-    struct text *text = psc_values_text_new(out, &output, options);
+    struct psc_text *text = psc_values_text_new(out, &output, options);
     if (!text)
         return psc_negative_errno();
     if (!result)

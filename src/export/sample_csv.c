@@ -12,8 +12,8 @@ struct sheet {
     struct psc_pass *pass;
     struct psc_sample_layout layout;
     struct psc_slice_stream stream;
-    struct text *text; /* of the stream */
-    struct psc_row row;
+    struct psc_text *text; /* of the stream */
+    struct psc_csv_row row;
 };
 
 static void write_header(const struct sheet *sheet)
@@ -69,14 +69,14 @@ static int write_slice(void *sheets, size_t thread, size_t slice)
     return write_error ? write_error : error;
 }
 
-static int prepare_sheet(struct sheet *sheet, FILE *out, struct psc_split *split)
+static int prepare_sheet(struct sheet *sheet, FILE *out, struct psc_pass_split *split)
 {
     const psc_output *output = sheet->output;
     int error = psc_slice_stream_init(&sheet->stream, out, split);
     if (error || (error = psc_sample_layout_init(&sheet->layout, sheet->pass, output)))
         return error;
     sheet->text = sheet->stream.text;
-    sheet->row = (struct psc_row){
+    sheet->row = (struct psc_csv_row){
         .text = sheet->text, .delimiter = output->delimiter, .list_delimiter = output->list_delimiter};
     PSC_EACH (column, &sheet->layout.columns) {
         if (psc_row_add(&sheet->row, column->column, column->index) < 0)
@@ -97,7 +97,7 @@ static void release_sheet(struct sheet *sheet)
     psc_slice_stream_release(&sheet->stream);
 }
 
-static int write_split(struct psc_split *split, FILE *out, const psc_output *output)
+static int write_split(struct psc_pass_split *split, FILE *out, const psc_output *output)
 {
     const size_t count = psc_split_thread_count(split);
     struct sheet *sheets = psc_calloc(count, sizeof *sheets);
@@ -123,7 +123,7 @@ static int write_split(struct psc_split *split, FILE *out, const psc_output *out
 int psc_csv_write(const psc_recording *recording, FILE *out, const psc_output *output)
 {
     struct psc_pass *pass = psc_sample_layout_open_pass(recording, output);
-    struct psc_split *split = pass ? psc_split_new(pass) : NULL;
+    struct psc_pass_split *split = pass ? psc_split_new(pass) : NULL;
     int error = split ? write_split(split, out, output) : psc_negative_errno();
     if (!error)
         error = psc_pass_tell_warnings(pass, output->warn, output->warn_context);

@@ -11,18 +11,18 @@ enum { CELL_SIZE = PSC_NUMBER_SIZE + 1, MAX_CELLS = PSC_MAX_COUNTERS + 2 * REGIS
 
 _Static_assert(MAX_CELLS < PSC_TEXT_BUFFER_SIZE / CELL_SIZE, "a row's numbers fit into the buffer");
 
-int psc_row_add(struct psc_row *row, const struct psc_column *column, unsigned index)
+int psc_row_add(struct psc_csv_row *row, const struct psc_column *column, unsigned index)
 {
     return psc_array_push(&row->cells, (struct psc_cell){*column, index, .leading = UINT64_MAX});
 }
 
 /* The most that a row takes, without its texts and lists. Copies may run one cell past its end. */
-static size_t row_size(const struct psc_row *row)
+static size_t row_size(const struct psc_csv_row *row)
 {
     return (row->cells.count + 1) * CELL_SIZE;
 }
 
-int psc_row_prepare(struct psc_row *row)
+int psc_row_prepare(struct psc_csv_row *row)
 {
     const size_t step_count = row->cells.count + 1;
     struct psc_row_pattern *patterns = row->patterns;
@@ -36,14 +36,14 @@ int psc_row_prepare(struct psc_row *row)
     return 0;
 }
 
-void psc_row_release(struct psc_row *row)
+void psc_row_release(struct psc_csv_row *row)
 {
     free(row->patterns->steps);
     free(row->patterns->text);
     psc_array_release(&row->cells);
 }
 
-static char *reserve_row(const struct psc_row *row)
+static char *reserve_row(const struct psc_csv_row *row)
 {
     return psc_text_reserve(row->text, row_size(row));
 }
@@ -99,14 +99,14 @@ static char *put_register(char *out, const psc_registers *registers, unsigned nu
     return registers->mask >> number & 1 ? psc_put_decimal(out, registers->values[number]) : out;
 }
 
-static char *put_text(const struct psc_row *row, char *out, const char *string)
+static char *put_text(const struct psc_csv_row *row, char *out, const char *string)
 {
     row->text->next = out;
     psc_csv_string(row->text, string, row->delimiter);
     return reserve_row(row);
 }
 
-static char *put_callchain(const struct psc_row *row, char *out, const psc_callchain *chain)
+static char *put_callchain(const struct psc_csv_row *row, char *out, const psc_callchain *chain)
 {
     row->text->next = out;
     for (size_t i = 0; i < chain->count; i++) {
@@ -118,7 +118,7 @@ static char *put_callchain(const struct psc_row *row, char *out, const psc_callc
 }
 
 /* `part` is the struct that has the column's field. Returns the new end. */
-static char *put_field(const struct psc_row *row, char *out, struct psc_cell *cell, const void *part)
+static char *put_field(const struct psc_csv_row *row, char *out, struct psc_cell *cell, const void *part)
 {
     const void *field = (const char *)part + cell->column.offset;
     switch (cell->column.type) {
@@ -179,7 +179,7 @@ static bool is_in_shape(const struct psc_column *column)
             offset == offsetof(psc_sample, is_instruction_pointer_exact));
 }
 
-__attribute__((noinline)) static void make_pattern(struct psc_row *row, struct psc_row_pattern *pattern,
+__attribute__((noinline)) static void make_pattern(struct psc_csv_row *row, struct psc_row_pattern *pattern,
                                                    const psc_sample *record)
 {
     struct psc_row_step *step = pattern->steps;
@@ -211,7 +211,7 @@ static inline char *put_piece(char *out, const char *text, size_t length)
 }
 
 /* The commonest two come ahead of the switch. */
-static inline char *fill_gap(const struct psc_row *row, char *out, struct psc_cell *cell,
+static inline char *fill_gap(const struct psc_csv_row *row, char *out, struct psc_cell *cell,
                              const psc_sample *record)
 {
     const struct psc_column *column = &cell->column;
@@ -226,7 +226,7 @@ static inline char *fill_gap(const struct psc_row *row, char *out, struct psc_ce
                                           : put_field(row, out, cell, record);
 }
 
-void psc_row_write(struct psc_row *row, const psc_sample *record)
+void psc_row_write(struct psc_csv_row *row, const psc_sample *record)
 {
     const uint32_t slot =
         2 * ((uint32_t)record->thread_id + 5 * record->cpu_id) + (record->mode == PSC_MODE_USER);

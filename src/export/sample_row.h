@@ -47,21 +47,21 @@ struct psc_row_pattern {
 enum { PATTERN_COUNT = 256 };
 
 /* Set the first three, and leave the rest zero. */
-struct psc_row {
-    struct text *text;
+struct psc_csv_row {
+    struct psc_text *text;
     char delimiter, list_delimiter;
     PSC_ARRAY(struct psc_cell) cells;
     struct psc_row_pattern patterns[PATTERN_COUNT]; /* by thread and CPU; the first owns the memory of all */
 };
 
-int psc_row_add(struct psc_row *row, const struct psc_column *column, unsigned index);
+int psc_row_add(struct psc_csv_row *row, const struct psc_column *column, unsigned index);
 
 /* After the last cell has been added. */
-int psc_row_prepare(struct psc_row *row);
+int psc_row_prepare(struct psc_csv_row *row);
 
 /* Without the line's end. */
-void psc_row_write(struct psc_row *row, const psc_sample *record);
+void psc_row_write(struct psc_csv_row *row, const psc_sample *record);
 
-void psc_row_release(struct psc_row *row);
+void psc_row_release(struct psc_csv_row *row);
 
 #endif

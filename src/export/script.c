@@ -13,7 +13,7 @@ enum {
     SHOWN_KINDS = PSC_RECORD_CONTEXT_SWITCH | PSC_RECORD_TASK | PSC_RECORD_MAPPING | PSC_RECORD_LOSS,
 };
 
-static void write_registers(struct text *text, const psc_registers *registers)
+static void write_registers(struct psc_text *text, const psc_registers *registers)
 {
     if (!registers)
         return;
@@ -29,7 +29,7 @@ static void write_registers(struct text *text, const psc_registers *registers)
     }
 }
 
-static void write_page_size(struct text *text, uint64_t size)
+static void write_page_size(struct psc_text *text, uint64_t size)
 {
     const char *unit = "BKMG";
     for (; size >= 2048 && unit[1]; unit++)
@@ -69,7 +69,7 @@ static int write_data(struct psc_script *script, const psc_sample *sample)
 static int write_line(struct psc_script *script, const psc_sample *sample)
 {
     const unsigned fields = script->fields = script->event_fields[sample->event_index];
-    struct text *text = script->text;
+    struct psc_text *text = script->text;
     if (!fields)
         return 0;
     psc_script_write_start(script, sample);

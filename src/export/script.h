@@ -52,13 +52,13 @@ struct psc_script {
     const psc_recording *recording;
     struct psc_pass *pass;
     struct psc_resolver *resolver;
-    struct text *text;
+    struct psc_text *text;
     unsigned *event_fields; /* for each event */
     unsigned fields;        /* of the line at hand */
     size_t event_width, data_source_width;
     uint64_t time_origin;
     PSC_ARRAY(struct psc_script_count) counts;
-    struct map count_index;
+    struct psc_map count_index;
     struct psc_tracepoints *tracepoints; /* NULL unless a line shows one */
 };
 

@@ -28,7 +28,7 @@ static bool is_unmapped(const struct psc_script *script, const struct psc_site *
 }
 
 /* "/lib/modules/6.1/nf-nat.ko.xz" is "[nf_nat]", as perf calls a module without a build id. */
-static void write_loadable(struct text *text, const char *path)
+static void write_loadable(struct psc_text *text, const char *path)
 {
     char name[NAME_MAX];
     path = psc_short_path(path);
@@ -55,7 +55,7 @@ static void write_module(struct psc_script *script, const struct psc_site *site)
     psc_text_char(script->text, ')');
 }
 
-static void write_symbol(struct text *text, const psc_frame *frame, bool with_offset, unsigned past_call)
+static void write_symbol(struct psc_text *text, const psc_frame *frame, bool with_offset, unsigned past_call)
 {
     psc_plain_string(text, frame->function ? frame->function : "[unknown]");
     if (frame->function && with_offset) {
@@ -94,7 +94,7 @@ static void write_source_line(struct psc_script *script, const struct psc_site *
 }
 
 /* As "%16lx", which would take a third of the time. */
-static void write_wide_hex(struct text *text, uint64_t value)
+static void write_wide_hex(struct psc_text *text, uint64_t value)
 {
     char digits[PSC_NUMBER_SIZE];
     const size_t length = (size_t)(psc_put_hex(digits, value) - digits) - strlen("0x");

@@ -24,7 +24,7 @@ static void write_command(struct psc_script *script, const psc_sample *record, p
     psc_text_char(script->text, ' ');
 }
 
-static void write_misc(struct text *text, const psc_sample *record)
+static void write_misc(struct psc_text *text, const psc_sample *record)
 {
     static const char *const modes[] = {"", "K", "U", "H", "G", "g"};
     const psc_context_switch *change = record->context_switch;
@@ -68,7 +68,7 @@ void psc_script_write_start(struct psc_script *script, const psc_sample *record)
         write_time(script, record->timestamp);
 }
 
-static void write_switch(struct text *text, const psc_context_switch *change, bool is_cpu_wide)
+static void write_switch(struct psc_text *text, const psc_context_switch *change, bool is_cpu_wide)
 {
     psc_text_printf(text, "SWITCH%s %-11s", is_cpu_wide ? "_CPU_WIDE" : "",
                     change->is_in        ? "IN"
@@ -79,7 +79,7 @@ static void write_switch(struct text *text, const psc_context_switch *change, bo
                         change->thread_id);
 }
 
-static void write_task(struct text *text, const psc_task *task)
+static void write_task(struct psc_text *text, const psc_task *task)
 {
     if (!task->name) {
         psc_text_printf(text, "%s(%d:%d):(%d:%d)", task->change == PSC_TASK_FORK ? "FORK" : "EXIT",
@@ -91,7 +91,7 @@ static void write_task(struct text *text, const psc_task *task)
     psc_text_printf(text, ":%d/%d", task->process_id, task->thread_id);
 }
 
-static void write_mapping(struct text *text, const psc_mapping *mapping, const struct psc_record *stored)
+static void write_mapping(struct psc_text *text, const psc_mapping *mapping, const struct psc_record *stored)
 {
     const bool is_long = stored->type == PERF_RECORD_MMAP2;
     const uint32_t protection = mapping->protection;
@@ -133,7 +133,7 @@ void psc_script_write_record(struct psc_script *script, const psc_sample *record
     psc_text_char(script->text, '\n');
 }
 
-static void write_fact(struct text *text, const char *title, const char *fact)
+static void write_fact(struct psc_text *text, const char *title, const char *fact)
 {
     if (!fact || !*fact)
         return;

@@ -28,7 +28,7 @@ static ssize_t write_piece(void *cookie, const char *bytes, size_t size)
     return psc_buffer_status(&stream->waiting) < 0 ? 0 : (ssize_t)size;
 }
 
-int psc_slice_stream_init(struct psc_slice_stream *stream, FILE *out, struct psc_split *split)
+int psc_slice_stream_init(struct psc_slice_stream *stream, FILE *out, struct psc_pass_split *split)
 {
     stream->out = out;
     stream->split = split;

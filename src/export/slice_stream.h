@@ -7,16 +7,16 @@
 #include "recording/bytes.h"
 
 struct psc_slice_stream {
-    struct text *text; /* write here */
+    struct psc_text *text; /* write here */
     FILE *out, *own;
-    struct psc_split *split;
+    struct psc_pass_split *split;
     size_t slice;
     bool has_turn;
     struct psc_buffer waiting;
 };
 
 /* Fills a zeroed stream, which must not move, and needs releasing even after a failure. */
-int psc_slice_stream_init(struct psc_slice_stream *stream, FILE *out, struct psc_split *split);
+int psc_slice_stream_init(struct psc_slice_stream *stream, FILE *out, struct psc_pass_split *split);
 void psc_slice_stream_release(struct psc_slice_stream *stream);
 
 void psc_slice_stream_begin(struct psc_slice_stream *stream, size_t slice);

@@ -90,7 +90,8 @@ void psc_tracepoints_free(struct psc_tracepoints *tracepoints)
     free(tracepoints);
 }
 
-int psc_tracepoint_write(struct psc_tracepoints *tracepoints, struct text *text, uint64_t id, psc_bytes raw)
+int psc_tracepoint_write(struct psc_tracepoints *tracepoints, struct psc_text *text, uint64_t id,
+                         psc_bytes raw)
 {
     if (raw.size < sizeof(uint16_t) || load_u16(raw.data) != id ||
         !tep_find_event(tracepoints->formats, (int)id)) {

@@ -12,6 +12,7 @@ struct psc_tracepoints *psc_tracepoints_new(const psc_recording *recording, stru
 void psc_tracepoints_free(struct psc_tracepoints *tracepoints);
 
 /* `id` is the event's config. 0 or -ENOMEM. */
-int psc_tracepoint_write(struct psc_tracepoints *tracepoints, struct text *text, uint64_t id, psc_bytes raw);
+int psc_tracepoint_write(struct psc_tracepoints *tracepoints, struct psc_text *text, uint64_t id,
+                         psc_bytes raw);
 
 #endif

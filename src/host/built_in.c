@@ -56,7 +56,7 @@ static const struct psc_built_in_file files[] = {
     {"ibs_fetch", CORES(ZEN4, ZEN5), "format/l3missonly", "config:59"},
 };
 
-const struct psc_built_in_file *psc_built_in_file_after(const struct pmu *pmu,
+const struct psc_built_in_file *psc_built_in_file_after(const struct psc_pmu *pmu,
                                                         const struct psc_built_in_file *last)
 {
     for (const struct psc_built_in_file *file = last ? last + 1 : files; file < files + PSC_COUNT_OF(files);
@@ -92,7 +92,7 @@ int psc_host_add_model_pmus(psc_host *host)
     for (size_t i = 0; i < PSC_COUNT_OF(pmus); i++) {
         if (!pmus[i].exists)
             continue;
-        struct pmu *pmu = psc_host_add_pmu(host, pmus[i].name, pmus[i].type);
+        struct psc_pmu *pmu = psc_host_add_pmu(host, pmus[i].name, pmus[i].type);
         if (!pmu || psc_cpu_list_parse(&pmu->cpus, pmus[i].cpus) < 0)
             return -ENOMEM;
     }

@@ -66,7 +66,7 @@ void psc_host_set_cpu_id(psc_host *host, const char *id)
 
 static int set_model(psc_host *host, const char *name)
 {
-    const struct cpu_model *model = psc_model_named(name);
+    const struct psc_cpu_model *model = psc_model_named(name);
     if (!model) {
         char names[PSC_MESSAGE_SIZE] = "";
         for (size_t i = 0, used = 0; (model = psc_model_at(i)) && used < sizeof names; i++)
@@ -89,7 +89,7 @@ static int set_model(psc_host *host, const char *name)
 /* Where the CPU's id does not tell the model, the PMUs may. */
 static void identify_by_pmus(psc_host *host)
 {
-    const struct pmu *ibs = psc_host_pmu_named(host, "ibs_op");
+    const struct psc_pmu *ibs = psc_host_pmu_named(host, "ibs_op");
     psc_vendor vendor = ibs ? PSC_VENDOR_AMD : PSC_VENDOR_UNKNOWN;
     PSC_EACH (pmu, &host->pmus) {
         char name[64];
@@ -106,9 +106,9 @@ static void identify_by_pmus(psc_host *host)
         host->facts.vendor = vendor;
 }
 
-static uint32_t design_of(const psc_host *host, const struct pmu *pmu)
+static uint32_t design_of(const psc_host *host, const struct psc_pmu *pmu)
 {
-    const struct cpu_model *model = host->model;
+    const struct psc_cpu_model *model = host->model;
     if (model && strcmp(pmu->name, "cpu_lowpower") == 0)
         return CORE_CRESTMONT;
     if (model)
@@ -125,7 +125,7 @@ static uint32_t design_of(const psc_host *host, const struct pmu *pmu)
     }
 }
 
-static void count_counters(const psc_host *host, struct pmu *pmu)
+static void count_counters(const psc_host *host, struct psc_pmu *pmu)
 {
     pmu->general_counters = psc_core_general_counters(pmu->core);
     pmu->fixed_counters = psc_core_fixed_counters(pmu->core);
@@ -156,11 +156,11 @@ static void find_cores(psc_host *host)
     host->facts.is_hybrid = count > 1;
     if (count)
         return;
-    host->absent_core = (struct pmu){.name = name,
-                                     .type = PERF_TYPE_RAW,
-                                     .kind = PMU_CORE,
-                                     .max_precise = PSC_UNKNOWN,
-                                     .is_built_in = true};
+    host->absent_core = (struct psc_pmu){.name = name,
+                                         .type = PERF_TYPE_RAW,
+                                         .kind = PMU_CORE,
+                                         .max_precise = PSC_UNKNOWN,
+                                         .is_built_in = true};
     host->absent_core.core = design_of(host, &host->absent_core);
     host->cores[0] = &host->absent_core;
 }
@@ -169,7 +169,7 @@ static void derive_pmu_facts(psc_host *host)
 {
     psc_host_facts *facts = &host->facts;
     facts->general_counters = facts->fixed_counters = INT32_MAX;
-    for (const struct pmu **next = host->cores, *core; (core = *next); next++) {
+    for (const struct psc_pmu **next = host->cores, *core; (core = *next); next++) {
         if (core->general_counters < facts->general_counters)
             facts->general_counters = core->general_counters;
         if (core->fixed_counters < facts->fixed_counters)
@@ -179,7 +179,7 @@ static void derive_pmu_facts(psc_host *host)
         facts->has_pebs |= core->max_precise != 0;
         facts->needs_mem_loads_aux |= psc_pmu_has(host, core, "events/mem-loads-aux");
     }
-    const struct pmu *ibs_op = psc_host_pmu_named(host, "ibs_op");
+    const struct psc_pmu *ibs_op = psc_host_pmu_named(host, "ibs_op");
     facts->has_ibs_op = ibs_op;
     facts->has_ibs_fetch = psc_host_pmu_named(host, "ibs_fetch");
     facts->has_ibs_l3_miss_filter = psc_pmu_has(host, ibs_op, "format/l3missonly");
@@ -284,7 +284,7 @@ psc_host *psc_host_new(const psc_host_options *options)
     return finish_or_free(host, error ? error : find_pmus(host, &own));
 }
 
-psc_host *psc_host_from_header(const struct host_header *header)
+psc_host *psc_host_from_header(const struct psc_host_header *header)
 {
     psc_host *host = new_unknown_host();
     if (!host)
@@ -337,7 +337,7 @@ const psc_host_facts *psc_host_describe(const psc_host *host)
     return host ? &host->facts : psc_fail_null(EINVAL, "cannot describe a host that is NULL");
 }
 
-const struct cpu_list *psc_host_online_cpus(const psc_host *host)
+const struct psc_cpu_list *psc_host_online_cpus(const psc_host *host)
 {
     return &host->online;
 }
@@ -357,7 +357,7 @@ bool psc_host_has_chosen_kernel(const psc_host *host)
     return host->has_chosen_kernel;
 }
 
-const struct cpu_model *psc_host_model(const psc_host *host)
+const struct psc_cpu_model *psc_host_model(const psc_host *host)
 {
     return host->model;
 }
@@ -375,7 +375,7 @@ bool psc_host_is_one_of(const psc_host *host, const char *names)
 
 bool psc_host_has_only_cores(const psc_host *host, uint32_t designs)
 {
-    for (const struct pmu *const *core = host->cores; *core; core++) {
+    for (const struct psc_pmu *const *core = host->cores; *core; core++) {
         if (!((*core)->core & designs))
             return false;
     }

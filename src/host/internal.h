@@ -11,13 +11,13 @@ enum { MAX_CORE_TYPES = 8 };
 struct psc_host {
     atomic_uint references;
     psc_host_facts facts;
-    const struct cpu_model *model;
+    const struct psc_cpu_model *model;
     bool is_this_machine, has_chosen_kernel;
     char *sysfs; /* NULL where the PMUs come from the model or from a header */
-    PSC_ARRAY(struct pmu) pmus;
-    const struct pmu *cores[MAX_CORE_TYPES + 1]; /* ends with NULL */
-    struct pmu absent_core;
-    struct cpu_list online;
+    PSC_ARRAY(struct psc_pmu) pmus;
+    const struct psc_pmu *cores[MAX_CORE_TYPES + 1]; /* ends with NULL */
+    struct psc_pmu absent_core;
+    struct psc_cpu_list online;
     char *online_text;
     int general_counters, fixed_counters; /* as the CPU reports them, or PSC_UNKNOWN */
     char architecture[65], kernel[65], cpu_name[128], cpu_id[64];
@@ -34,7 +34,7 @@ int psc_host_read_machine(psc_host *host);
 void psc_host_read_frequency(psc_host *host);
 
 /* NULL without memory. The pointer lasts until the next PMU is added. */
-struct pmu *psc_host_add_pmu(psc_host *host, const char *name, uint32_t type);
+struct psc_pmu *psc_host_add_pmu(psc_host *host, const char *name, uint32_t type);
 int psc_host_read_pmus(psc_host *host);
 int psc_host_add_model_pmus(psc_host *host);
 
@@ -45,7 +45,7 @@ struct psc_built_in_file {
     const char *path, *text;
 };
 
-const struct psc_built_in_file *psc_built_in_file_after(const struct pmu *pmu,
+const struct psc_built_in_file *psc_built_in_file_after(const struct psc_pmu *pmu,
                                                         const struct psc_built_in_file *last);
 
 #endif

@@ -47,7 +47,7 @@ int psc_host_read_machine(psc_host *host)
 /* One CPU stands for each core type: there may be hundreds. */
 void psc_host_read_frequency(psc_host *host)
 {
-    for (const struct pmu **core = host->cores; *core; core++) {
+    for (const struct psc_pmu **core = host->cores; *core; core++) {
         char path[96];
         snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/cpufreq/cpuinfo_max_freq",
                  (*core)->cpus.count ? (*core)->cpus.items[0] : 0);

@@ -16,7 +16,7 @@
 #define ARM(name, description, ...) CPU(name, description, PMUV3, __VA_ARGS__)
 
 /* Where two rows match a CPU, the first counts. */
-static const struct cpu_model models[] = {
+static const struct psc_cpu_model models[] = {
     INTEL("snb", "Sandy Bridge", SANDY_BRIDGE, "0x2a", .kernel_name = "sandybridge"),
     INTEL("snb_ep", "Sandy Bridge EP", SANDY_BRIDGE, "0x2d", .kernel_name = "sandybridge", .is_server = true),
     INTEL("ivb", "Ivy Bridge", IVY_BRIDGE, "0x3a", .kernel_name = "ivybridge"),
@@ -79,18 +79,18 @@ static const struct cpu_model models[] = {
     ARM("pmuv3", "Any Arm core with PMUv3", PSC_UNKNOWN, ""),
 };
 
-const struct cpu_model *psc_model_at(size_t index)
+const struct psc_cpu_model *psc_model_at(size_t index)
 {
     return index < PSC_COUNT_OF(models) ? &models[index] : NULL;
 }
 
-const struct cpu_model *psc_model_named(const char *name)
+const struct psc_cpu_model *psc_model_named(const char *name)
 {
-    for (const struct cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
+    for (const struct psc_cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
         if (psc_same_name(name, row->name))
             return row;
     }
-    for (const struct cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
+    for (const struct psc_cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
         if (row->table && psc_same_name(name, row->table))
             return row;
     }
@@ -113,9 +113,9 @@ static bool is_listed(const char *list, int number)
     return false;
 }
 
-const struct cpu_model *psc_model_of_cpu(psc_vendor vendor, int family, int model, int stepping)
+const struct psc_cpu_model *psc_model_of_cpu(psc_vendor vendor, int family, int model, int stepping)
 {
-    for (const struct cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
+    for (const struct psc_cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
         if (psc_core_vendor(row->core) == vendor && row->family == family && is_listed(row->models, model) &&
             (!row->first_stepping || stepping >= row->first_stepping))
             return row;
@@ -123,10 +123,10 @@ const struct cpu_model *psc_model_of_cpu(psc_vendor vendor, int family, int mode
     return NULL;
 }
 
-const struct cpu_model *psc_model_of_kernel_name(const char *kernel_name, bool is_server)
+const struct psc_cpu_model *psc_model_of_kernel_name(const char *kernel_name, bool is_server)
 {
-    const struct cpu_model *best = NULL;
-    for (const struct cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
+    const struct psc_cpu_model *best = NULL;
+    for (const struct psc_cpu_model *row = models; row < models + PSC_COUNT_OF(models); row++) {
         if (row->kernel_name && strcmp(row->kernel_name, kernel_name) == 0 &&
             (!best || row->is_server == is_server))
             best = row;

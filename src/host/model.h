@@ -38,7 +38,7 @@ enum psc_core_design {
 #define CORES_ZEN CORES(ZEN1, ZEN5)
 #define CORES_X86 (CORES_INTEL | CORES_AMD)
 
-struct cpu_model {
+struct psc_cpu_model {
     const char *name, *description;
     uint32_t core;
     int family;              /* on Arm, the implementer */
@@ -52,10 +52,10 @@ struct cpu_model {
 };
 
 /* NULL past the end, or where there is none. */
-const struct cpu_model *psc_model_at(size_t index);
-const struct cpu_model *psc_model_named(const char *name);
-const struct cpu_model *psc_model_of_cpu(psc_vendor vendor, int family, int model, int stepping);
-const struct cpu_model *psc_model_of_kernel_name(const char *kernel_name, bool is_server);
+const struct psc_cpu_model *psc_model_at(size_t index);
+const struct psc_cpu_model *psc_model_named(const char *name);
+const struct psc_cpu_model *psc_model_of_cpu(psc_vendor vendor, int family, int model, int stepping);
+const struct psc_cpu_model *psc_model_of_kernel_name(const char *kernel_name, bool is_server);
 
 psc_vendor psc_core_vendor(uint32_t core);
 

@@ -10,11 +10,11 @@
 #include <stdio.h>
 #include <string.h>
 
-static enum pmu_kind kind_of(const char *name)
+static enum psc_pmu_kind kind_of(const char *name)
 {
     static const struct {
         const char *prefix;
-        enum pmu_kind kind;
+        enum psc_pmu_kind kind;
     } kinds[] = {
         {"cpu_", PMU_CORE},          {"armv", PMU_CORE},         {"apple_", PMU_CORE},
         {"cpum_cf", PMU_CORE},       {"software", PMU_SOFTWARE}, {"tracepoint", PMU_TRACING},
@@ -31,9 +31,9 @@ static enum pmu_kind kind_of(const char *name)
     return PMU_OTHER;
 }
 
-struct pmu *psc_host_add_pmu(psc_host *host, const char *name, uint32_t type)
+struct psc_pmu *psc_host_add_pmu(psc_host *host, const char *name, uint32_t type)
 {
-    const struct pmu pmu = {
+    const struct psc_pmu pmu = {
         .name = psc_strdup(name),
         .type = type,
         .kind = kind_of(name),
@@ -68,7 +68,7 @@ static int read_pmu(void *context, const char *name)
         return found;
     if (!psc_parse_u64(text, &number) || number > UINT32_MAX)
         return psc_fail(EINVAL, "%s/%s/type does not hold a PMU's number", host->sysfs, name);
-    struct pmu *pmu = psc_host_add_pmu(host, name, (uint32_t)number);
+    struct psc_pmu *pmu = psc_host_add_pmu(host, name, (uint32_t)number);
     if (!pmu)
         return -ENOMEM;
     if (pmu->kind == PMU_SOFTWARE || pmu->kind == PMU_TRACING || pmu->kind == PMU_IBS)
@@ -112,7 +112,7 @@ static int each_entry(const char *path, pmu_file_fn *visit, void *context)
 
 static int compare_pmus(const void *a, const void *b)
 {
-    const struct pmu *left = a, *right = b;
+    const struct psc_pmu *left = a, *right = b;
     if (left->type != right->type)
         return left->type < right->type ? -1 : 1;
     return strcmp(left->name, right->name);
@@ -126,7 +126,7 @@ int psc_host_read_pmus(psc_host *host)
     return error;
 }
 
-bool psc_pmu_read(const psc_host *host, const struct pmu *pmu, const char *file, char *text, size_t size)
+bool psc_pmu_read(const psc_host *host, const struct psc_pmu *pmu, const char *file, char *text, size_t size)
 {
     if (!pmu->is_built_in)
         return psc_sysfile_read(text, size, "%s/%s/%s", host->sysfs, pmu->name, file) == 0;
@@ -140,13 +140,13 @@ bool psc_pmu_read(const psc_host *host, const struct pmu *pmu, const char *file,
     return false;
 }
 
-bool psc_pmu_has(const psc_host *host, const struct pmu *pmu, const char *file)
+bool psc_pmu_has(const psc_host *host, const struct psc_pmu *pmu, const char *file)
 {
     char text[8];
     return pmu && psc_pmu_read(host, pmu, file, text, sizeof text);
 }
 
-int psc_pmu_each_file(const psc_host *host, const struct pmu *pmu, const char *folder, pmu_file_fn *visit,
+int psc_pmu_each_file(const psc_host *host, const struct psc_pmu *pmu, const char *folder, pmu_file_fn *visit,
                       void *context)
 {
     if (!pmu->is_built_in) {
@@ -164,12 +164,12 @@ int psc_pmu_each_file(const psc_host *host, const struct pmu *pmu, const char *f
     return result;
 }
 
-const struct pmu *psc_host_pmu_at(const psc_host *host, size_t index)
+const struct psc_pmu *psc_host_pmu_at(const psc_host *host, size_t index)
 {
     return index < host->pmus.count ? &host->pmus.items[index] : NULL;
 }
 
-const struct pmu *psc_host_pmu_named(const psc_host *host, const char *name)
+const struct psc_pmu *psc_host_pmu_named(const psc_host *host, const char *name)
 {
     PSC_EACH (pmu, &host->pmus) {
         if (strcmp(pmu->name, name) == 0)
@@ -178,7 +178,7 @@ const struct pmu *psc_host_pmu_named(const psc_host *host, const char *name)
     return NULL;
 }
 
-const struct pmu *psc_host_pmu_of_type(const psc_host *host, uint32_t type)
+const struct psc_pmu *psc_host_pmu_of_type(const psc_host *host, uint32_t type)
 {
     PSC_EACH (pmu, &host->pmus) {
         if (pmu->type == type)
@@ -187,7 +187,7 @@ const struct pmu *psc_host_pmu_of_type(const psc_host *host, uint32_t type)
     return NULL;
 }
 
-const struct pmu *psc_host_core_at(const psc_host *host, size_t index)
+const struct psc_pmu *psc_host_core_at(const psc_host *host, size_t index)
 {
     return index < MAX_CORE_TYPES ? host->cores[index] : NULL;
 }
@@ -198,16 +198,16 @@ const struct pmu *psc_host_core_at(const psc_host *host, size_t index)
         .general_counters = PSC_UNKNOWN, .fixed_counters = PSC_UNKNOWN, .is_built_in = true \
     }
 
-static const struct pmu stand_ins[] = {
+static const struct psc_pmu stand_ins[] = {
     STAND_IN("software", PERF_TYPE_SOFTWARE, PMU_SOFTWARE),
     STAND_IN("tracepoint", PERF_TYPE_TRACEPOINT, PMU_TRACING),
     STAND_IN("breakpoint", PERF_TYPE_BREAKPOINT, PMU_TRACING),
     STAND_IN("unknown", UINT32_MAX, PMU_OTHER),
 };
 
-const struct pmu *psc_host_pmu_or_stand_in(const psc_host *host, uint32_t type)
+const struct psc_pmu *psc_host_pmu_or_stand_in(const psc_host *host, uint32_t type)
 {
-    const struct pmu *pmu = psc_host_pmu_of_type(host, type);
+    const struct psc_pmu *pmu = psc_host_pmu_of_type(host, type);
     if (pmu)
         return pmu;
     if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE || type == PERF_TYPE_RAW)

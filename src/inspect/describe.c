@@ -15,17 +15,17 @@ struct description {
     PSC_ARRAY(const psc_encoding *) encodings;
 };
 
-static uint64_t x86_code(const struct encoding *encoding, uint64_t config)
+static uint64_t x86_code(const struct psc_event_encoding *encoding, uint64_t config)
 {
     const uint64_t levels = X86_USER | X86_KERNEL;
     return (config & ~levels) | X86_ENABLED | (encoding->exclude_user ? 0 : X86_USER) |
            (encoding->exclude_kernel ? 0 : X86_KERNEL);
 }
 
-static void set_codes(psc_listing *listing, psc_encoding *out, const struct encoding *encoding,
-                      const struct meaning *meaning, const struct psc_event_origin *trace)
+static void set_codes(psc_listing *listing, psc_encoding *out, const struct psc_event_encoding *encoding,
+                      const struct psc_event_meaning *meaning, const struct psc_event_origin *trace)
 {
-    struct vendor_codes codes = {.codes = {encoding->config}, .count = 1};
+    struct psc_vendor_codes codes = {.codes = {encoding->config}, .count = 1};
     const bool is_native = encoding->type == encoding->pmu->type;
     if (trace && trace->vendor.count && is_native) {
         codes = trace->vendor;
@@ -56,10 +56,10 @@ static void print_kernel(char *text, size_t size, uint32_t kernel)
 }
 
 /* The rows that were bad in a range of kernels which has ended. */
-static void add_history(const struct description *description, const struct encoding *encoding,
-                        const struct meaning *meaning)
+static void add_history(const struct description *description, const struct psc_event_encoding *encoding,
+                        const struct psc_event_meaning *meaning)
 {
-    const struct native *row;
+    const struct psc_native_event *row;
     for (size_t i = 0; meaning->name && (row = psc_meaning_at(i)); i++) {
         if (!row->last_kernel || !(row->cores & encoding->pmu->core) || strcmp(row->name, meaning->name) != 0)
             continue;
@@ -73,10 +73,10 @@ static void add_history(const struct description *description, const struct enco
 }
 
 static const struct psc_event_origin *trace_for(const struct psc_event_origins *traces,
-                                                const struct encoding *encoding)
+                                                const struct psc_event_encoding *encoding)
 {
     PSC_EACH (trace, traces) {
-        const struct encoding *first = &trace->encoding;
+        const struct psc_event_encoding *first = &trace->encoding;
         if (first->pmu == encoding->pmu && first->config == encoding->config &&
             first->config1 == encoding->config1)
             return trace;
@@ -85,11 +85,11 @@ static const struct psc_event_origin *trace_for(const struct psc_event_origins *
 }
 
 /* Returns 1 if the kernel is known to refuse it. */
-static int add_encoding(struct description *description, const char *event, const struct encoding *encoding,
-                        const struct psc_event_origins *traces)
+static int add_encoding(struct description *description, const char *event,
+                        const struct psc_event_encoding *encoding, const struct psc_event_origins *traces)
 {
     psc_listing *listing = description->listing;
-    struct meaning meaning;
+    struct psc_event_meaning meaning;
     const int error = psc_meaning_find(listing->catalog, encoding, &meaning);
     if (error)
         return error;
@@ -131,7 +131,7 @@ static void add_problem(const struct description *description, const char *name,
     entry->problem = psc_listing_join(description->listing, entry->problem, "; ", problem);
 }
 
-static int add_encodings(struct description *description, const struct event *event,
+static int add_encodings(struct description *description, const struct psc_event *event,
                          const struct psc_event_origins *traces)
 {
     const char *name = psc_listing_keep(description->listing, event->name);
@@ -155,7 +155,7 @@ static int add_event(struct description *description, const char *name)
 {
     psc_listing *listing = description->listing;
     psc_entry *entry = description->entry;
-    struct event event;
+    struct psc_event event;
     struct psc_event_origins traces = {0};
     int error = psc_event_trace(listing->catalog, name, &event, &traces);
     if (!error)
@@ -177,7 +177,7 @@ static int add_event(struct description *description, const char *name)
     return error;
 }
 
-static int add_metric(struct description *description, const struct found_metric *found)
+static int add_metric(struct description *description, const struct psc_found_metric *found)
 {
     psc_listing *listing = description->listing;
     psc_entry *entry = description->entry;
@@ -186,7 +186,7 @@ static int add_metric(struct description *description, const struct found_metric
     entry->description = psc_listing_keep(listing, found->definition.description);
     entry->formula = psc_listing_keep(listing, found->definition.formula);
     entry->unit = psc_listing_keep(listing, found->definition.unit);
-    struct metric *metric =
+    struct psc_metric *metric =
         psc_metric_link(listing->catalog, entry->name,
                         listing->view == VIEW_LIST ? psc_event_resolve_tersely : psc_event_resolve);
     if (!metric)
@@ -202,9 +202,9 @@ static int add_metric(struct description *description, const struct found_metric
 }
 
 /* An event by itself has all its masks, and an event with a mask has that one. Both have the modifiers. */
-static void add_attributes(psc_listing *listing, psc_entry *entry, const struct known_name *known)
+static void add_attributes(psc_listing *listing, psc_entry *entry, const struct psc_known_name *known)
 {
-    struct vendor_attribute from;
+    struct psc_vendor_attribute from;
     const int total = psc_vendor_attribute_count(known->vendor_event);
     int first_modifier = total;
     while (first_modifier > 0 && psc_vendor_attribute(known->vendor_event, first_modifier - 1, &from) &&
@@ -238,7 +238,7 @@ static void add_attributes(psc_listing *listing, psc_entry *entry, const struct 
     }
 }
 
-void psc_listing_add_known(psc_listing *listing, psc_entry *entry, const struct known_name *known)
+void psc_listing_add_known(psc_listing *listing, psc_entry *entry, const struct psc_known_name *known)
 {
     entry->pmu = psc_listing_keep(listing, known->pmu);
     entry->description = psc_listing_keep(listing, known->description);
@@ -250,7 +250,7 @@ void psc_listing_add_known(psc_listing *listing, psc_entry *entry, const struct 
         add_attributes(listing, entry, known);
 }
 
-int psc_listing_describe(psc_listing *listing, const char *name, const struct known_name *known)
+int psc_listing_describe(psc_listing *listing, const char *name, const struct psc_known_name *known)
 {
     psc_entry *entry = psc_listing_allocate(listing, 1, sizeof *entry);
     if (!entry || psc_array_push(&listing->entries, entry) < 0)
@@ -264,7 +264,7 @@ int psc_listing_describe(psc_listing *listing, const char *name, const struct kn
         psc_listing_add_known(listing, entry, known);
 
     struct description description = {.listing = listing, .entry = entry};
-    struct found_metric metric;
+    struct psc_found_metric metric;
     int error = psc_metric_find(listing->catalog, name, NULL, &metric) ? add_metric(&description, &metric)
                                                                        : add_event(&description, name);
     const size_t count = description.encodings.count;

@@ -15,7 +15,7 @@ enum { X86_EDGE = 1 << 18, X86_ANY_THREAD = 1 << 21, X86_INVERT = 1 << 23, MAX_O
 
 /* What the hardware counts, whatever the name. */
 struct identity {
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     uint32_t type;
     uint64_t config, config1, config2;
 };
@@ -32,9 +32,10 @@ struct search {
     size_t other_names;
 };
 
-static int identify(const psc_catalog *catalog, const struct encoding *encoding, struct identity *identity)
+static int identify(const psc_catalog *catalog, const struct psc_event_encoding *encoding,
+                    struct identity *identity)
 {
-    struct meaning meaning;
+    struct psc_event_meaning meaning;
     const int error = psc_meaning_find(catalog, encoding, &meaning);
     *identity = (struct identity){encoding->pmu, encoding->type, encoding->config, encoding->config1,
                                   encoding->config2};
@@ -79,7 +80,7 @@ static void name_native(struct search *search, const char *name, enum fit fit)
     search->best = fit;
 }
 
-static void take_name(struct search *search, const struct known_name *known, enum fit fit)
+static void take_name(struct search *search, const struct psc_known_name *known, enum fit fit)
 {
     psc_entry *entry = search->entry;
     const bool is_native =
@@ -97,14 +98,14 @@ static void take_name(struct search *search, const struct known_name *known, enu
         psc_listing_add_known(search->listing, entry, known);
 }
 
-static int compare_name(void *context, const struct known_name *known)
+static int compare_name(void *context, const struct psc_known_name *known)
 {
     struct search *search = context;
     const psc_catalog *catalog = search->listing->catalog;
     const bool wants_tracepoint = search->wanted.type == PERF_TYPE_TRACEPOINT;
     if (strcmp(known->pmu, "metric") == 0 || wants_tracepoint != (strcmp(known->pmu, "tracepoint") == 0))
         return 0;
-    struct event event;
+    struct psc_event event;
     int error = psc_event_resolve_tersely(catalog, known->name, &event);
     for (size_t i = 0; !error && i < event.encodings.count; i++) {
         struct identity other;
@@ -117,10 +118,10 @@ static int compare_name(void *context, const struct known_name *known)
 }
 
 /* The tables name a code even where libpfm4 lacks the CPU. */
-static void name_from_table(struct search *search, const struct native *(*row_at)(size_t))
+static void name_from_table(struct search *search, const struct psc_native_event *(*row_at)(size_t))
 {
     const struct identity *wanted = &search->wanted;
-    const struct native *row;
+    const struct psc_native_event *row;
     for (size_t i = 0; search->best != FIT_EXACT && wanted->pmu->kind == PMU_CORE && (row = row_at(i)); i++) {
         const struct identity other = {wanted->pmu, wanted->pmu->type, row->config, row->config1, 0};
         if ((row->cores & wanted->pmu->core) && fit_of(wanted, &other) == FIT_EXACT)
@@ -131,7 +132,7 @@ static void name_from_table(struct search *search, const struct native *(*row_at
 /* Only the first of a family of boxes is looked up: the others have the same names. */
 static int find_other_names(psc_listing *listing, psc_entry *entry)
 {
-    struct event event;
+    struct psc_event event;
     int error = psc_event_resolve(listing->catalog, entry->name, &event);
     for (size_t i = 0; !error && i < event.encodings.count; i++) {
         if (i > 0 && event.encodings.items[i].pmu->kind != PMU_CORE)
@@ -150,7 +151,7 @@ static int find_other_names(psc_listing *listing, psc_entry *entry)
 }
 
 /* A name may be followed by modifiers. */
-static int take_own_description(void *context, const struct known_name *known)
+static int take_own_description(void *context, const struct psc_known_name *known)
 {
     const struct search *search = context;
     const char *rest = psc_after(search->entry->name, known->name);
@@ -189,7 +190,7 @@ static psc_listing *describe_list(const psc_catalog *catalog, const char *text, 
     psc_listing *listing = psc_listing_new(catalog, view);
     if (!listing)
         return NULL;
-    struct name_list names;
+    struct psc_name_list names;
     int error = psc_name_list_parse(&names, text);
     if (!error)
         error = psc_name_list_expand(&names, listing->catalog);

@@ -50,15 +50,15 @@ static const char *pmu_of_class(const char *word)
     return NULL;
 }
 
-static bool matches_pattern(const psc_host *host, const char *pattern, const struct known_name *known)
+static bool matches_pattern(const psc_host *host, const char *pattern, const struct psc_known_name *known)
 {
     if (pmu_of_class(pattern))
         return strcmp(known->pmu, pmu_of_class(pattern)) == 0;
     if (strcmp(pattern, "pmu") == 0) {
-        const struct pmu *pmu = psc_host_pmu_named(host, known->pmu);
+        const struct psc_pmu *pmu = psc_host_pmu_named(host, known->pmu);
         return known->is_vendor || (pmu && pmu->kind != PMU_SOFTWARE && pmu->kind != PMU_TRACING);
     }
-    struct vendor_attribute mask = {0};
+    struct psc_vendor_attribute mask = {0};
     if (known->is_vendor && known->vendor_mask >= 0)
         psc_vendor_attribute(known->vendor_event, known->vendor_mask, &mask);
     const char *texts[] = {known->name, known->pmu, known->description, mask.description};
@@ -73,7 +73,7 @@ static bool matches_pattern(const psc_host *host, const char *pattern, const str
     return false;
 }
 
-static bool matches(const struct search *search, const struct known_name *known)
+static bool matches(const struct search *search, const struct psc_known_name *known)
 {
     for (const char *at = search->pattern;; at++) {
         char pattern[sizeof search->pattern];
@@ -86,7 +86,7 @@ static bool matches(const struct search *search, const struct known_name *known)
     }
 }
 
-static int add_if_matching(void *context, const struct known_name *known)
+static int add_if_matching(void *context, const struct psc_known_name *known)
 {
     const struct search *search = context;
     psc_listing *listing = search->listing;

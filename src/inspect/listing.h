@@ -31,10 +31,10 @@ const char *psc_listing_join(psc_listing *listing, const char *first, const char
                              const char *second);
 
 /* Appends the entry of a name. `known` is NULL, or what its source says about it. */
-int psc_listing_describe(psc_listing *listing, const char *name, const struct known_name *known);
+int psc_listing_describe(psc_listing *listing, const char *name, const struct psc_known_name *known);
 
 /* Fills in the description, masks and modifiers. */
-void psc_listing_add_known(psc_listing *listing, psc_entry *entry, const struct known_name *known);
+void psc_listing_add_known(psc_listing *listing, psc_entry *entry, const struct psc_known_name *known);
 
 /* Sets `opens` and `problem`, if the host is this machine. Fails only for want of memory. */
 int psc_listing_probe(psc_listing *listing, psc_entry *entry);

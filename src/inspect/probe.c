@@ -7,16 +7,16 @@
 
 enum { SLOTS_CODE = 0x0400, TOP_DOWN_MASK = 0xf0ff, TOP_DOWN_CODES = 0x8000 };
 
-static int open_encoding(const psc_config *config, const char *name, const struct encoding *encoding,
-                         int group_fd)
+static int open_encoding(const psc_config *config, const char *name,
+                         const struct psc_event_encoding *encoding, int group_fd)
 {
-    const struct pmu *pmu = encoding->pmu;
-    struct open_request request = {
+    const struct psc_pmu *pmu = encoding->pmu;
+    struct psc_open_request request = {
         .config = config, .name = name, .encoding = encoding, .group_fd = group_fd};
-    request.place = (struct place){.pid = 0, .process = -1, .cpu = -1};
+    request.place = (struct psc_target_place){.pid = 0, .process = -1, .cpu = -1};
     if (pmu->kind == PMU_PACKAGE)
-        request.place =
-            (struct place){.pid = -1, .process = -1, .cpu = pmu->cpus.count ? pmu->cpus.items[0] : 0};
+        request.place = (struct psc_target_place){
+            .pid = -1, .process = -1, .cpu = pmu->cpus.count ? pmu->cpus.items[0] : 0};
     psc_request_prepare(&request);
     const int fd = psc_request_open(&request);
     if (fd < 0 || !psc_request_cannot_fire(&request))
@@ -26,12 +26,13 @@ static int open_encoding(const psc_config *config, const char *name, const struc
 }
 
 /* Intel's top-down events open only in a group that `slots` leads. */
-static int probe_encoding(const psc_config *config, const char *name, const struct encoding *encoding)
+static int probe_encoding(const psc_config *config, const char *name,
+                          const struct psc_event_encoding *encoding)
 {
     int leader = -1;
     if (encoding->pmu->kind == PMU_CORE && (encoding->pmu->core & CORES_INTEL) &&
         encoding->type == encoding->pmu->type && (encoding->config & TOP_DOWN_MASK) == TOP_DOWN_CODES) {
-        struct encoding slots = *encoding;
+        struct psc_event_encoding slots = *encoding;
         slots.config = SLOTS_CODE;
         leader = open_encoding(config, name, &slots, -1);
         if (leader < 0)
@@ -47,7 +48,7 @@ static int probe_encoding(const psc_config *config, const char *name, const stru
 
 static int probe_event(const psc_config *config, const char *name)
 {
-    struct event event;
+    struct psc_event event;
     int error = psc_event_resolve(config->catalog, name, &event);
     if (!error && event.unavailable && !event.cpu_time)
         error = psc_fail(ENOTSUP, "cannot count '%.200s': %s", name, event.unavailable);
@@ -61,7 +62,7 @@ static int probe_event(const psc_config *config, const char *name)
 
 static int probe_metric(const psc_config *config, const char *name)
 {
-    struct metric *metric = psc_metric_new(config->catalog, name);
+    struct psc_metric *metric = psc_metric_new(config->catalog, name);
     if (!metric)
         return psc_negative_errno();
     const char *lack = psc_metric_unavailable(metric);

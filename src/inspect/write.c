@@ -5,13 +5,13 @@
 
 #include <string.h>
 
-static void add_strings(struct table *table, const char *const *strings, size_t count)
+static void add_strings(struct psc_table *table, const char *const *strings, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         psc_table_string(table, strings[i]);
 }
 
-static void add_attributes(struct table *table, const psc_entry *entry, bool wants_masks)
+static void add_attributes(struct psc_table *table, const psc_entry *entry, bool wants_masks)
 {
     char names[8192] = "";
     for (size_t i = 0, used = 0; i < entry->attribute_count && used < sizeof names; i++) {
@@ -22,7 +22,7 @@ static void add_attributes(struct table *table, const psc_entry *entry, bool wan
     psc_table_string(table, names);
 }
 
-static void add_names(struct table *table, const psc_listing *listing, bool is_csv)
+static void add_names(struct psc_table *table, const psc_listing *listing, bool is_csv)
 {
     static const char *const header[] = {"name",    "pmu",     "opens",      "description",
                                          "kind",    "unit",    "unit_masks", "modifiers",
@@ -42,7 +42,7 @@ static void add_names(struct table *table, const psc_listing *listing, bool is_c
     }
 }
 
-static void add_hex(struct table *table, const uint64_t *values, size_t count)
+static void add_hex(struct psc_table *table, const uint64_t *values, size_t count)
 {
     char text[MAX_VENDOR_CODES * PSC_NUMBER_SIZE], *end = text;
     for (size_t i = 0; i < count; i++) {
@@ -54,7 +54,7 @@ static void add_hex(struct table *table, const uint64_t *values, size_t count)
     psc_table_string(table, text);
 }
 
-static void add_encoding(struct table *table, const psc_encoding *encoding)
+static void add_encoding(struct psc_table *table, const psc_encoding *encoding)
 {
     add_strings(table, (const char *[]){encoding->event, encoding->pmu}, 2);
     psc_table_number(table, "%u", encoding->type);
@@ -68,7 +68,7 @@ static void add_encoding(struct table *table, const psc_encoding *encoding)
     psc_table_string(table, encoding->native);
 }
 
-static void add_encodings(struct table *table, const psc_listing *listing)
+static void add_encodings(struct psc_table *table, const psc_listing *listing)
 {
     static const char *const header[] = {"name",    "pmu",          "type",           "config",     "config1",
                                          "config2", "exclude_user", "exclude_kernel", "precise_ip", "codes",
@@ -89,9 +89,9 @@ static void add_encodings(struct table *table, const psc_listing *listing)
     }
 }
 
-static int write_rows(const psc_listing *listing, struct text *text, const psc_output *output)
+static int write_rows(const psc_listing *listing, struct psc_text *text, const psc_output *output)
 {
-    struct table table = {0};
+    struct psc_table table = {0};
     if (listing->view == VIEW_LIST)
         add_names(&table, listing, output->format == PSC_FORMAT_CSV);
     else
@@ -109,7 +109,7 @@ int psc_listing_write(const psc_listing *listing, FILE *stream, const psc_output
         return error;
     if (own.format > PSC_FORMAT_JSON)
         return psc_fail(EINVAL, "a listing is written as a table, CSV or JSON");
-    struct text *text = psc_text_new(stream);
+    struct psc_text *text = psc_text_new(stream);
     if (!text)
         return psc_negative_errno();
     if (listing->is_whole_list && own.format != PSC_FORMAT_JSON && own.format != PSC_FORMAT_CSV)

@@ -6,10 +6,10 @@
 #include "inspect/listing.h"
 
 /* A block of lines for each name. */
-void psc_listing_write_blocks(const psc_listing *listing, struct text *text);
+void psc_listing_write_blocks(const psc_listing *listing, struct psc_text *text);
 
-void psc_listing_write_models(const psc_listing *listing, struct text *text);
-void psc_listing_write_json(const psc_listing *listing, struct text *text);
+void psc_listing_write_models(const psc_listing *listing, struct psc_text *text);
+void psc_listing_write_json(const psc_listing *listing, struct psc_text *text);
 
 static inline const char *psc_kind_word(psc_value_kind kind)
 {

@@ -1,12 +1,12 @@
 /* A listing for people to read: a block of labelled lines for each name. */
 #include "inspect/write.h"
 
-static void begin_line(struct text *text, const char *label)
+static void begin_line(struct psc_text *text, const char *label)
 {
     psc_text_printf(text, "  %-13s", label);
 }
 
-static void write_line(struct text *text, const char *label, const char *value)
+static void write_line(struct psc_text *text, const char *label, const char *value)
 {
     if (!*value)
         return;
@@ -15,7 +15,7 @@ static void write_line(struct text *text, const char *label, const char *value)
     psc_text_char(text, '\n');
 }
 
-static void write_attr(struct text *text, const psc_encoding *encoding)
+static void write_attr(struct psc_text *text, const psc_encoding *encoding)
 {
     begin_line(text, "kernel");
     psc_text_printf(text, "type=%u config=0x%jx", encoding->type, (uintmax_t)encoding->config);
@@ -30,7 +30,7 @@ static void write_attr(struct text *text, const psc_encoding *encoding)
                     encoding->exclude_hypervisor ? " exclude_hv" : "");
 }
 
-static void write_pmu(struct text *text, const psc_encoding *encoding)
+static void write_pmu(struct psc_text *text, const psc_encoding *encoding)
 {
     begin_line(text, "PMU");
     psc_plain_string(text, encoding->pmu);
@@ -39,7 +39,7 @@ static void write_pmu(struct text *text, const psc_encoding *encoding)
     psc_text_char(text, '\n');
 }
 
-static void write_encoding(struct text *text, const psc_entry *entry, const psc_encoding *encoding)
+static void write_encoding(struct psc_text *text, const psc_entry *entry, const psc_encoding *encoding)
 {
     write_line(text, "input", entry->kind == PSC_KIND_METRIC ? encoding->event : "");
     write_pmu(text, encoding);
@@ -63,7 +63,7 @@ static void write_encoding(struct text *text, const psc_entry *entry, const psc_
     }
 }
 
-static void write_attribute(struct text *text, const psc_attribute *attribute)
+static void write_attribute(struct psc_text *text, const psc_attribute *attribute)
 {
     begin_line(text, attribute->is_mask ? "unit mask" : "modifier");
     psc_text_printf(text, "%s%s", attribute->name, attribute->takes_number ? "=N" : "");
@@ -76,7 +76,7 @@ static void write_attribute(struct text *text, const psc_attribute *attribute)
     psc_text_char(text, '\n');
 }
 
-static void write_block(struct text *text, const psc_entry *entry)
+static void write_block(struct psc_text *text, const psc_entry *entry)
 {
     psc_plain_string(text, entry->name);
     psc_text_char(text, '\n');
@@ -99,7 +99,7 @@ static void write_block(struct text *text, const psc_entry *entry)
     write_line(text, entry->opens.no && entry->is_available ? "because" : "unavailable", entry->problem);
 }
 
-void psc_listing_write_blocks(const psc_listing *listing, struct text *text)
+void psc_listing_write_blocks(const psc_listing *listing, struct psc_text *text)
 {
     for (size_t i = 0; i < listing->entries.count; i++) {
         psc_text_string(text, i ? "\n" : "");

@@ -111,7 +111,7 @@ static void write_entry(struct psc_json *json, const psc_entry *entry)
     psc_json_end(json);
 }
 
-void psc_listing_write_json(const psc_listing *listing, struct text *text)
+void psc_listing_write_json(const psc_listing *listing, struct psc_text *text)
 {
     struct psc_json json = {.text = text};
     psc_json_begin_array(&json, NULL, PSC_JSON_LINES);

@@ -4,13 +4,13 @@
 
 struct writer {
     const psc_host *host;
-    struct text *text;
+    struct psc_text *text;
 };
 
-static int write_model(void *context, const struct vendor_table *table)
+static int write_model(void *context, const struct psc_vendor_table *table)
 {
     const struct writer *writer = context;
-    struct text *text = writer->text;
+    struct psc_text *text = writer->text;
     psc_text_printf(text, "  %-20s %s: %d events", table->name, table->description, table->event_count);
     if (table->counters > 0)
         psc_text_printf(text, ", %d counters", table->counters);
@@ -25,17 +25,17 @@ static int write_model(void *context, const struct vendor_table *table)
     return 0;
 }
 
-void psc_listing_write_models(const psc_listing *listing, struct text *text)
+void psc_listing_write_models(const psc_listing *listing, struct psc_text *text)
 {
     const psc_host *host = psc_catalog_host(listing->catalog);
     psc_text_string(text, "Detected PMU models:\n");
-    const struct cpu_model *model = psc_host_model(host);
+    const struct psc_cpu_model *model = psc_host_model(host);
     if (model)
         psc_text_printf(text, "  %-20s %s: the CPU, by its name for --cpu\n", model->name,
                         model->description);
     psc_each_vendor_table(host, write_model, &(struct writer){host, text});
     psc_text_string(text, "PMUs of the kernel:");
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(host, i)); i++) {
         psc_text_string(text, i % 6 ? " " : "\n  ");
         psc_plain_string(text, pmu->name);

@@ -5,32 +5,33 @@
 #include <string.h>
 #include <unistd.h>
 
-int psc_ring_map(struct ring *ring, int fd, size_t pages)
+int psc_ring_map(struct psc_ring *ring, int fd, size_t pages)
 {
     const size_t page_size = (size_t)getpagesize();
     struct perf_event_mmap_page *page;
     const int error = psc_kernel_map(fd, (1 + pages) * page_size, &page);
     if (error)
         return error;
-    *ring = (struct ring){.page = page, .data = (unsigned char *)page + page_size, .size = pages * page_size};
+    *ring =
+        (struct psc_ring){.page = page, .data = (unsigned char *)page + page_size, .size = pages * page_size};
     return 0;
 }
 
-void psc_ring_unmap(struct ring *ring)
+void psc_ring_unmap(struct psc_ring *ring)
 {
     if (ring->page)
         psc_kernel_unmap(ring->page, (size_t)getpagesize() + ring->size);
     ring->page = NULL;
 }
 
-bool psc_ring_refresh(struct ring *ring)
+bool psc_ring_refresh(struct psc_ring *ring)
 {
     /* Pairs with the kernel's write barrier between the records and data_head. */
     ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
     return ring->head != ring->tail;
 }
 
-const struct perf_event_header *psc_ring_next(struct ring *ring, struct ring_scratch *scratch)
+const struct perf_event_header *psc_ring_next(struct psc_ring *ring, struct psc_ring_scratch *scratch)
 {
     const uint64_t unread = ring->head - ring->tail;
     if (unread == 0)
@@ -54,7 +55,7 @@ const struct perf_event_header *psc_ring_next(struct ring *ring, struct ring_scr
     return (const void *)scratch->words;
 }
 
-void psc_ring_release(struct ring *ring)
+void psc_ring_release(struct psc_ring *ring)
 {
     /* Pairs with the kernel's load of data_tail before it writes there again. */
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -78,7 +78,7 @@ struct psc_analyzer {
     PSC_ARRAY(struct psc_tagged_type) tagged;
     PSC_ARRAY(struct psc_instance_log) logs; /* the caller's comes first */
     struct psc_instance_archive archive;
-    struct map type_map, tagged_map, log_map;
+    struct psc_map type_map, tagged_map, log_map;
     uint32_t last_tagged;
     uint64_t last_time; /* of the calls that read the clock; 0 until something is retired */
 };

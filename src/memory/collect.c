@@ -34,7 +34,7 @@ struct stretch {
 struct collector {
     struct psc_mapper *mapper;
     struct event_traits *events;
-    struct map site_map, thread_map, process_map;
+    struct psc_map site_map, thread_map, process_map;
     struct stretch last;
     enum psc_method other_method; /* of the samples that are not a timer's */
     uint64_t other_samples, other_no_access;
@@ -85,10 +85,10 @@ static int64_t find_thread(struct collector *collector, const psc_sample *sample
         return psc_fail(E2BIG, "the recording has more than %d threads; choose some of them", MAX_THREADS);
 
     const uint32_t process = psc_map_find(&collector->process_map, of_process, is_process, &key);
-    const struct psc_sampled_thread thread = {.process_id = key.process_id,
-                                              .thread_id = key.thread_id,
-                                              .process = process == PSC_MAP_NONE ? next : process,
-                                              .log = log_of(mapper, key.process_id)};
+    const struct psc_mapper_thread thread = {.process_id = key.process_id,
+                                             .thread_id = key.thread_id,
+                                             .process = process == PSC_MAP_NONE ? next : process,
+                                             .log = log_of(mapper, key.process_id)};
     if (psc_array_push(&mapper->threads, thread) < 0 || psc_map_add(&collector->thread_map, hash, next) < 0 ||
         (process == PSC_MAP_NONE && psc_map_add(&collector->process_map, of_process, next) < 0))
         return -ENOMEM;
@@ -309,7 +309,7 @@ static bool overlaps_last(struct collector *collector, struct stretch now, uint6
  */
 static bool note_time(struct collector *collector, uint32_t index, const psc_sample *sample)
 {
-    struct psc_sampled_thread *thread = &collector->mapper->threads.items[index];
+    struct psc_mapper_thread *thread = &collector->mapper->threads.items[index];
     const uint64_t period = collector->events[sample->event_index].period;
     if (!period)
         return true;
@@ -324,7 +324,7 @@ static bool note_time(struct collector *collector, uint32_t index, const psc_sam
 }
 
 /* A thread that was stopped or preempted can be sampled twice in one place. That is no second visit. */
-static bool note_state(struct psc_sampled_thread *thread, const psc_sample *sample)
+static bool note_state(struct psc_mapper_thread *thread, const psc_sample *sample)
 {
     const psc_registers *registers = sample->user_registers;
     const uint32_t last = thread->last_state;

@@ -19,7 +19,7 @@ struct slot {
 struct counter {
     struct psc_mapper *mapper;
     PSC_ARRAY(struct slot) slots;
-    struct map slot_map;
+    struct psc_map slot_map;
     struct psc_stat_values no_stats;
 };
 

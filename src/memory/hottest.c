@@ -13,7 +13,7 @@ struct element {
 struct counts {
     uint32_t **singles; /* for each log, by position */
     PSC_ARRAY(struct element) elements;
-    struct map element_map;
+    struct psc_map element_map;
 };
 
 struct element_key {

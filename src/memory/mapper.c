@@ -97,7 +97,7 @@ static bool misses_registered_processes(const struct psc_mapper *mapper)
 
 static int warn_of_instances(struct psc_mapper *mapper)
 {
-    struct warnings *warnings = &mapper->report->warnings;
+    struct psc_warnings *warnings = &mapper->report->warnings;
     const struct psc_instance_index *own = &mapper->indexes.items[0];
     if (own->stray_retirements > 0 &&
         psc_warn(warnings,
@@ -114,7 +114,7 @@ static int warn_of_instances(struct psc_mapper *mapper)
 
 static int gather_warnings(struct psc_mapper *mapper)
 {
-    struct warnings *warnings = &mapper->report->warnings;
+    struct psc_warnings *warnings = &mapper->report->warnings;
     const char *warning;
     for (size_t i = 0; (warning = psc_recording_warning(psc_pass_recording(mapper->pass), i)); i++)
         if (psc_warn(warnings, "%s", warning) < 0)

@@ -78,7 +78,7 @@ struct psc_observed_sample {
     unsigned is_from_hardware : 1;
 };
 
-struct psc_sampled_thread {
+struct psc_mapper_thread {
     pid_t process_id, thread_id;
     uint32_t process; /* the first thread of its process */
     uint32_t log;     /* its process's in the analyzer, or PSC_MAP_NONE */
@@ -143,7 +143,7 @@ struct psc_mapper {
     PSC_ARRAY(struct psc_observed_sample) samples; /* in the order of time */
     PSC_ARRAY(struct psc_stat_values) stats;       /* for each of `samples`, if there are data sources */
     uint32_t *outcomes; /* for each of `samples`: its own in the report plus 1, or 0 */
-    PSC_ARRAY(struct psc_sampled_thread) threads;
+    PSC_ARRAY(struct psc_mapper_thread) threads;
     PSC_ARRAY(struct psc_join_sample) joins;
     PSC_ARRAY(uint32_t) undecoded; /* the code of the samples that could not be decoded */
 
@@ -154,7 +154,7 @@ struct psc_mapper {
     PSC_ARRAY(struct psc_type_state) types; /* for each in the report */
     PSC_ARRAY(uint64_t) hot_lines;          /* sorted keys of the lines that stay in the cache */
     PSC_ARRAY(struct psc_code_source) sources;
-    struct map source_map;
+    struct psc_map source_map;
 };
 
 static inline struct psc_observation *psc_observations_of(const struct psc_mapper *mapper,

@@ -80,7 +80,7 @@ struct psc_memory_report {
     PSC_ARRAY(struct psc_counted_sample) counted; /* in the order of time; none for undecoded code */
     PSC_ARRAY(psc_source_line *) sources;
     struct psc_strset strings;
-    struct warnings warnings;
+    struct psc_warnings warnings;
 };
 
 /* These append a type with all its fields and no samples. NULL for lack of memory. */

@@ -58,12 +58,12 @@ static bool fits(const psc_catalog *catalog, const struct psc_metric_variant *va
 }
 
 /* A preset that is added up from several events. Its modifiers go to those. */
-static bool find_derived_preset(const psc_catalog *catalog, const char *name, struct found_metric *found)
+static bool find_derived_preset(const psc_catalog *catalog, const char *name, struct psc_found_metric *found)
 {
     struct psc_derived_preset preset;
     if (!psc_find_derived_preset(catalog->host, name, &preset))
         return false;
-    *found = (struct found_metric){
+    *found = (struct psc_found_metric){
         .definition = {.name = preset.name,
                        .description = preset.description,
                        .scale = 1,
@@ -75,14 +75,14 @@ static bool find_derived_preset(const psc_catalog *catalog, const char *name, st
     return true;
 }
 
-bool psc_metric_find_built_in(const psc_catalog *catalog, const char *name, struct found_metric *found)
+bool psc_metric_find_built_in(const psc_catalog *catalog, const char *name, struct psc_found_metric *found)
 {
-    const struct built_in_metric *metric;
+    const struct psc_built_in_metric *metric;
     for (size_t i = 0; (metric = psc_built_in_metric_at(i)) && !psc_same_name(name, metric->name);)
         i++;
     if (!metric)
         return find_derived_preset(catalog, name, found);
-    *found = (struct found_metric){
+    *found = (struct psc_found_metric){
         .definition = {.name = metric->name,
                        .description = metric->description,
                        .unit = metric->unit,

@@ -8,7 +8,7 @@
 
 size_t psc_source_count(const psc_catalog *catalog, const char *name)
 {
-    struct event event;
+    struct psc_event event;
     if (psc_event_resolve_tersely(catalog, name, &event) < 0)
         return 0;
     const size_t count = event.encodings.count;
@@ -26,7 +26,7 @@ static double package_count(const psc_host *host)
 {
     static const char *const names[] = {"power", "uncore_imc_0", "amd_df"};
     for (size_t i = 0; i < PSC_COUNT_OF(names); i++) {
-        const struct pmu *pmu = psc_host_pmu_named(host, names[i]);
+        const struct psc_pmu *pmu = psc_host_pmu_named(host, names[i]);
         if (pmu && pmu->cpus.count)
             return (double)pmu->cpus.count;
     }
@@ -78,7 +78,7 @@ static double has_cpu_id(const psc_host *host, const char *wanted)
     return (own & ~version) == (other & ~version) && own >= other;
 }
 
-double psc_constant_of_step(const psc_catalog *catalog, const struct step *step)
+double psc_constant_of_step(const psc_catalog *catalog, const struct psc_formula_step *step)
 {
     switch (step->operation) {
     case STEP_NUMBER:

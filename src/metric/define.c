@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct definition *for_core_type(const psc_catalog *catalog, const struct definition *metric,
-                                              const char *pmu)
+static const struct psc_definition *for_core_type(const psc_catalog *catalog,
+                                                  const struct psc_definition *metric, const char *pmu)
 {
     for (; metric && metric->is_metric; metric = psc_catalog_older(catalog, metric)) {
         if (!metric->pmu || psc_same_name(metric->pmu, pmu))
@@ -18,27 +18,27 @@ static const struct definition *for_core_type(const psc_catalog *catalog, const 
 }
 
 /* "cpu_atom/NAME/" */
-static const struct definition *find_qualified(const psc_catalog *catalog, const char *name)
+static const struct psc_definition *find_qualified(const psc_catalog *catalog, const char *name)
 {
     char copy[PSC_MAX_NAME_LENGTH + 1], *rest = copy;
     snprintf(copy, sizeof copy, "%s", name);
     const char *pmu = strsep(&rest, "/"), *bare = strsep(&rest, "/");
-    const struct definition *metric =
+    const struct psc_definition *metric =
         rest && !*rest ? for_core_type(catalog, psc_catalog_find(catalog, bare), pmu) : NULL;
     return metric && metric->pmu ? metric : NULL;
 }
 
 bool psc_metric_find(const psc_catalog *catalog, const char *name, const char *pmu,
-                     struct found_metric *found)
+                     struct psc_found_metric *found)
 {
     const bool is_qualified = strchr(name, '/');
-    const struct definition *latest =
+    const struct psc_definition *latest =
         is_qualified ? find_qualified(catalog, name) : psc_catalog_find(catalog, name);
     if (!latest || !latest->is_metric)
         return !latest && psc_metric_find_built_in(catalog, name, found);
-    const struct definition *preferred =
+    const struct psc_definition *preferred =
         is_qualified ? NULL : for_core_type(catalog, latest, pmu ? pmu : "cpu_core");
-    *found = (struct found_metric){.defined = preferred ? preferred : latest};
+    *found = (struct psc_found_metric){.defined = preferred ? preferred : latest};
     found->definition = *found->defined;
     if (!pmu && !is_qualified && found->definition.pmu && psc_host_describe(catalog->host)->is_hybrid)
         found->note = psc_same_name(found->definition.pmu, "cpu_atom") ? "it describes the small cores only"
@@ -48,25 +48,25 @@ bool psc_metric_find(const psc_catalog *catalog, const char *name, const char *p
 
 bool psc_catalog_has_metric(const psc_catalog *catalog, const char *name)
 {
-    struct found_metric found;
+    struct psc_found_metric found;
     return name && psc_metric_find(catalog, name, NULL, &found);
 }
 
 int psc_each_metric(const psc_catalog *catalog, name_fn *visit, void *context)
 {
     int result = 0;
-    const struct built_in_metric *built_in;
+    const struct psc_built_in_metric *built_in;
     for (size_t i = 0; !result && (built_in = psc_built_in_metric_at(i)); i++)
-        result = visit(context, &(struct known_name){.name = built_in->name,
-                                                     .pmu = "metric",
-                                                     .description = built_in->description});
-    for (size_t i = 0; !result && i < catalog->definitions.count; i++) {
-        const struct definition *metric = &catalog->definitions.items[i];
-        if (metric->is_metric && psc_catalog_find(catalog, metric->name) == metric)
-            result = visit(context, &(struct known_name){.name = metric->name,
+        result = visit(context, &(struct psc_known_name){.name = built_in->name,
                                                          .pmu = "metric",
-                                                         .description = metric->description,
-                                                         .is_defined = true});
+                                                         .description = built_in->description});
+    for (size_t i = 0; !result && i < catalog->definitions.count; i++) {
+        const struct psc_definition *metric = &catalog->definitions.items[i];
+        if (metric->is_metric && psc_catalog_find(catalog, metric->name) == metric)
+            result = visit(context, &(struct psc_known_name){.name = metric->name,
+                                                             .pmu = "metric",
+                                                             .description = metric->description,
+                                                             .is_defined = true});
     }
     return result;
 }
@@ -74,9 +74,9 @@ int psc_each_metric(const psc_catalog *catalog, name_fn *visit, void *context)
 /* A depth-first walk that parses each formula once. */
 struct checker {
     const psc_catalog *catalog;
-    const struct definition *path[PSC_MAX_FORMULA_DEPTH + 1];
+    const struct psc_definition *path[PSC_MAX_FORMULA_DEPTH + 1];
     size_t depth;
-    const struct definition *culprit;
+    const struct psc_definition *culprit;
 };
 
 static int refuse_cycle(const struct checker *checker, size_t first)
@@ -88,7 +88,7 @@ static int refuse_cycle(const struct checker *checker, size_t first)
     return psc_fail(ELOOP, "metric '%.100s' uses itself, in the cycle %s%.100s", name, names, name);
 }
 
-static int check_metric(struct checker *checker, const struct definition *metric)
+static int check_metric(struct checker *checker, const struct psc_definition *metric)
 {
     if (metric->sound_in == checker->catalog->check_count)
         return 0;
@@ -100,11 +100,11 @@ static int check_metric(struct checker *checker, const struct definition *metric
     if (checker->depth == PSC_COUNT_OF(checker->path))
         return psc_fail(E2BIG, "metric '%.200s' uses metrics more than %d deep", checker->path[0]->name,
                         PSC_MAX_FORMULA_DEPTH);
-    struct formula formula;
+    struct psc_formula formula;
     int error = psc_formula_parse(&formula, metric);
     checker->path[checker->depth++] = metric;
     for (size_t i = 0; !error && i < formula.count; i++) {
-        struct found_metric used;
+        struct psc_found_metric used;
         if (formula.items[i].operation == STEP_NAME &&
             psc_metric_find(checker->catalog, formula.items[i].name, metric->pmu, &used) && used.defined)
             error = check_metric(checker, used.defined);
@@ -112,11 +112,11 @@ static int check_metric(struct checker *checker, const struct definition *metric
     checker->depth--;
     psc_formula_release(&formula);
     if (!error)
-        ((struct definition *)psc_unconst(metric))->sound_in = checker->catalog->check_count;
+        ((struct psc_definition *)psc_unconst(metric))->sound_in = checker->catalog->check_count;
     return error;
 }
 
-int psc_catalog_adopt_checked(psc_catalog *catalog, struct definitions *list, size_t *culprit)
+int psc_catalog_adopt_checked(psc_catalog *catalog, struct psc_definitions *list, size_t *culprit)
 {
     const size_t first = catalog->definitions.count;
     struct checker checker = {.catalog = catalog};
@@ -148,7 +148,7 @@ int psc_catalog_define_metric(psc_catalog *catalog, const char *name, const psc_
     const bool has_formula = metric.formula && *metric.formula, has_inputs = metric.inputs && *metric.inputs;
     if (has_formula ? metric.compute || has_inputs : !metric.compute || !has_inputs)
         return psc_fail(EINVAL, "a metric needs either a formula, or inputs and a function");
-    const struct definition own = {
+    const struct psc_definition own = {
         .name = name,
         .description = metric.description,
         .unit = metric.unit,
@@ -158,7 +158,7 @@ int psc_catalog_define_metric(psc_catalog *catalog, const char *name, const psc_
         .compute = metric.compute,
         .context = metric.context,
     };
-    struct definitions list = {0};
+    struct psc_definitions list = {0};
     size_t culprit;
     error = psc_definitions_add(&list, &own);
     if (!error)
@@ -170,13 +170,13 @@ int psc_catalog_define_metric(psc_catalog *catalog, const char *name, const psc_
 static int check_name(const psc_catalog *catalog, const char *name)
 {
     if (psc_catalog_has_metric(catalog, name)) {
-        struct metric *metric = psc_metric_new(catalog, name);
+        struct psc_metric *metric = psc_metric_new(catalog, name);
         if (!metric)
             return psc_negative_errno();
         psc_metric_free(metric);
         return 0;
     }
-    struct event event;
+    struct psc_event event;
     const int error = psc_event_resolve(catalog, name, &event);
     psc_event_release(&event);
     return error;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static double combine(enum operation operation, double left, double right)
+static double combine(enum psc_formula_operation operation, double left, double right)
 {
     switch (operation) {
     case STEP_ADD:
@@ -33,7 +33,7 @@ static double combine(enum operation operation, double left, double right)
     }
 }
 
-double psc_step_compute(const struct step *step, const double *values)
+double psc_step_compute(const struct psc_formula_step *step, const double *values)
 {
     const double first = values[step->operands[0]];
     if (isnan(first) || step->operation == STEP_COPY)
@@ -48,7 +48,7 @@ double psc_step_compute(const struct step *step, const double *values)
     return isnan(second) ? second : combine(step->operation, first, second);
 }
 
-static double call_back(const struct step *step, const double *values)
+static double call_back(const struct psc_formula_step *step, const double *values)
 {
     const double *arguments = &values[step->operands[0]];
     for (uint32_t i = 0; i < step->operands[1]; i++) {
@@ -58,11 +58,11 @@ static double call_back(const struct step *step, const double *values)
     return step->compute(step->context, arguments, step->operands[1]);
 }
 
-static double run_steps(const struct metric *metric, const psc_value *inputs)
+static double run_steps(const struct psc_metric *metric, const psc_value *inputs)
 {
     double values[PSC_MAX_METRIC_STEPS], last = NAN;
     for (size_t i = 0; i < metric->steps.count; i++) {
-        const struct step *step = &metric->steps.items[i];
+        const struct psc_formula_step *step = &metric->steps.items[i];
         if (step->operation == STEP_NUMBER)
             last = step->number;
         else if (step->operation == STEP_INPUT)
@@ -75,7 +75,7 @@ static double run_steps(const struct metric *metric, const psc_value *inputs)
     return last;
 }
 
-void psc_metric_evaluate(const struct metric *metric, const psc_value *inputs, psc_value *result)
+void psc_metric_evaluate(const struct psc_metric *metric, const psc_value *inputs, psc_value *result)
 {
     *result = (psc_value){
         .name = metric->name,

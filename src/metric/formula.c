@@ -8,11 +8,11 @@
 #include <string.h>
 
 struct parser {
-    const struct definition *metric;
-    struct formula *formula;
+    const struct psc_definition *metric;
+    struct psc_formula *formula;
     const char *at;
     int depth;
-    struct map distinct; /* of the steps */
+    struct psc_map distinct; /* of the steps */
 };
 
 /* The parse_* functions return the step that holds their result, or a negative errno. */
@@ -29,21 +29,21 @@ static int refuse(const struct parser *parser, int code, const char *cause)
 }
 
 struct step_key {
-    const struct formula *formula;
-    const struct step *step;
+    const struct psc_formula *formula;
+    const struct psc_formula_step *step;
 };
 
 static bool is_same_step(const void *untyped_key, uint32_t index)
 {
     const struct step_key *key = untyped_key;
-    const struct step *a = key->step, *b = &key->formula->items[index];
+    const struct psc_formula_step *a = key->step, *b = &key->formula->items[index];
     if (a->operation != b->operation || memcmp(a->operands, b->operands, sizeof a->operands) != 0)
         return false;
     return psc_step_has_name(a) ? strcmp(a->name, b->name) == 0
                                 : a->operation != STEP_NUMBER || a->number == b->number;
 }
 
-static uint32_t hash_step(const struct step *step)
+static uint32_t hash_step(const struct psc_formula_step *step)
 {
     if (psc_step_has_name(step))
         return psc_hash_name(step->name);
@@ -52,7 +52,7 @@ static uint32_t hash_step(const struct step *step)
 }
 
 /* Intel's formulas repeat their parts hundreds of times, so equal steps become one. */
-static uint32_t find_equal_step(const struct parser *parser, const struct step *step)
+static uint32_t find_equal_step(const struct parser *parser, const struct psc_formula_step *step)
 {
     /* The linker checks each name before a dash in its place. */
     if (!parser->metric->formula || (psc_step_has_name(step) && *parser->at == '-'))
@@ -61,7 +61,7 @@ static uint32_t find_equal_step(const struct parser *parser, const struct step *
                         &(struct step_key){parser->formula, step});
 }
 
-static int append_step(struct parser *parser, const struct step *step)
+static int append_step(struct parser *parser, const struct psc_formula_step *step)
 {
     const size_t index = parser->formula->count;
     if (index == PSC_MAX_METRIC_STEPS)
@@ -74,7 +74,7 @@ static int append_step(struct parser *parser, const struct step *step)
 }
 
 /* Takes the step's name, also on a failure. */
-static int add_step(struct parser *parser, struct step step)
+static int add_step(struct parser *parser, struct psc_formula_step step)
 {
     const uint32_t equal = find_equal_step(parser, &step);
     const int result = equal != PSC_MAP_NONE ? (int)equal : append_step(parser, &step);
@@ -83,12 +83,12 @@ static int add_step(struct parser *parser, struct step step)
     return result;
 }
 
-static int add_operation(struct parser *parser, enum operation operation, int left, int right)
+static int add_operation(struct parser *parser, enum psc_formula_operation operation, int left, int right)
 {
     if (left < 0 || right < 0)
         return left < 0 ? left : right;
-    return add_step(parser,
-                    (struct step){.operation = operation, .operands = {(uint32_t)left, (uint32_t)right}});
+    return add_step(parser, (struct psc_formula_step){.operation = operation,
+                                                      .operands = {(uint32_t)left, (uint32_t)right}});
 }
 
 static char peek(struct parser *parser)
@@ -119,7 +119,7 @@ static bool take_word(struct parser *parser, const char *word)
 }
 
 /* In a bare name, perf's tables write '@' for '/' and a backslash before other punctuation. */
-static int parse_name(struct parser *parser, enum operation operation)
+static int parse_name(struct parser *parser, enum psc_formula_operation operation)
 {
     char name[PSC_MAX_NAME_LENGTH + 1];
     const char quote = peek(parser) && strchr("'`\"", *parser->at) ? *parser->at : '\0';
@@ -137,7 +137,7 @@ static int parse_name(struct parser *parser, enum operation operation)
         return refuse(parser, EINVAL, "this quote is never closed");
     if (!length)
         return refuse(parser, EINVAL, "expected a name");
-    struct step step = {.operation = operation, .name = psc_strndup(name, length)};
+    struct psc_formula_step step = {.operation = operation, .name = psc_strndup(name, length)};
     step.offset = (uint32_t)(parser->at - parser->metric->formula);
     parser->at = at + (quote != '\0');
     return step.name ? add_step(parser, step) : -ENOMEM;
@@ -150,12 +150,12 @@ static int parse_number(struct parser *parser)
     if (end == parser->at || psc_is_name_character(*end) || !isfinite(number))
         return refuse(parser, EINVAL, "this is not a number; a name that starts with a digit needs quotes");
     parser->at = end;
-    return add_step(parser, (struct step){.operation = STEP_NUMBER, .number = number});
+    return add_step(parser, (struct psc_formula_step){.operation = STEP_NUMBER, .number = number});
 }
 
 static const struct function {
     const char *name;
-    enum operation operation;
+    enum psc_formula_operation operation;
     int arguments; /* 0 for any number */
 } functions[] = {
     {"ratio", STEP_DIVIDE, 2},
@@ -234,7 +234,7 @@ static const struct psc_infix infixes[] = {
     {'/', STEP_DIVIDE, 6},  {'%', STEP_REMAINDER, 6},
 };
 
-const struct psc_infix *psc_infix_of(enum operation operation)
+const struct psc_infix *psc_infix_of(enum psc_formula_operation operation)
 {
     for (size_t i = 0; i < PSC_COUNT_OF(infixes); i++) {
         if (infixes[i].operation == operation)
@@ -262,10 +262,10 @@ static int parse_right_side(struct parser *parser, const struct psc_infix *infix
         return add_operation(parser, infix->operation, left, parse_infixes(parser, infix->binding + 1));
     const int opposite = add_operation(parser, infix->operation == STEP_LESS ? STEP_GREATER : STEP_LESS, left,
                                        parse_infixes(parser, infix->binding + 1));
-    return opposite < 0
-               ? opposite
-               : add_operation(parser, STEP_XOR, opposite,
-                               add_step(parser, (struct step){.operation = STEP_NUMBER, .number = 1}));
+    return opposite < 0 ? opposite
+                        : add_operation(parser, STEP_XOR, opposite,
+                                        add_step(parser, (struct psc_formula_step){.operation = STEP_NUMBER,
+                                                                                   .number = 1}));
 }
 
 static int parse_infixes(struct parser *parser, int weakest)
@@ -287,9 +287,9 @@ static int parse_choice(struct parser *parser, int value)
     const int other = parse_expression(parser);
     if (other < 0)
         return other;
-    return add_step(parser,
-                    (struct step){.operation = STEP_CHOOSE,
-                                  .operands = {(uint32_t)condition, (uint32_t)value, (uint32_t)other}});
+    return add_step(parser, (struct psc_formula_step){
+                                .operation = STEP_CHOOSE,
+                                .operands = {(uint32_t)condition, (uint32_t)value, (uint32_t)other}});
 }
 
 static int parse_expression(struct parser *parser)
@@ -320,10 +320,11 @@ static int parse_whole(struct parser *parser)
 /* The names, then a copy of each, so that the callback finds their values side by side. */
 static int parse_callback(struct parser *parser)
 {
-    struct name_list inputs;
+    struct psc_name_list inputs;
     int result = psc_name_list_parse(&inputs, parser->metric->inputs);
     for (size_t i = 0; result >= 0 && i < inputs.count; i++) {
-        result = add_step(parser, (struct step){.operation = STEP_NAME, .name = inputs.items[i].name});
+        result =
+            add_step(parser, (struct psc_formula_step){.operation = STEP_NAME, .name = inputs.items[i].name});
         inputs.items[i].name = NULL;
     }
     for (size_t i = 0; result >= 0 && i < inputs.count; i++)
@@ -332,19 +333,20 @@ static int parse_callback(struct parser *parser)
     psc_name_list_release(&inputs);
     if (result < 0)
         return result;
-    struct step call = {
+    struct psc_formula_step call = {
         .operation = STEP_CALLBACK, .operands = {count, count}, .compute = parser->metric->compute};
     call.context = parser->metric->context;
     return add_step(parser, call);
 }
 
-int psc_formula_parse(struct formula *formula, const struct definition *metric)
+int psc_formula_parse(struct psc_formula *formula, const struct psc_definition *metric)
 {
-    *formula = (struct formula){0};
+    *formula = (struct psc_formula){0};
     struct parser parser = {.metric = metric, .formula = formula, .at = metric->formula};
     int result = metric->formula ? parse_whole(&parser) : parse_callback(&parser);
     if (result >= 0 && metric->scale != 1) {
-        const int scale = add_step(&parser, (struct step){.operation = STEP_NUMBER, .number = metric->scale});
+        const int scale =
+            add_step(&parser, (struct psc_formula_step){.operation = STEP_NUMBER, .number = metric->scale});
         result = add_operation(&parser, STEP_MULTIPLY, result, scale);
     }
     psc_map_release(&parser.distinct);
@@ -354,7 +356,7 @@ int psc_formula_parse(struct formula *formula, const struct definition *metric)
     return result;
 }
 
-void psc_formula_release(struct formula *formula)
+void psc_formula_release(struct psc_formula *formula)
 {
     PSC_EACH (step, formula) {
         if (psc_step_has_name(step))

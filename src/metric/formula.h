@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum operation {
+enum psc_formula_operation {
     /* These hold a name, and are gone once a metric is linked. */
     STEP_NAME,
     STEP_CONSTANT,  /* #name */
@@ -39,8 +39,8 @@ enum operation {
     STEP_CHOOSE,
 };
 
-struct step {
-    enum operation operation;
+struct psc_formula_step {
+    enum psc_formula_operation operation;
     uint32_t operands[3]; /* steps; for STEP_INPUT its index; for STEP_CALLBACK the first step and a count */
     union {
         double number;
@@ -56,8 +56,8 @@ struct step {
 };
 
 /* The last step is the result. */
-struct formula {
-    struct step *items;
+struct psc_formula {
+    struct psc_formula_step *items;
     size_t count, capacity;
 };
 
@@ -67,12 +67,12 @@ static inline bool psc_is_name_character(char character)
     return psc_is_letter(character) || psc_is_digit(character) || (character && strchr("_.:@\\", character));
 }
 
-static inline bool psc_step_has_name(const struct step *step)
+static inline bool psc_step_has_name(const struct psc_formula_step *step)
 {
     return step->operation < STEP_NUMBER;
 }
 
-static inline size_t psc_step_operand_count(const struct step *step)
+static inline size_t psc_step_operand_count(const struct psc_formula_step *step)
 {
     return (size_t)(step->operation >= STEP_COPY) + (step->operation >= STEP_ADD) +
            (step->operation == STEP_CHOOSE);
@@ -80,18 +80,18 @@ static inline size_t psc_step_operand_count(const struct step *step)
 
 struct psc_infix {
     char symbol;
-    enum operation operation;
+    enum psc_formula_operation operation;
     int binding; /* from 1 for the weakest */
 };
 
 /* NULL for an operation that is not written between its two operands. */
-const struct psc_infix *psc_infix_of(enum operation operation);
+const struct psc_infix *psc_infix_of(enum psc_formula_operation operation);
 
 /* A step with operands, from the values of the steps before it. NaN where it has no value. */
-double psc_step_compute(const struct step *step, const double *values);
+double psc_step_compute(const struct psc_formula_step *step, const double *values);
 
 /* The formula of a metric, or its inputs and callback as one. */
-int psc_formula_parse(struct formula *formula, const struct definition *metric);
-void psc_formula_release(struct formula *formula);
+int psc_formula_parse(struct psc_formula *formula, const struct psc_definition *metric);
+void psc_formula_release(struct psc_formula *formula);
 
 #endif

@@ -6,20 +6,20 @@
 #include "metric/formula.h"
 #include "metric/metric.h"
 
-struct metric {
+struct psc_metric {
     char *name, *unit, *note, *unavailable;
-    struct formula steps; /* none of them has a name */
+    struct psc_formula steps; /* none of them has a name */
     PSC_ARRAY(char *) inputs;
     bool is_count;
 };
 
 /* The index of this input, which is added if it is new; or a negative errno. */
-int psc_metric_add_input(struct metric *metric, const char *name);
+int psc_metric_add_input(struct psc_metric *metric, const char *name);
 
 /* What a name means on one host. The strings belong to the catalog or are static. */
-struct found_metric {
-    struct definition definition;
-    const struct definition *defined; /* its place in the catalog; NULL for a built-in one */
+struct psc_found_metric {
+    struct psc_definition definition;
+    const struct psc_definition *defined; /* its place in the catalog; NULL for a built-in one */
     const char *note;
     const char *modifiers; /* not NULL for a preset: "", or such as ":u" for each of its events */
     const char *lacks;     /* NULL, or what a built-in one needs and the host does not have */
@@ -27,11 +27,11 @@ struct found_metric {
 
 /* `pmu` is NULL, or the core type to prefer where a table defines the metric for several. */
 bool psc_metric_find(const psc_catalog *catalog, const char *name, const char *pmu,
-                     struct found_metric *found);
-bool psc_metric_find_built_in(const psc_catalog *catalog, const char *name, struct found_metric *found);
+                     struct psc_found_metric *found);
+bool psc_metric_find_built_in(const psc_catalog *catalog, const char *name, struct psc_found_metric *found);
 
 /* psc_metric_new(), with a choice of how its events are looked up. */
-struct metric *psc_metric_link(const psc_catalog *catalog, const char *name, resolve_fn *resolve);
+struct psc_metric *psc_metric_link(const psc_catalog *catalog, const char *name, resolve_fn *resolve);
 
 int psc_each_metric(const psc_catalog *catalog, name_fn *visit, void *context);
 
@@ -39,9 +39,9 @@ int psc_each_metric(const psc_catalog *catalog, name_fn *visit, void *context);
 size_t psc_source_count(const psc_catalog *catalog, const char *name);
 
 /* The value of a step that depends on the host alone, or NaN. */
-double psc_constant_of_step(const psc_catalog *catalog, const struct step *step);
+double psc_constant_of_step(const psc_catalog *catalog, const struct psc_formula_step *step);
 
 /* Moves definitions into the catalog, unless a formula among them is wrong. Then `*culprit` is its index. */
-int psc_catalog_adopt_checked(psc_catalog *catalog, struct definitions *list, size_t *culprit);
+int psc_catalog_adopt_checked(psc_catalog *catalog, struct psc_definitions *list, size_t *culprit);
 
 #endif

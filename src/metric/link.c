@@ -18,7 +18,7 @@ struct part {
 struct linker {
     const psc_catalog *catalog;
     resolve_fn *resolve;
-    struct metric *metric;
+    struct psc_metric *metric;
     PSC_ARRAY(struct part) parts;
     const char *modifiers; /* of the preset that is being linked, or "" */
     int depth;
@@ -26,19 +26,19 @@ struct linker {
 
 /* One formula on its way into the metric. The arrays have an item for each of its steps. */
 struct frame {
-    const struct found_metric *found;
-    struct formula formula;
+    const struct psc_found_metric *found;
+    struct psc_formula formula;
     double *constants; /* NaN where a value depends on the counts */
     bool *is_needed;
     int *placed;
 };
 
 /* The link_* functions return the metric's step that holds their result, or a negative errno. */
-static int link_metric(struct linker *linker, const struct found_metric *found);
+static int link_metric(struct linker *linker, const struct psc_found_metric *found);
 
-static int emit(struct linker *linker, struct step step)
+static int emit(struct linker *linker, struct psc_formula_step step)
 {
-    struct formula *steps = &linker->metric->steps;
+    struct psc_formula *steps = &linker->metric->steps;
     if (steps->count == PSC_MAX_METRIC_STEPS)
         return psc_fail(E2BIG, "metric '%.200s' and those it uses have more than %d operands and operators",
                         linker->metric->name, PSC_MAX_METRIC_STEPS);
@@ -47,20 +47,20 @@ static int emit(struct linker *linker, struct step step)
 
 static int emit_number(struct linker *linker, double number)
 {
-    return emit(linker, (struct step){.operation = STEP_NUMBER, .number = number});
+    return emit(linker, (struct psc_formula_step){.operation = STEP_NUMBER, .number = number});
 }
 
 static int link_lack(struct linker *linker, const char *what, const char *name)
 {
-    struct metric *metric = linker->metric;
+    struct psc_metric *metric = linker->metric;
     if (!metric->unavailable && !(metric->unavailable = psc_strprintf("it needs %s%s", what, name)))
         return -ENOMEM;
     return emit_number(linker, NAN);
 }
 
-static int refuse_input(const struct frame *frame, const struct step *step, int error)
+static int refuse_input(const struct frame *frame, const struct psc_formula_step *step, int error)
 {
-    const struct definition *metric = &frame->found->definition;
+    const struct psc_definition *metric = &frame->found->definition;
     if (error == -ENOMEM || !metric->formula)
         return psc_fail(-error, "metric '%.200s': %s", metric->name, psc_last_error());
     return psc_fail(-error, "metric '%.200s', column %u: %s", metric->name, step->offset + 1,
@@ -73,7 +73,8 @@ static bool is_known(const psc_catalog *catalog, const char *name)
 }
 
 /* Without quotes, ref-cycles would be the raw code "ref" less the cycles. */
-static int check_dashes(const struct linker *linker, const struct definition *metric, const struct step *step)
+static int check_dashes(const struct linker *linker, const struct psc_definition *metric,
+                        const struct psc_formula_step *step)
 {
     enum { LONGEST_CHECKED = 64 };
     char name[LONGEST_CHECKED];
@@ -93,7 +94,7 @@ static int check_dashes(const struct linker *linker, const struct definition *me
     return 0;
 }
 
-int psc_metric_add_input(struct metric *metric, const char *name)
+int psc_metric_add_input(struct psc_metric *metric, const char *name)
 {
     PSC_EACH (input, &metric->inputs) {
         if (strcmp(*input, name) == 0)
@@ -113,7 +114,7 @@ int psc_metric_add_input(struct metric *metric, const char *name)
 static void name_input(const struct linker *linker, const struct frame *frame, const char *typed, char *name,
                        size_t size)
 {
-    const struct definition *user = &frame->found->definition;
+    const struct psc_definition *user = &frame->found->definition;
     if (user->pmu && !strchr(typed, '/') && psc_host_describe(linker->catalog->host)->is_hybrid) {
         /* A formula for one core type means the events of that type. */
         const int length = (int)strcspn(typed, ":");
@@ -126,7 +127,7 @@ static void name_input(const struct linker *linker, const struct frame *frame, c
     snprintf(name, size, "%s%s", means_seconds ? "seconds" : typed, linker->modifiers);
 }
 
-static int link_event(struct linker *linker, const struct frame *frame, const struct step *step)
+static int link_event(struct linker *linker, const struct frame *frame, const struct psc_formula_step *step)
 {
     char name[2 * PSC_MAX_NAME_LENGTH];
     name_input(linker, frame, step->name, name, sizeof name);
@@ -135,30 +136,30 @@ static int link_event(struct linker *linker, const struct frame *frame, const st
     if (index < 0)
         return index;
     if ((size_t)index == known) {
-        struct event event;
+        struct psc_event event;
         const int error = linker->resolve(linker->catalog, name, &event);
         if (error)
             return refuse_input(frame, step, error);
         psc_event_release(&event);
     }
-    return emit(linker, (struct step){.operation = STEP_INPUT, .operands = {(uint32_t)index}});
+    return emit(linker, (struct psc_formula_step){.operation = STEP_INPUT, .operands = {(uint32_t)index}});
 }
 
 /* The operand that a choice takes whatever the counts are, or -1. */
-static int fixed_choice(const struct frame *frame, const struct step *step)
+static int fixed_choice(const struct frame *frame, const struct psc_formula_step *step)
 {
     if (step->operation != STEP_CHOOSE || isnan(frame->constants[step->operands[0]]))
         return -1;
     return (int)step->operands[frame->constants[step->operands[0]] != 0 ? 1 : 2];
 }
 
-static int link_name(struct linker *linker, const struct frame *frame, const struct step *step)
+static int link_name(struct linker *linker, const struct frame *frame, const struct psc_formula_step *step)
 {
-    const struct definition *user = &frame->found->definition;
+    const struct psc_definition *user = &frame->found->definition;
     const int error = user->formula ? check_dashes(linker, user, step) : 0;
     if (error)
         return error;
-    struct found_metric used;
+    struct psc_found_metric used;
     /* A built-in formula means the built-in `retiring`, also where a vendor's table has its own. */
     const bool is_metric =
         (!frame->found->defined && psc_metric_find_built_in(linker->catalog, step->name, &used)) ||
@@ -168,7 +169,7 @@ static int link_name(struct linker *linker, const struct frame *frame, const str
 
 static int link_step(struct linker *linker, const struct frame *frame, size_t index)
 {
-    struct step step = frame->formula.items[index];
+    struct psc_formula_step step = frame->formula.items[index];
     if (step.operation == STEP_NAME)
         return link_name(linker, frame, &step);
     if (!isnan(frame->constants[index]))
@@ -188,13 +189,13 @@ static void find_needed_steps(const psc_catalog *catalog, struct frame *frame)
 {
     const size_t count = frame->formula.count;
     for (size_t i = 0; i < count; i++) {
-        const struct step *step = &frame->formula.items[i];
+        const struct psc_formula_step *step = &frame->formula.items[i];
         frame->constants[i] = psc_step_operand_count(step) ? psc_step_compute(step, frame->constants)
                                                            : psc_constant_of_step(catalog, step);
         frame->is_needed[i] = i == count - 1 || frame->found->definition.compute;
     }
     for (size_t i = count; i--;) {
-        const struct step *step = &frame->formula.items[i];
+        const struct psc_formula_step *step = &frame->formula.items[i];
         if (!frame->is_needed[i] || !isnan(frame->constants[i]))
             continue;
         const int choice = fixed_choice(frame, step);
@@ -203,10 +204,10 @@ static void find_needed_steps(const psc_catalog *catalog, struct frame *frame)
     }
 }
 
-static int link_formula(struct linker *linker, const struct found_metric *found)
+static int link_formula(struct linker *linker, const struct psc_found_metric *found)
 {
     struct frame frame = {.found = found};
-    struct definition definition = found->definition;
+    struct psc_definition definition = found->definition;
     if (definition.is_used_unscaled && linker->depth > 1)
         definition.scale = 1;
     int result = psc_formula_parse(&frame.formula, &definition);
@@ -230,7 +231,7 @@ static int link_formula(struct linker *linker, const struct found_metric *found)
     return result;
 }
 
-static int link_metric(struct linker *linker, const struct found_metric *found)
+static int link_metric(struct linker *linker, const struct psc_found_metric *found)
 {
     const char *outer_modifiers = linker->modifiers;
     const char *modifiers = found->modifiers && *found->modifiers ? found->modifiers : outer_modifiers;
@@ -259,14 +260,14 @@ static int link_metric(struct linker *linker, const struct found_metric *found)
     return linker->parts.items[index].step = result;
 }
 
-static void drop_inputs(struct metric *metric)
+static void drop_inputs(struct psc_metric *metric)
 {
     PSC_EACH (input, &metric->inputs)
         free(*input);
     psc_array_release(&metric->inputs);
 }
 
-static int build(struct metric *metric, const psc_catalog *catalog, const struct found_metric *found,
+static int build(struct psc_metric *metric, const psc_catalog *catalog, const struct psc_found_metric *found,
                  resolve_fn *resolve)
 {
     if (found->definition.unit && !(metric->unit = psc_strdup(found->definition.unit)))
@@ -276,18 +277,19 @@ static int build(struct metric *metric, const psc_catalog *catalog, const struct
     int result = link_metric(&linker, found);
     psc_array_release(&linker.parts);
     if (result >= 0 && (size_t)result + 1 < metric->steps.count)
-        result = emit(&linker, (struct step){.operation = STEP_COPY, .operands = {(uint32_t)result}});
+        result =
+            emit(&linker, (struct psc_formula_step){.operation = STEP_COPY, .operands = {(uint32_t)result}});
     if (metric->unavailable)
         drop_inputs(metric);
     return result;
 }
 
-struct metric *psc_metric_link(const psc_catalog *catalog, const char *name, resolve_fn *resolve)
+struct psc_metric *psc_metric_link(const psc_catalog *catalog, const char *name, resolve_fn *resolve)
 {
-    struct found_metric found;
+    struct psc_found_metric found;
     if (!name || !psc_metric_find(catalog, name, NULL, &found))
         return psc_fail_null(ENOENT, "unknown metric '%.200s'", name ? name : "");
-    struct metric *metric = psc_calloc(1, sizeof *metric);
+    struct psc_metric *metric = psc_calloc(1, sizeof *metric);
     const int result =
         metric && (metric->name = psc_strdup(name)) ? build(metric, catalog, &found, resolve) : -ENOMEM;
     if (result >= 0)
@@ -297,12 +299,12 @@ struct metric *psc_metric_link(const psc_catalog *catalog, const char *name, res
     return NULL;
 }
 
-struct metric *psc_metric_new(const psc_catalog *catalog, const char *name)
+struct psc_metric *psc_metric_new(const psc_catalog *catalog, const char *name)
 {
     return psc_metric_link(catalog, name, psc_event_resolve);
 }
 
-void psc_metric_free(struct metric *metric)
+void psc_metric_free(struct psc_metric *metric)
 {
     if (!metric)
         return;
@@ -315,22 +317,22 @@ void psc_metric_free(struct metric *metric)
     free(metric);
 }
 
-size_t psc_metric_input_count(const struct metric *metric)
+size_t psc_metric_input_count(const struct psc_metric *metric)
 {
     return metric->inputs.count;
 }
 
-const char *psc_metric_input(const struct metric *metric, size_t index)
+const char *psc_metric_input(const struct psc_metric *metric, size_t index)
 {
     return index < metric->inputs.count ? metric->inputs.items[index] : NULL;
 }
 
-bool psc_metric_is_count(const struct metric *metric)
+bool psc_metric_is_count(const struct psc_metric *metric)
 {
     return metric->is_count;
 }
 
-const char *psc_metric_unavailable(const struct metric *metric)
+const char *psc_metric_unavailable(const struct psc_metric *metric)
 {
     return metric->unavailable;
 }

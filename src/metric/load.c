@@ -10,7 +10,7 @@ int psc_catalog_load(psc_catalog *catalog, const char *path)
         return psc_fail(EINVAL, "cannot load an event file: the catalog is NULL");
     if (!path)
         return psc_fail(EINVAL, "the path of the event file is missing");
-    struct event_files files = {.catalog = catalog};
+    struct psc_event_files files = {.catalog = catalog};
     size_t culprit = SIZE_MAX;
     int error = psc_event_files_read(&files, path);
     if (!error)

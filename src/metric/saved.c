@@ -9,7 +9,7 @@
 enum { MAX_SAVED_LENGTH = 65000 };
 
 struct writer {
-    const struct metric *metric;
+    const struct psc_metric *metric;
     size_t length;
     bool has_failed;
     char text[MAX_SAVED_LENGTH + 1];
@@ -34,7 +34,7 @@ static void put_name(struct writer *writer, const char *name)
 
 static void put_step(struct writer *writer, uint32_t index, int weakest);
 
-static void put_call(struct writer *writer, const char *opening, const struct step *step)
+static void put_call(struct writer *writer, const char *opening, const struct psc_formula_step *step)
 {
     for (size_t i = 0; i < psc_step_operand_count(step); i++) {
         put(writer, i ? ", " : opening);
@@ -43,7 +43,8 @@ static void put_call(struct writer *writer, const char *opening, const struct st
     put(writer, ")");
 }
 
-static void put_operation(struct writer *writer, const struct step *step, const struct psc_infix *infix)
+static void put_operation(struct writer *writer, const struct psc_formula_step *step,
+                          const struct psc_infix *infix)
 {
     if (infix) {
         put_step(writer, step->operands[0], infix->binding);
@@ -63,7 +64,7 @@ static void put_step(struct writer *writer, uint32_t index, int weakest)
 {
     static const char *const calls[STEP_CHOOSE + 1] = {
         [STEP_NEGATE] = "-(", [STEP_ABS] = "abs(", [STEP_MIN] = "min(", [STEP_MAX] = "max("};
-    const struct step *step = &writer->metric->steps.items[index];
+    const struct psc_formula_step *step = &writer->metric->steps.items[index];
     writer->has_failed |=
         step->operation == STEP_CALLBACK || (step->operation == STEP_NUMBER && !isfinite(step->number));
     if (writer->has_failed)
@@ -88,9 +89,9 @@ static void put_step(struct writer *writer, uint32_t index, int weakest)
 }
 
 /* Every name is an input. */
-static int read_formula(struct metric *metric, const char *text)
+static int read_formula(struct psc_metric *metric, const char *text)
 {
-    const struct definition definition = {.name = metric->name, .formula = text, .scale = 1};
+    const struct psc_definition definition = {.name = metric->name, .formula = text, .scale = 1};
     const int error = psc_formula_parse(&metric->steps, &definition);
     if (error)
         return error;
@@ -101,16 +102,16 @@ static int read_formula(struct metric *metric, const char *text)
         if (index < 0)
             return index;
         free(step->name);
-        *step = (struct step){.operation = STEP_INPUT, .operands = {(uint32_t)index}};
+        *step = (struct psc_formula_step){.operation = STEP_INPUT, .operands = {(uint32_t)index}};
     }
     return 0;
 }
 
-struct metric *psc_metric_restore(const char *name, const char *text)
+struct psc_metric *psc_metric_restore(const char *name, const char *text)
 {
     const char *last_line = strrchr(text, '\n');
     const bool has_steps = last_line && strcmp(last_line, "\nend") == 0;
-    struct metric *metric = psc_calloc(1, sizeof *metric);
+    struct psc_metric *metric = psc_calloc(1, sizeof *metric);
     int error = metric && (metric->name = psc_strdup(name)) ? 0 : -ENOMEM;
     if (!error)
         error = has_steps ? psc_metric_read_steps(metric, text) : read_formula(metric, text);
@@ -122,7 +123,7 @@ struct metric *psc_metric_restore(const char *name, const char *text)
     return psc_fail_null(EINVAL, "the saved formula of the metric '%.200s' cannot be read", name);
 }
 
-int psc_metric_save(const struct metric *metric, char **text)
+int psc_metric_save(const struct psc_metric *metric, char **text)
 {
     *text = NULL;
     if (metric->unavailable)
@@ -133,7 +134,7 @@ int psc_metric_save(const struct metric *metric, char **text)
     writer->metric = metric;
     put_step(writer, (uint32_t)metric->steps.count - 1, 0);
     /* With other metrics written out in it, the formula may be nested deeper than the parser goes. */
-    struct metric *copy = writer->has_failed ? NULL : psc_metric_restore(metric->name, writer->text);
+    struct psc_metric *copy = writer->has_failed ? NULL : psc_metric_restore(metric->name, writer->text);
     const bool lacks_memory =
         copy ? !(*text = psc_strdup(writer->text)) : !writer->has_failed && errno == ENOMEM;
     psc_metric_free(copy);

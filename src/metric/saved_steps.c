@@ -17,7 +17,7 @@ static const char *const words[] = {
     [STEP_XOR] = "xor",           [STEP_CHOOSE] = "choose",
 };
 
-static int read_input(struct metric *metric, struct step *step, const char **line)
+static int read_input(struct psc_metric *metric, struct psc_formula_step *step, const char **line)
 {
     const size_t length = strcspn(*line, "\n");
     char *name = psc_strndup(*line, length);
@@ -28,7 +28,7 @@ static int read_input(struct metric *metric, struct step *step, const char **lin
     return index < 0 ? index : 0;
 }
 
-static int read_operands(struct metric *metric, struct step *step, const char **line)
+static int read_operands(struct psc_metric *metric, struct psc_formula_step *step, const char **line)
 {
     if (step->operation == STEP_INPUT)
         return read_input(metric, step, line);
@@ -47,13 +47,13 @@ static int read_operands(struct metric *metric, struct step *step, const char **
     return 0;
 }
 
-static int read_step(struct metric *metric, const char **line)
+static int read_step(struct psc_metric *metric, const char **line)
 {
     for (size_t operation = 0; operation < PSC_COUNT_OF(words); operation++) {
         const char *rest = words[operation] ? psc_after(*line, words[operation]) : NULL;
         if (!rest)
             continue;
-        struct step step = {.operation = (enum operation)operation};
+        struct psc_formula_step step = {.operation = (enum psc_formula_operation)operation};
         const int error = read_operands(metric, &step, &rest);
         if (error || *rest != '\n' || metric->steps.count == PSC_MAX_METRIC_STEPS)
             return error ? error : -EINVAL;
@@ -63,7 +63,7 @@ static int read_step(struct metric *metric, const char **line)
     return -EINVAL;
 }
 
-int psc_metric_read_steps(struct metric *metric, const char *text)
+int psc_metric_read_steps(struct psc_metric *metric, const char *text)
 {
     int error = 0;
     while (!error && strcmp(text, "end") != 0)

@@ -15,7 +15,7 @@ struct psc_thread_command {
 /* Zero is an empty set. */
 struct psc_commands {
     PSC_ARRAY(struct psc_thread_command) threads;
-    struct map by_thread;
+    struct psc_map by_thread;
 };
 
 /* `name` stands for that of `task`, and must outlive `commands`. */

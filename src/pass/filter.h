@@ -22,7 +22,7 @@ struct psc_filter {
     char *modules, *functions; /* the lists as they were given */
     struct psc_id_list threads, processes;
     PSC_ARRAY(char *) commands;
-    struct cpu_list cpus;
+    struct psc_cpu_list cpus;
     struct psc_time_spans times;
 };
 

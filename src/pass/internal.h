@@ -27,7 +27,7 @@ struct psc_pass {
     psc_progress_fn *progress;
     void *progress_context;
     uint32_t max_threads;
-    struct warnings helpers_warnings;
+    struct psc_warnings helpers_warnings;
 };
 
 /* Limits what psc_pass_next() gives to these times, which lie after those of the slice before. */
@@ -40,7 +40,7 @@ struct psc_resolver_calls {
     int (*update)(struct psc_resolver *resolver, const psc_sample *record);
     void (*rewind)(struct psc_resolver *resolver);
     const struct psc_symbols_options *(*options)(const struct psc_resolver *resolver);
-    const struct warnings *(*warnings)(const struct psc_resolver *resolver);
+    const struct psc_warnings *(*warnings)(const struct psc_resolver *resolver);
     const psc_frame *(*sampled_frame)(struct psc_resolver *resolver, const psc_sample *sample);
 };
 

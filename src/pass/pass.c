@@ -215,7 +215,7 @@ void psc_pass_widen_times(const struct psc_pass *pass, uint64_t *first_time, uin
     *last_time = totals->last_time > facts->last_time ? totals->last_time : facts->last_time;
 }
 
-static int warn_of_no_samples(const struct psc_pass *pass, struct warnings *warnings)
+static int warn_of_no_samples(const struct psc_pass *pass, struct psc_warnings *warnings)
 {
     const psc_recording_facts *facts = psc_recording_describe(pass->recording);
     if (pass->sample_count || !facts->samples || !pass->filter->values ||
@@ -240,7 +240,7 @@ static int compare_strings(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-int psc_pass_warnings(const struct psc_pass *pass, struct warnings *warnings)
+int psc_pass_warnings(const struct psc_pass *pass, struct psc_warnings *warnings)
 {
     const size_t before = warnings->count;
     if (psc_warnings_append(warnings, &pass->helpers_warnings) < 0 ||
@@ -253,7 +253,7 @@ int psc_pass_warnings(const struct psc_pass *pass, struct warnings *warnings)
 
 int psc_pass_tell_warnings(const struct psc_pass *pass, psc_warning_fn *warn, void *context)
 {
-    struct warnings warnings = {0};
+    struct psc_warnings warnings = {0};
     const int error = warn ? psc_pass_warnings(pass, &warnings) : 0;
     for (size_t i = 0; warn && !error && i < warnings.count; i++)
         warn(context, warnings.items[i]);

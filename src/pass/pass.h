@@ -79,7 +79,7 @@ const char *psc_pass_intern(struct psc_pass *pass, const char *text);
 void psc_pass_widen_times(const struct psc_pass *pass, uint64_t *first_time, uint64_t *last_time);
 
 /* Appends why names were missing so far, and says so if the filters have let no sample through. */
-int psc_pass_warnings(const struct psc_pass *pass, struct warnings *warnings);
+int psc_pass_warnings(const struct psc_pass *pass, struct psc_warnings *warnings);
 
 /* Gives the same to `warn`, which may be NULL. */
 int psc_pass_tell_warnings(const struct psc_pass *pass, psc_warning_fn *warn, void *context);

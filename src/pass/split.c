@@ -8,12 +8,12 @@
 enum { SLICE_SIZE = 1 << 20 };
 
 struct worker {
-    struct psc_split *split;
+    struct psc_pass_split *split;
     struct psc_pass *pass;
     pthread_t thread;
 };
 
-struct psc_split {
+struct psc_pass_split {
     PSC_ARRAY(uint64_t) starts; /* the first moment of each slice */
     PSC_ARRAY(struct worker) workers;
     psc_slice_fn *read_slice;
@@ -37,7 +37,7 @@ static uint64_t bytes_reaching(const struct psc_extent *first, const struct psc_
 }
 
 /* Slices grow where many rings overlap in time, so that little is read twice. */
-static int cut_slices(struct psc_split *split, const struct psc_extents *extents)
+static int cut_slices(struct psc_pass_split *split, const struct psc_extents *extents)
 {
     int error = psc_array_push(&split->starts, 0);
     const struct psc_extent *first = extents->items;
@@ -57,7 +57,7 @@ static int cut_slices(struct psc_split *split, const struct psc_extents *extents
     return error;
 }
 
-static int add_workers(struct psc_split *split, struct psc_pass *pass)
+static int add_workers(struct psc_pass_split *split, struct psc_pass *pass)
 {
     const size_t count = psc_worker_count(pass->max_threads, split->starts.count);
     if (psc_array_reserve(&split->workers, count) < 0)
@@ -71,9 +71,9 @@ static int add_workers(struct psc_split *split, struct psc_pass *pass)
     return 0;
 }
 
-struct psc_split *psc_split_new(struct psc_pass *pass)
+struct psc_pass_split *psc_split_new(struct psc_pass *pass)
 {
-    struct psc_split *split = psc_calloc(1, sizeof *split);
+    struct psc_pass_split *split = psc_calloc(1, sizeof *split);
     if (!split)
         return NULL;
     pthread_mutex_init(&split->lock, NULL);
@@ -87,7 +87,7 @@ struct psc_split *psc_split_new(struct psc_pass *pass)
     return NULL;
 }
 
-void psc_split_free(struct psc_split *split)
+void psc_split_free(struct psc_pass_split *split)
 {
     if (!split)
         return;
@@ -100,22 +100,22 @@ void psc_split_free(struct psc_split *split)
     free(split);
 }
 
-size_t psc_split_thread_count(const struct psc_split *split)
+size_t psc_split_thread_count(const struct psc_pass_split *split)
 {
     return split->workers.count;
 }
 
-size_t psc_split_slice_count(const struct psc_split *split)
+size_t psc_split_slice_count(const struct psc_pass_split *split)
 {
     return split->starts.count;
 }
 
-struct psc_pass *psc_split_pass(const struct psc_split *split, size_t thread)
+struct psc_pass *psc_split_pass(const struct psc_pass_split *split, size_t thread)
 {
     return split->workers.items[thread].pass;
 }
 
-static bool take_slice(struct psc_split *split, size_t *slice)
+static bool take_slice(struct psc_pass_split *split, size_t *slice)
 {
     pthread_mutex_lock(&split->lock);
     const bool is_left = !split->error && split->taken < split->starts.count;
@@ -125,7 +125,7 @@ static bool take_slice(struct psc_split *split, size_t *slice)
     return is_left;
 }
 
-static void finish_slice(struct psc_split *split, size_t slice, int error)
+static void finish_slice(struct psc_pass_split *split, size_t slice, int error)
 {
     pthread_mutex_lock(&split->lock);
     if (error && slice < split->failed_slice) {
@@ -138,7 +138,7 @@ static void finish_slice(struct psc_split *split, size_t slice, int error)
     pthread_mutex_unlock(&split->lock);
 }
 
-bool psc_split_wait_for_turn(struct psc_split *split, size_t slice)
+bool psc_split_wait_for_turn(struct psc_pass_split *split, size_t slice)
 {
     pthread_mutex_lock(&split->lock);
     while (split->done < slice && split->failed_slice >= slice)
@@ -148,7 +148,7 @@ bool psc_split_wait_for_turn(struct psc_split *split, size_t slice)
     return is_due;
 }
 
-bool psc_split_is_turn(struct psc_split *split, size_t slice)
+bool psc_split_is_turn(struct psc_pass_split *split, size_t slice)
 {
     pthread_mutex_lock(&split->lock);
     const bool is_due = split->done >= slice;
@@ -159,7 +159,7 @@ bool psc_split_is_turn(struct psc_split *split, size_t slice)
 static void *work(void *argument)
 {
     struct worker *worker = argument;
-    struct psc_split *split = worker->split;
+    struct psc_pass_split *split = worker->split;
     for (size_t slice; take_slice(split, &slice);) {
         const bool is_last = slice + 1 == split->starts.count;
         psc_pass_set_slice(worker->pass, split->starts.items[slice],
@@ -170,7 +170,7 @@ static void *work(void *argument)
     return NULL;
 }
 
-int psc_split_run(struct psc_split *split, psc_slice_fn *read_slice, void *context)
+int psc_split_run(struct psc_pass_split *split, psc_slice_fn *read_slice, void *context)
 {
     PSC_DEFER_CANCEL();
     split->read_slice = read_slice;

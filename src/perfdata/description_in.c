@@ -185,7 +185,7 @@ static int read_host(struct psc_reader *reader)
     struct psc_span cpus = span_of(&recording->features[FEATURE_CPU_COUNT]);
     take_u32(&cpus); /* those that could be online */
     const uint32_t online = take_u32(&cpus);
-    psc_host *host = psc_host_from_header(&(struct host_header){
+    psc_host *host = psc_host_from_header(&(struct psc_host_header){
         .architecture = feature_string(recording, FEATURE_ARCHITECTURE, reader->architecture),
         .cpu_id = feature_string(recording, FEATURE_CPU_ID, reader->cpu_id),
         .cpu_name = feature_string(recording, FEATURE_CPU_NAME, NULL),
@@ -217,7 +217,7 @@ static int make_counters(psc_recording *recording)
 
 static int warn_of_other_contents(const struct psc_reader *reader)
 {
-    struct warnings *warnings = &reader->recording->warnings;
+    struct psc_warnings *warnings = &reader->recording->warnings;
     if (reader->recording->facts.samples)
         return 0;
     if (reader->has_counts)

@@ -37,7 +37,7 @@ void psc_put_opening_notes(struct psc_buffer *out, const psc_recording *recordin
     psc_note_put(out, recording->facts.values, "values", "");
     psc_note_put(out, 0, "architecture", psc_host_describe(recording->host)->architecture);
     psc_note_put(out, 0, "cpu", psc_host_cpu_id(recording->host));
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(recording->host, i)); i++) {
         if (pmu->kind == PMU_IBS)
             psc_note_put(out, pmu->type, "pmu", pmu->name);
@@ -73,7 +73,7 @@ static bool put_known_string(struct psc_buffer *out, const char *string)
 
 static bool put_cpu_count(struct psc_buffer *out, const psc_host *host)
 {
-    const struct cpu_list *online = psc_host_online_cpus(host);
+    const struct psc_cpu_list *online = psc_host_online_cpus(host);
     if (psc_host_describe(host)->cpu_count <= 0 || !online->count)
         return false;
     psc_buffer_u32(out, (uint32_t)online->items[online->count - 1] + 1);

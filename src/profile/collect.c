@@ -147,7 +147,7 @@ static void release_collector(struct psc_collector *collector)
 
 int psc_profile_collect(psc_profile *profile)
 {
-    struct psc_split *split = psc_split_new(profile->pass);
+    struct psc_pass_split *split = psc_split_new(profile->pass);
     if (!split)
         return psc_negative_errno();
     const size_t count = psc_split_thread_count(split);

@@ -21,7 +21,7 @@ struct psc_context {
 struct psc_contexts {
     struct psc_context *items;
     size_t count, capacity;
-    struct map index;
+    struct psc_map index;
 };
 
 /* The site that stands for `context`, or -ENOMEM. */

@@ -19,7 +19,7 @@ struct folding {
     struct psc_call_tree *tree;
     unsigned keys;
     uint64_t unnamed;
-    struct map row_index;
+    struct psc_map row_index;
     struct psc_trie trie; /* of the branches */
     PSC_ARRAY(struct branch) branches;
     uint32_t *branch_of;    /* each stack */

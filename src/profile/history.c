@@ -17,7 +17,7 @@ struct reading {
     struct psc_history *history;
     struct psc_resolver *resolver;
     struct psc_trie trie; /* of the nodes */
-    struct map thread_index;
+    struct psc_map thread_index;
     PSC_ARRAY(uint32_t) wanted_events; /* for each of the recording's: its index, or PSC_MAP_NONE */
     uint32_t cycles_event;             /* the recording's index of the first that counts cycles */
     PSC_ARRAY(double) rates;           /* cycles a nanosecond, between two samples of a thread */

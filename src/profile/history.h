@@ -43,7 +43,7 @@ struct psc_track {
 struct psc_tracks {
     struct psc_track *items;
     size_t count, capacity;
-    struct map index;
+    struct psc_map index;
     size_t kept_count;
     uint64_t draws;
 };
@@ -101,7 +101,7 @@ struct psc_history {
     struct psc_history_nodes nodes; /* in preorder */
     PSC_ARRAY(struct psc_history_place) places;
     PSC_ARRAY(struct psc_history_function) functions;
-    struct map function_index;
+    struct psc_map function_index;
     struct psc_strset labels, modules, files, names;
 };
 

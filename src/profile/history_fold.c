@@ -10,7 +10,7 @@ struct folding {
     struct psc_resolver *resolver;
     struct psc_trie trie;
     struct psc_history_nodes nodes; /* of places */
-    struct map place_index;
+    struct psc_map place_index;
     uint32_t *new_nodes;    /* for each of sites: first whether it is in use, then its node of places */
     uint32_t *first_places; /* for each site, plus 1: where its places begin in the next */
     PSC_ARRAY(uint32_t) site_places; /* the outermost frame first */

@@ -44,7 +44,7 @@ static bool has_same_name(const void *key, uint32_t index)
 }
 
 /* On a hybrid CPU, each type of core has its own event of the same name. They are one here. */
-static int add_event(psc_profile *profile, struct map *by_name, struct psc_event_profile event)
+static int add_event(psc_profile *profile, struct psc_map *by_name, struct psc_event_profile event)
 {
     const size_t index = profile->events.count;
     const uint32_t hash = psc_hash_bytes(event.summary.name, strlen(event.summary.name));
@@ -62,7 +62,7 @@ static int add_event(psc_profile *profile, struct map *by_name, struct psc_event
 
 static int add_events(psc_profile *profile, const psc_profile_options *options)
 {
-    struct map by_name = {0};
+    struct psc_map by_name = {0};
     const psc_recorded_event *recorded;
     int error = 0;
     for (size_t i = 0; !error && (recorded = psc_recording_event(profile->recording, i)); i++)
@@ -120,7 +120,7 @@ static int check_selection(const psc_profile *profile, const psc_profile_options
     return psc_fail(ENODATA, "no sample has a period; weigh by samples instead");
 }
 
-static int add_warnings(struct warnings *warnings, const struct psc_event_profile *event)
+static int add_warnings(struct psc_warnings *warnings, const struct psc_event_profile *event)
 {
     const psc_profile_event *summary = &event->summary;
     if (summary->unweighed &&

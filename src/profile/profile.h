@@ -77,7 +77,7 @@ struct psc_profile {
     const char *callers_of, *callees_of;
     PSC_ARRAY(struct psc_event_profile) events;
     struct psc_contexts contexts;
-    struct warnings warnings;
+    struct psc_warnings warnings;
 };
 
 /* Fills in `stacks` and the sample counts of one event for each that the recording has. */

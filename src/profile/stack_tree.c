@@ -32,7 +32,7 @@ struct planned_walk {
 
 struct psc_tree_builder {
     struct psc_trie trie;
-    struct map walk_index;
+    struct psc_map walk_index;
     PSC_ARRAY(struct walk) walks;
     struct planned_walk queue[QUEUE_LENGTH];
     size_t waiting;
@@ -156,7 +156,7 @@ int psc_stack_tree_add(struct psc_stack_tree *tree, const uint32_t *sites, size_
     }
     plan(planned, at, sites, count);
     planned->weight = weight;
-    const struct map *index = &builder->walk_index;
+    const struct psc_map *index = &builder->walk_index;
     if (index->slots)
         __builtin_prefetch(&index->slots[planned->hash & (index->capacity - 1)]);
     return ++builder->waiting == QUEUE_LENGTH ? psc_stack_tree_flush(tree) : 0;

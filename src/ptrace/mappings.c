@@ -13,11 +13,11 @@ enum { REST_FACTOR = 100 /* a program that maps all the time costs us 1% of a CP
 static int compare_address(const void *key, const void *item)
 {
     const uint64_t address = *(const uint64_t *)key;
-    const struct psc_code_range *range = item;
+    const struct psc_mapped_range *range = item;
     return address < range->address ? -1 : address - range->address >= range->length;
 }
 
-static const struct psc_code_range *find(const struct psc_known_mappings *known, uint64_t address)
+static const struct psc_mapped_range *find(const struct psc_known_mappings *known, uint64_t address)
 {
     const struct psc_code_ranges *ranges = &known->code.found;
     return ranges->count
@@ -30,7 +30,7 @@ bool psc_mappings_cover(const struct psc_known_mappings *known, uint64_t address
     return find(known, address) != NULL;
 }
 
-static uint32_t hash_path(const struct psc_code_range *range, pid_t thread)
+static uint32_t hash_path(const struct psc_mapped_range *range, pid_t thread)
 {
     char link[80], path[PATH_MAX];
     snprintf(link, sizeof link, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread, range->address,
@@ -49,7 +49,7 @@ bool psc_mappings_are_stale(const struct psc_known_mappings *known, pid_t thread
                             uint64_t virtual_size)
 {
     /* dlopen() often puts a library just where dlclose() took another away. */
-    const struct psc_code_range *range = find(known, address);
+    const struct psc_mapped_range *range = find(known, address);
     if (range && hash_path(range, thread) != known->path_hashes.items[range - known->code.found.items])
         return true;
     if (virtual_size == known->virtual_size)

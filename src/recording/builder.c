@@ -293,7 +293,7 @@ uint64_t psc_builder_event_samples(const struct psc_builder *builder, size_t eve
 
 static int warn_of_dropped(const struct psc_builder *builder)
 {
-    struct warnings *warnings = &builder->recording->warnings;
+    struct psc_warnings *warnings = &builder->recording->warnings;
     if (builder->sink)
         return psc_warn(warnings,
                         "the reader of the recording fell %lu bytes behind, and %lu samples were lost; "

@@ -63,7 +63,7 @@ static size_t input_count(const struct psc_recorded_counter *counter)
 }
 
 /* Takes `metric`, even on a failure. */
-static int adopt_metric(struct psc_recorded_counter *counter, struct metric *metric)
+static int adopt_metric(struct psc_recorded_counter *counter, struct psc_metric *metric)
 {
     counter->shared =
         psc_calloc(1, sizeof *counter->shared + psc_metric_input_count(metric) * sizeof(uint32_t));
@@ -78,7 +78,7 @@ static int adopt_metric(struct psc_recorded_counter *counter, struct metric *met
 
 int psc_counter_use_catalog(struct psc_recorded_counter *counter, const psc_catalog *catalog)
 {
-    struct metric *metric = psc_metric_new(catalog, counter->name);
+    struct psc_metric *metric = psc_metric_new(catalog, counter->name);
     if (!metric || adopt_metric(counter, metric) < 0)
         return psc_negative_errno();
     return psc_metric_save(metric, &counter->formula);
@@ -86,7 +86,7 @@ int psc_counter_use_catalog(struct psc_recorded_counter *counter, const psc_cata
 
 static int restore_metric(psc_recording *recording, struct psc_recorded_counter *counter)
 {
-    struct metric *metric = counter->formula ? psc_metric_restore(counter->name, counter->formula) : NULL;
+    struct psc_metric *metric = counter->formula ? psc_metric_restore(counter->name, counter->formula) : NULL;
     if (metric)
         return adopt_metric(counter, metric);
     if (counter->formula && errno == ENOMEM)

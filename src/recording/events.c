@@ -133,7 +133,7 @@ static psc_mechanism mechanism_of(const psc_host *host, const struct perf_event_
         attr->type == PERF_TYPE_BREAKPOINT)
         return PSC_MECHANISM_SOFTWARE;
 
-    const struct pmu *pmu = psc_host_pmu_of_type(host, attr->type);
+    const struct psc_pmu *pmu = psc_host_pmu_of_type(host, attr->type);
     if (pmu && pmu->kind == PMU_TRACING)
         return PSC_MECHANISM_SOFTWARE;
     if (pmu && pmu->kind == PMU_IBS)

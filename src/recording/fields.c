@@ -229,7 +229,7 @@ static int refuse_name(const char *name)
         return psc_fail(EINVAL, "'%s' is a column and not a value; ask for '%s', which has it", name,
                         psc_values_name(columns[i].value));
     }
-    struct suggestions suggestions = {.wanted = name};
+    struct psc_suggestions suggestions = {.wanted = name};
     for (size_t i = 0; i < PSC_COUNT_OF(known_values); i++)
         psc_suggest(&suggestions, known_values[i].name);
     return psc_fail(EINVAL, "unknown sample value '%s'%s", name,

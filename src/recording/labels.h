@@ -15,7 +15,7 @@ struct psc_thread_label {
 /* Zero is an empty one. */
 struct psc_labels {
     PSC_ARRAY(struct psc_thread_label) threads;
-    struct map map;
+    struct psc_map map;
 };
 
 /* Whether `label`, which may be NULL, is `wanted` or has it among its parts, as "solve > assemble" has

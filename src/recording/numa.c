@@ -29,7 +29,7 @@ static void put_node(struct psc_buffer *out, int node, const char *online_cpus)
 int psc_put_numa_topology(struct psc_buffer *out, const char *online_cpus)
 {
     char list[LIST_SIZE];
-    struct cpu_list nodes = {0};
+    struct psc_cpu_list nodes = {0};
     const int error =
         psc_cpu_list_parse(&nodes, psc_sysfile_read(list, sizeof list, NODES "online") == 0 ? list : "0");
     if (error)

@@ -124,7 +124,7 @@ int psc_replace_string(char **slot, const char *text)
 
 int psc_recording_set_host(psc_recording *recording, psc_host *host)
 {
-    recording->host = host ? host : psc_host_from_header(&(struct host_header){0});
+    recording->host = host ? host : psc_host_from_header(&(struct psc_host_header){0});
     if (!recording->host)
         return psc_negative_errno();
     recording->architecture = psc_architecture_named(psc_host_describe(recording->host)->architecture);

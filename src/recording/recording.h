@@ -58,7 +58,7 @@ struct psc_event_id {
 /* A filtered copy shares its original's metrics, since a callback has no formula to copy. */
 struct psc_shared_metric {
     atomic_size_t references;
-    struct metric *metric;
+    struct psc_metric *metric;
     bool is_bound;
     uint32_t inputs[]; /* once bound: counters, or PSC_MAP_NONE */
 };
@@ -117,8 +117,8 @@ struct psc_recording {
     atomic_size_t references;
     psc_recording_facts facts;
     struct psc_record_totals totals;
-    struct warnings warnings;
-    struct warnings remarks;
+    struct psc_warnings warnings;
+    struct psc_warnings remarks;
     char *method;
     bool has_asked_values; /* `facts.values` is what somebody asked for */
     bool is_from_pipe;
@@ -130,7 +130,7 @@ struct psc_recording {
 
     PSC_ARRAY(struct psc_evsel) events;
     PSC_ARRAY(struct psc_event_id) ids;
-    struct map id_map;
+    struct psc_map id_map;
     uint16_t id_offset, id_from_end; /* in samples and in trailers; 0 where one event needs no id */
     PSC_ARRAY(struct psc_recorded_counter) counters;
 
@@ -138,7 +138,7 @@ struct psc_recording {
     psc_architecture architecture;
     struct psc_buffer features[PSC_FEATURE_COUNT]; /* sections of the source file, kept for saving it again */
     PSC_ARRAY(struct psc_build_id_entry) build_ids; /* they point into `features` */
-    struct map build_id_map;
+    struct psc_map build_id_map;
 };
 
 psc_recording *psc_recording_new(void);

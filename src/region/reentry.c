@@ -11,7 +11,7 @@ enum {
 };
 
 struct open_call {
-    struct psc_call_site site;
+    struct psc_region_call_site site;
     bool is_recursive;   /* it was begun inside the call before it */
     bool is_interleaved; /* calls that are not inside it have run meanwhile */
     uint64_t calls;      /* of the region, when it began */
@@ -59,7 +59,7 @@ static int grow(void *argument)
     return open ? 0 : -ENOMEM;
 }
 
-static struct open_call *push_call(struct psc_thread_region *region, struct psc_call_site site,
+static struct open_call *push_call(struct psc_thread_region *region, struct psc_region_call_site site,
                                    size_t word_count)
 {
     struct psc_open_calls *open = region->cold->open;
@@ -76,13 +76,13 @@ static struct open_call *push_call(struct psc_thread_region *region, struct psc_
 }
 
 /* The same line of the same frame again is a loop, such as an event loop, and not recursion. */
-static bool is_inside(struct psc_call_site inner, struct psc_call_site outer)
+static bool is_inside(struct psc_region_call_site inner, struct psc_region_call_site outer)
 {
     return outer.stack - inner.stack < SAME_STACK && (inner.stack != outer.stack || inner.code != outer.code);
 }
 
 uint64_t *psc_reentry_begin(struct psc_thread_regions *thread, struct psc_thread_region *region,
-                            struct psc_call_site site)
+                            struct psc_region_call_site site)
 {
     const size_t word_count = thread->set.word_count;
     struct psc_open_calls *open = region->cold->open;

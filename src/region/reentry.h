@@ -11,7 +11,7 @@
 
 /* Opens one more call, and returns where its reading goes. NULL for lack of memory. */
 uint64_t *psc_reentry_begin(struct psc_thread_regions *thread, struct psc_thread_region *region,
-                            struct psc_call_site site);
+                            struct psc_region_call_site site);
 
 /* Ends the call that belongs to `stack` at `thread->end`. Returns whether its caller is in the region too. */
 bool psc_reentry_end(struct psc_thread_regions *thread, struct psc_thread_region *region, uintptr_t stack);

@@ -15,7 +15,8 @@
 _Thread_local struct psc_thread_regions *psc_this_thread;
 
 #define CALL_SITE() \
-    ((struct psc_call_site){(uintptr_t)__builtin_frame_address(0), (uintptr_t)__builtin_return_address(0)})
+    ((struct psc_region_call_site){(uintptr_t)__builtin_frame_address(0), \
+                                   (uintptr_t)__builtin_return_address(0)})
 
 /* Without a clock of its own, a region asks this often whether the report is due to be saved. */
 enum { CALLS_BETWEEN_CHECKS = 1024 };
@@ -89,7 +90,7 @@ static inline int read_with_clock(struct psc_thread_regions *thread, struct psc_
 /* Begin */
 
 static inline void open_first_call(struct psc_thread_regions *thread, struct psc_thread_region *region,
-                                   struct psc_call_site site)
+                                   struct psc_region_call_site site)
 {
     psc_word_set(&region->open_calls, 1);
     region->site = site;
@@ -123,7 +124,7 @@ static PSC_RARE struct psc_thread_region *find_region(const char *name, int *err
 /* `region` is NULL if the name has yet to be looked up. */
 static __attribute__((noinline)) int begin_in_full(struct psc_thread_regions *thread,
                                                    struct psc_thread_region *region, const char *name,
-                                                   struct psc_call_site site)
+                                                   struct psc_region_call_site site)
 {
     const uint64_t called = thread && thread->is_timed && thread->innermost ? psc_now(CLOCK_MONOTONIC) : 0;
     int error = 0;

@@ -24,7 +24,7 @@ struct psc_word_stats {
 };
 
 /* Where the program called begin or end. */
-struct psc_call_site {
+struct psc_region_call_site {
     uintptr_t stack, code;
 };
 
@@ -41,10 +41,10 @@ struct psc_thread_overlap {
 /* One region in one thread. What every call touches comes first. */
 struct psc_thread_region {
     const char *name;
-    struct psc_thread_region *outer; /* while it is open: the one that was innermost before */
-    struct psc_call_site site;       /* of the open call */
-    struct psc_word_stats *stats;    /* for each word; a group's VALID_WORD has its whole calls as `max` */
-    _Atomic uint64_t sequence;       /* odd while `calls` and `stats` are being changed */
+    struct psc_thread_region *outer;  /* while it is open: the one that was innermost before */
+    struct psc_region_call_site site; /* of the open call */
+    struct psc_word_stats *stats;     /* for each word; a group's VALID_WORD has its whole calls as `max` */
+    _Atomic uint64_t sequence;        /* odd while `calls` and `stats` are being changed */
     _Atomic uint64_t calls;
     _Atomic uint32_t open_calls;
     bool counts_all_threads; /* its calls are worth reading the events of the whole process */
@@ -88,7 +88,7 @@ struct psc_thread_regions {
     uint64_t token;
     char name[PSC_THREAD_NAME_SIZE];
     PSC_ARRAY(struct psc_thread_region *) regions;
-    struct map by_name;       /* over `regions` */
+    struct psc_map by_name;   /* over `regions` */
     struct psc_arena *memory; /* of the regions */
     struct psc_thread_regions *next;
 

@@ -213,7 +213,7 @@ static int add_processes(struct merge *merge)
 /* What follows from the sums */
 
 static int evaluate(psc_region_report *report, const struct psc_region_summary *summary,
-                    const struct metric *metric, psc_value of[SCOPE_COUNT])
+                    const struct psc_metric *metric, psc_value of[SCOPE_COUNT])
 {
     const size_t count = psc_metric_input_count(metric);
     psc_value *inputs = psc_calloc(count, sizeof *inputs);
@@ -244,7 +244,7 @@ static int recompute_metric(struct merge *merge, const struct psc_region_summary
         return psc_negative_errno();
     if (!psc_catalog_has_metric(merge->catalog, of->name))
         return 0;
-    struct metric *metric = psc_metric_new(merge->catalog, of->name);
+    struct psc_metric *metric = psc_metric_new(merge->catalog, of->name);
     const int error = metric ? evaluate(merge->report, summary, metric, of) : psc_negative_errno();
     psc_metric_free(metric);
     return error;

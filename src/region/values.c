@@ -184,7 +184,7 @@ static void add_to_counts(struct psc_counts *counts, double more, const struct p
     const double covered = counts->running + counts->missed; /* the evaluation extrapolates from that */
     const double estimate = covered > 0 ? more * covered / (covered + counts->starved) : more;
     counts->estimate += estimate;
-    for (size_t type = 0; process->estimate > 0 && type < MAX_CORE_TYPES; type++)
+    for (size_t type = 0; process->estimate > 0 && type < COUNTED_CORE_TYPES; type++)
         counts->estimate_on[type] += estimate * process->estimate_on[type] / process->estimate;
     if (process->estimate > 0)
         counts->raw += (uint64_t)llround(more * (double)process->raw / process->estimate);

@@ -33,7 +33,7 @@ static struct psc_worker *find(const struct psc_worker *items, size_t count, con
 
 static int look_at_threads(struct psc_worker_list *list, const psc_config *config)
 {
-    struct target target;
+    struct psc_target target;
     int error = psc_target_resolve(&target, config, false);
     if (error)
         return error;

@@ -24,7 +24,7 @@ static bool kernel_inherits_readings(void)
 }
 
 /* Inherited events can only have rings by CPU. Many threads do better with those too, given the files. */
-static int resolve_target(const psc_sampler *sampler, struct target *target)
+static int resolve_target(const psc_sampler *sampler, struct psc_target *target)
 {
     const psc_config *config = &sampler->config;
     const int error = psc_target_resolve(target, config, config->child_threads);
@@ -39,9 +39,9 @@ static int resolve_target(const psc_sampler *sampler, struct target *target)
     return psc_target_resolve(target, config, true);
 }
 
-static size_t places_per_thread(const struct target *target)
+static size_t places_per_thread(const struct psc_target *target)
 {
-    const struct place *places = target->places.items;
+    const struct psc_target_place *places = target->places.items;
     size_t count = 1;
     while (count < target->places.count && places[count].pid == places[0].pid)
         count++;
@@ -52,7 +52,7 @@ static size_t places_per_thread(const struct target *target)
  * Following a thread's children takes descriptors on every CPU. Where there are too few, the other threads
  * get one place each and are sampled alone. Returns how many those are.
  */
-static size_t fit_descriptors(const psc_sampler *sampler, struct target *target)
+static size_t fit_descriptors(const psc_sampler *sampler, struct psc_target *target)
 {
     const size_t cpus = places_per_thread(target), threads = target->places.count / cpus;
     const size_t events = sampler->plan.events.count, spare = spare_descriptors();
@@ -64,7 +64,7 @@ static size_t fit_descriptors(const psc_sampler *sampler, struct target *target)
     const size_t affordable = spare > threads * events ? (spare - threads * events) / extra : 0;
     size_t followed = 0, kept = 0;
     for (size_t first = 0; first < threads * cpus; first += cpus) {
-        const struct place *places = &target->places.items[first];
+        const struct psc_target_place *places = &target->places.items[first];
         const bool is_followed =
             places->pid == places->process || places->pid == gettid() || followed + 2 < affordable;
         for (size_t i = 0; i < (is_followed ? cpus : 1); i++)
@@ -77,7 +77,7 @@ static size_t fit_descriptors(const psc_sampler *sampler, struct target *target)
     return threads - followed;
 }
 
-static size_t count_rings(const psc_sampler *sampler, const struct target *target)
+static size_t count_rings(const psc_sampler *sampler, const struct psc_target *target)
 {
     size_t by_thread = 0, cpus = 0;
     pid_t model = 0;
@@ -91,7 +91,7 @@ static size_t count_rings(const psc_sampler *sampler, const struct target *targe
     return sampler->config.thread_slots && !cpus ? sampler->config.thread_slots : by_thread + cpus;
 }
 
-static enum psc_ring_load ring_load(const struct plan *plan)
+static enum psc_ring_load ring_load(const struct psc_sampling_plan *plan)
 {
     enum psc_ring_load load = RING_OF_SAMPLES;
     PSC_EACH (event, &plan->events) {
@@ -111,7 +111,7 @@ static size_t chosen_ring_pages(const psc_sampler *sampler)
     return pages;
 }
 
-static int attach_to(psc_sampler *sampler, const struct target *target, size_t pages)
+static int attach_to(psc_sampler *sampler, const struct psc_target *target, size_t pages)
 {
     const int error = psc_evlist_add(&sampler->evlist, target, pages);
     const size_t obtained = sampler->evlist.smallest_ring;
@@ -126,7 +126,7 @@ static int attach_to(psc_sampler *sampler, const struct target *target, size_t p
 }
 
 /* The size of the copy follows from each ring's, as its events are opened. */
-static void ask_for_stacks(struct plan *plan)
+static void ask_for_stacks(struct psc_sampling_plan *plan)
 {
     PSC_EACH (event, &plan->events) {
         struct perf_event_attr *attr = &event->attr;
@@ -140,7 +140,7 @@ static void ask_for_stacks(struct plan *plan)
 }
 
 /* Fewer samples with whole stacks give truer totals than more samples with cut ones. */
-static void fit_default_rates(struct plan *plan, size_t ring_pages)
+static void fit_default_rates(struct psc_sampling_plan *plan, size_t ring_pages)
 {
     const uint64_t highest = psc_budget_frequency(ring_pages * (size_t)getpagesize());
     PSC_EACH (event, &plan->events) {
@@ -149,9 +149,9 @@ static void fit_default_rates(struct plan *plan, size_t ring_pages)
     }
 }
 
-static int make_plan(psc_sampler *sampler, const struct target *target)
+static int make_plan(psc_sampler *sampler, const struct psc_target *target)
 {
-    const struct plan_inputs inputs = {
+    const struct psc_sampling_plan_inputs inputs = {
         .config = &sampler->config,
         .settings = &sampler->settings,
         .triggers = &sampler->triggers,
@@ -168,7 +168,7 @@ static int make_plan(psc_sampler *sampler, const struct target *target)
     return error;
 }
 
-static int open_target(psc_sampler *sampler, struct target *target)
+static int open_target(psc_sampler *sampler, struct psc_target *target)
 {
     int error = make_plan(sampler, target);
     if (error)
@@ -192,19 +192,19 @@ static int open_target(psc_sampler *sampler, struct target *target)
 }
 
 /* Threads that are there now, and were not in `listed`. Both lists have the same order. */
-static int count_new_threads(const psc_config *config, const struct target *listed, size_t *count)
+static int count_new_threads(const psc_config *config, const struct psc_target *listed, size_t *count)
 {
     *count = 0;
     if (!config->child_threads || config->start_on_exec || !(config->pids || config->existing_threads))
         return 0;
-    struct target now;
+    struct psc_target now;
     psc_config anywhere = *config;
     anywhere.cpus = NULL;
     const int error = psc_target_resolve(&now, &anywhere, false);
     if (error)
         return error == -ESRCH ? 0 : error;
 
-    const struct place *old = listed->places.items, *end = old + listed->places.count;
+    const struct psc_target_place *old = listed->places.items, *end = old + listed->places.count;
     PSC_EACH (place, &now.places) {
         while (old < end &&
                (old->process != place->process ? old->process < place->process : old->pid < place->pid))
@@ -223,7 +223,7 @@ static int open_every_thread(psc_sampler *sampler)
 {
     size_t new_threads = 0;
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        struct target target;
+        struct psc_target target;
         psc_evlist_release(&sampler->evlist, true);
         int error = resolve_target(sampler, &target);
         if (error)
@@ -285,7 +285,7 @@ static bool has_calling_thread(const psc_sampler *sampler)
 static int add_calling_thread(psc_sampler *sampler)
 {
     const psc_config *config = &sampler->config;
-    struct target target;
+    struct psc_target target;
     int error = psc_target_resolve(&target, &(psc_config){.catalog = config->catalog, .cpus = config->cpus},
                                    config->child_threads);
     if (error)

@@ -40,7 +40,7 @@ static bool has_early_pebs(uint64_t code)
            event == 0xc8 || event == 0xc9 || event == 0xcd || (event >= 0xd0 && event <= 0xd4);
 }
 
-static void find_pebs_values(const struct pmu *core, uint16_t code, struct psc_delivery *delivery)
+static void find_pebs_values(const struct psc_pmu *core, uint16_t code, struct psc_delivery *delivery)
 {
     enum { LOAD_LATENCY = 0x01cd, STORE_SAMPLE = 0x02cd, NEHALEM_LOAD_LATENCY = 0x100b };
     enum { ATOM_LOAD_LATENCY = 0x05d0, ATOM_STORE_LATENCY = 0x06d0 };
@@ -60,11 +60,11 @@ static void find_pebs_values(const struct pmu *core, uint16_t code, struct psc_d
         delivery->if_precise = ADDRESSES | (is_big && (code & 0x03ff) == 0x02d0 ? PSC_DATA_SOURCE : 0);
 }
 
-static int find_for_intel(const psc_catalog *catalog, const struct encoding *encoding,
+static int find_for_intel(const psc_catalog *catalog, const struct psc_event_encoding *encoding,
                           struct psc_delivery *delivery)
 {
     const psc_host *host = psc_catalog_host(catalog);
-    struct meaning meaning;
+    struct psc_event_meaning meaning;
     const int error = psc_meaning_find(catalog, encoding, &meaning);
     const uint64_t code =
         meaning.name ? meaning.config : encoding->config & ~(uint64_t)(X86_USER | X86_KERNEL | X86_ENABLED);
@@ -82,7 +82,8 @@ static int find_for_intel(const psc_catalog *catalog, const struct encoding *enc
 }
 
 /* The kernel hands these three to IBS if they are precise, and refuses all others. */
-static void find_for_amd(const psc_host *host, const struct encoding *encoding, struct psc_delivery *delivery)
+static void find_for_amd(const psc_host *host, const struct psc_event_encoding *encoding,
+                         struct psc_delivery *delivery)
 {
     enum { CYCLES = 0x76, RETIRED_OPS = 0xc1 };
     const uint64_t config = encoding->config;
@@ -96,7 +97,7 @@ static void find_for_amd(const psc_host *host, const struct encoding *encoding, 
             "AMD samples precisely only through IBS, which counts cycles or ops; sample 'ibs_op'";
 }
 
-static void find_for_software(const struct encoding *encoding, struct psc_delivery *delivery)
+static void find_for_software(const struct psc_event_encoding *encoding, struct psc_delivery *delivery)
 {
     switch (encoding->config) {
     case PERF_COUNT_SW_CPU_CLOCK:
@@ -114,12 +115,12 @@ static void find_for_software(const struct encoding *encoding, struct psc_delive
     }
 }
 
-int psc_delivery_find(const psc_catalog *catalog, const struct encoding *encoding,
+int psc_delivery_find(const psc_catalog *catalog, const struct psc_event_encoding *encoding,
                       struct psc_delivery *delivery)
 {
     const psc_host *host = psc_catalog_host(catalog);
     const psc_vendor vendor = psc_host_describe(host)->vendor;
-    const struct pmu *pmu = encoding->pmu;
+    const struct psc_pmu *pmu = encoding->pmu;
     *delivery = (struct psc_delivery){0};
     if (pmu->kind == PMU_SOFTWARE)
         find_for_software(encoding, delivery);
@@ -148,7 +149,8 @@ uint64_t psc_missing_values(uint64_t asked, uint64_t delivered, uint64_t sample_
 
 /* Telling the caller */
 
-int psc_warn_of_values(struct warnings *warnings, const char *trigger, uint64_t values, const char *reason)
+int psc_warn_of_values(struct psc_warnings *warnings, const char *trigger, uint64_t values,
+                       const char *reason)
 {
     char names[PSC_MESSAGE_SIZE / 2] = "";
     for (size_t used = 0; values && used < sizeof names; values &= values - 1)
@@ -166,7 +168,7 @@ static const char *source_of_memory_values(const psc_host *host)
                            : psc_why_no_pebs_or_ibs(host);
 }
 
-int psc_warn_of_missing_values(struct warnings *warnings, const char *trigger, uint64_t values,
+int psc_warn_of_missing_values(struct psc_warnings *warnings, const char *trigger, uint64_t values,
                                const psc_host *host)
 {
     const psc_host_facts *facts = psc_host_describe(host);

@@ -13,17 +13,18 @@ struct psc_delivery {
 };
 
 /* For one encoding, as far as that is known without opening it. */
-int psc_delivery_find(const psc_catalog *catalog, const struct encoding *encoding,
+int psc_delivery_find(const psc_catalog *catalog, const struct psc_event_encoding *encoding,
                       struct psc_delivery *delivery);
 
 /* Those of `asked` that a trigger cannot have with this `sample_type`, if it delivers `delivered`. */
 uint64_t psc_missing_values(uint64_t asked, uint64_t delivered, uint64_t sample_type);
 
 /* Warns that `trigger` lacks `values` for the given reason, if there are any. */
-int psc_warn_of_values(struct warnings *warnings, const char *trigger, uint64_t values, const char *reason);
+int psc_warn_of_values(struct psc_warnings *warnings, const char *trigger, uint64_t values,
+                       const char *reason);
 
 /* The same, with what would deliver each on this host as the reason. */
-int psc_warn_of_missing_values(struct warnings *warnings, const char *trigger, uint64_t values,
+int psc_warn_of_missing_values(struct psc_warnings *warnings, const char *trigger, uint64_t values,
                                const psc_host *host);
 
 /* For a host that has neither. */

@@ -7,8 +7,8 @@
 
 static int describe_event(const struct psc_run *run, size_t index, uint64_t *ids)
 {
-    const struct plan *plan = run->evlist->plan;
-    const struct planned_event *event = &plan->events.items[index];
+    const struct psc_sampling_plan *plan = run->evlist->plan;
+    const struct psc_planned_event *event = &plan->events.items[index];
     size_t id_count = 0;
     PSC_EACH (opened, &run->evlist->open) {
         if ((*opened)->descriptors[index].fd >= 0)
@@ -32,7 +32,7 @@ static int describe_event(const struct psc_run *run, size_t index, uint64_t *ids
 
 static int describe_plan(const struct psc_run *run)
 {
-    const struct plan *plan = run->evlist->plan;
+    const struct psc_sampling_plan *plan = run->evlist->plan;
     uint64_t *ids = psc_calloc(run->evlist->open.count + 1, sizeof *ids);
     int error = ids ? 0 : -ENOMEM;
     for (size_t i = 0; !error && i < plan->events.count; i++)
@@ -53,7 +53,7 @@ static struct psc_snapshot snapshot_of(const struct psc_run *run)
     };
 }
 
-static bool sees_kernel(const struct plan *plan)
+static bool sees_kernel(const struct psc_sampling_plan *plan)
 {
     PSC_EACH (event, &plan->events) {
         if (event->role == ROLE_TRIGGER && !event->attr.exclude_kernel)

@@ -20,11 +20,11 @@ static const char *cause_of(int error)
                               : strerror(-error);
 }
 
-uint64_t psc_event_time_period(const struct planned_event *event)
+uint64_t psc_event_time_period(const struct psc_planned_event *event)
 {
     const struct perf_event_attr *attr = &event->attr;
     const bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
-    const enum pmu_kind kind = event->encoding.pmu->kind;
+    const enum psc_pmu_kind kind = event->encoding.pmu->kind;
     if (event->role != ROLE_TRIGGER)
         return 0;
     if (attr->freq)
@@ -86,7 +86,7 @@ void psc_evlist_release(struct psc_evlist *evlist, bool mapped)
 static struct psc_shared_ring *share_ring(const struct psc_evlist *evlist,
                                           const struct psc_event_fd *descriptor)
 {
-    const struct place *place = &descriptor->opened->place;
+    const struct psc_target_place *place = &descriptor->opened->place;
     PSC_EACH (entry, &evlist->rings) {
         struct psc_shared_ring *shared = *entry;
         if (shared->place.cpu == place->cpu && (place->cpu >= 0 || shared->place.pid == place->pid) &&
@@ -132,11 +132,11 @@ static int connect_to_ring(struct psc_evlist *evlist, struct psc_event_fd *descr
 }
 
 static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descriptor,
-                           const struct planned_event *event, int group_fd, size_t pages)
+                           const struct psc_planned_event *event, int group_fd, size_t pages)
 {
     psc_config quiet = *evlist->config;
     quiet.debug = NULL; /* the trial has printed these attributes */
-    struct open_request request = {
+    struct psc_open_request request = {
         .config = &quiet,
         .name = event->name,
         .encoding = &event->encoding,
@@ -164,7 +164,7 @@ static int open_descriptor(struct psc_evlist *evlist, struct psc_event_fd *descr
     return psc_event_writes_records(event) ? connect_to_ring(evlist, descriptor, pages) : 0;
 }
 
-static bool has_periods(const struct plan *plan)
+static bool has_periods(const struct psc_sampling_plan *plan)
 {
     PSC_EACH (event, &plan->events) {
         if (event->role == ROLE_TRIGGER && event->source.period != 1)
@@ -173,7 +173,7 @@ static bool has_periods(const struct plan *plan)
     return false;
 }
 
-static bool needs_guard(const struct psc_evlist *evlist, const struct place *place)
+static bool needs_guard(const struct psc_evlist *evlist, const struct psc_target_place *place)
 {
     const size_t count = evlist->open.count; /* with `place` */
     const bool is_first = count == 1 || evlist->open.items[count - 2]->place.pid != place->pid;
@@ -205,9 +205,9 @@ static int open_guard(const struct psc_evlist *evlist, struct psc_place_events *
     return 0;
 }
 
-static int add_place(struct psc_evlist *evlist, const struct place *place, size_t pages)
+static int add_place(struct psc_evlist *evlist, const struct psc_target_place *place, size_t pages)
 {
-    const struct planned_event *events = evlist->plan->events.items;
+    const struct psc_planned_event *events = evlist->plan->events.items;
     const size_t count = evlist->plan->events.count;
     struct psc_place_events *opened =
         psc_array_reserve(&evlist->open, 1) < 0
@@ -237,7 +237,7 @@ static int add_place(struct psc_evlist *evlist, const struct place *place, size_
     return error;
 }
 
-static int add_all(struct psc_evlist *evlist, const struct target *target, size_t pages)
+static int add_all(struct psc_evlist *evlist, const struct psc_target *target, size_t pages)
 {
     const size_t count = evlist->open.count;
     PSC_EACH (place, &target->places) {
@@ -250,7 +250,7 @@ static int add_all(struct psc_evlist *evlist, const struct target *target, size_
     return evlist->open.count > count ? 0 : psc_fail(ESRCH, "the target has no threads left; it has exited");
 }
 
-int psc_evlist_add(struct psc_evlist *evlist, const struct target *target, size_t pages)
+int psc_evlist_add(struct psc_evlist *evlist, const struct psc_target *target, size_t pages)
 {
     /* The events are opened anew, because their watermark has to shrink with the ring. */
     const size_t ring_count = evlist->rings.count;
@@ -270,7 +270,7 @@ int psc_evlist_control(const struct psc_evlist *evlist, size_t first, unsigned l
     int failure = 0;
     for (size_t t = first; t < evlist->open.count; t++) {
         for (size_t i = 0; i < evlist->plan->events.count; i++) {
-            const struct planned_event *event = &evlist->plan->events.items[i];
+            const struct psc_planned_event *event = &evlist->plan->events.items[i];
             const int fd = evlist->open.items[t]->descriptors[i].fd;
             const int error = event->is_leader && fd >= 0 ? psc_kernel_ioctl(fd, request, scope) : 0;
             if (error)
@@ -282,7 +282,7 @@ int psc_evlist_control(const struct psc_evlist *evlist, size_t first, unsigned l
     return failure;
 }
 
-static bool reads_a_time(const struct plan *plan)
+static bool reads_a_time(const struct psc_sampling_plan *plan)
 {
     PSC_EACH (counter, &plan->counters) {
         if (counter->column.kind == PSC_KIND_TIME)
@@ -302,7 +302,7 @@ int psc_evlist_rearm(struct psc_evlist *evlist)
     const bool keeps_counting = psc_evlist_keeps_counting(evlist);
     PSC_EACH (opened, &evlist->open) {
         for (size_t i = 0; i < evlist->plan->events.count; i++) {
-            const struct planned_event *event = &evlist->plan->events.items[i];
+            const struct psc_planned_event *event = &evlist->plan->events.items[i];
             const int fd = (*opened)->descriptors[i].fd;
             if (!keeps_counting)
                 (*opened)->descriptors[i].count = 0;
@@ -363,8 +363,8 @@ static bool find_member(const struct reading *reading, size_t size, uint64_t for
 }
 
 static int take_reading(const struct psc_evlist *evlist, struct psc_event_fd *descriptor,
-                        const struct planned_event *event, struct reading *reading, size_t capacity,
-                        struct warnings *warnings)
+                        const struct psc_planned_event *event, struct reading *reading, size_t capacity,
+                        struct psc_warnings *warnings)
 {
     const ssize_t size = psc_kernel_read(descriptor->fd, reading, capacity);
     if (size == 0)
@@ -387,7 +387,7 @@ static int take_reading(const struct psc_evlist *evlist, struct psc_event_fd *de
     }
 
     /* Bound to a CPU or a core type, a task's event also waits while the task is elsewhere. */
-    const struct place *place = &descriptor->opened->place;
+    const struct psc_target_place *place = &descriptor->opened->place;
     const bool is_hybrid = psc_host_describe(psc_catalog_host(evlist->config->catalog))->is_hybrid;
     if ((place->pid == -1 || (place->cpu < 0 && !is_hybrid)) && event->encoding.pmu->kind == PMU_CORE &&
         reading->running < reading->enabled / 10 * 9)
@@ -397,7 +397,7 @@ static int take_reading(const struct psc_evlist *evlist, struct psc_event_fd *de
 }
 
 int psc_evlist_read(struct psc_evlist *evlist, struct psc_place_events *opened,
-                    struct psc_event_total *totals, struct warnings *warnings)
+                    struct psc_event_total *totals, struct psc_warnings *warnings)
 {
     const size_t capacity = sizeof(struct reading) + 3 * sizeof(uint64_t) * evlist->plan->events.count;
     struct reading *reading = psc_calloc(1, capacity);

@@ -8,9 +8,9 @@
 
 /* A ring, shared by all events on one CPU or else by all events of one thread. */
 struct psc_shared_ring {
-    struct ring ring;
+    struct psc_ring ring;
     int fd; /* of the event that it was mapped from; it stays open for as long as the ring */
-    struct place place;
+    struct psc_target_place place;
     size_t users;
     int64_t unreported; /* losses that events have admitted to, less those that records have told */
     uint64_t prepaid;   /* losses that were recorded before the ring had room to tell them */
@@ -28,7 +28,7 @@ struct psc_event_fd {
 };
 
 struct psc_place_events {
-    struct place place;
+    struct psc_target_place place;
     int guard_fd;                      /* -1, or a thread's dummy event: see open_guard() */
     bool is_late;                      /* it was opened during the run: see rewrite.h */
     bool has_ended;                    /* its task has exited, as have those that inherited from it */
@@ -37,7 +37,7 @@ struct psc_place_events {
 
 struct psc_evlist {
     const psc_config *config;
-    struct plan *plan;
+    struct psc_sampling_plan *plan;
     struct psc_drainer *drainer;
     PSC_ARRAY(struct psc_place_events *) open;
     PSC_ARRAY(struct psc_shared_ring *) rings;
@@ -52,10 +52,10 @@ struct psc_event_total {
 };
 
 /* In nanoseconds; 0 for an event that does not fire by the time. */
-uint64_t psc_event_time_period(const struct planned_event *event);
+uint64_t psc_event_time_period(const struct psc_planned_event *event);
 
 /* Opens at all the places or at none, halving the rings from `pages` until they fit. */
-int psc_evlist_add(struct psc_evlist *evlist, const struct target *target, size_t pages);
+int psc_evlist_add(struct psc_evlist *evlist, const struct psc_target *target, size_t pages);
 
 /* From `first` on. `request` is one of PERF_EVENT_IOC_ENABLE, _DISABLE and _RESET. */
 int psc_evlist_control(const struct psc_evlist *evlist, size_t first, unsigned long request);
@@ -71,7 +71,7 @@ void psc_evlist_find_ended(struct psc_evlist *evlist);
 
 /* Adds to each ring's `unreported` and each event's `totals`, and warns of a trigger that never ran. */
 int psc_evlist_read(struct psc_evlist *evlist, struct psc_place_events *opened,
-                    struct psc_event_total *totals, struct warnings *warnings);
+                    struct psc_event_total *totals, struct psc_warnings *warnings);
 
 /* The last place takes its index. */
 void psc_evlist_remove(struct psc_evlist *evlist, size_t index);

@@ -29,7 +29,7 @@ struct gap {
 /* What an event has counted beyond its samples, as far as the threads that ended can explain it. */
 static struct gap measure_gap(const struct psc_run *run, size_t index)
 {
-    const struct planned_event *event = &run->evlist->plan->events.items[index];
+    const struct psc_planned_event *event = &run->evlist->plan->events.items[index];
     const struct psc_event_total *total = &run->event_totals[index];
     const bool is_timed = psc_event_time_period(event) != 0;
     struct gap gap = {.total = (double)(is_timed ? total->running : total->count),
@@ -50,7 +50,7 @@ static struct gap measure_gap(const struct psc_run *run, size_t index)
 /* A new thread starts with a whole period, and the kernel forgets what is left of it at the exit. */
 static int report_short_threads(struct psc_run *run, size_t index)
 {
-    const struct planned_event *event = &run->evlist->plan->events.items[index];
+    const struct psc_planned_event *event = &run->evlist->plan->events.items[index];
     const struct psc_sampled_threads *threads = &run->threads;
     const struct gap gap = measure_gap(run, index);
     if (gap.total <= 0 || gap.missed < gap.period)
@@ -87,7 +87,7 @@ static int report_dropped_events(struct psc_run *run)
 
 static int report_losses(struct psc_run *run)
 {
-    struct warnings *warnings = &run->warnings;
+    struct psc_warnings *warnings = &run->warnings;
     const uint64_t throttled = psc_builder_facts(run->builder)->throttled;
     if (run->has_overflowed && psc_warn(warnings,
                                         "samples were lost to a full ring; sample less often, %s, or raise "

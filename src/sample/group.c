@@ -12,16 +12,16 @@
 enum { RETURN_ADDRESS_BYTES = 64 };
 
 struct trial {
-    struct plan *plan;
-    const struct plan_inputs *inputs;
-    struct place place;
+    struct psc_sampling_plan *plan;
+    const struct psc_sampling_plan_inputs *inputs;
+    struct psc_target_place place;
     PSC_ARRAY(int) fds; /* the leader's first */
 };
 
-static struct open_request begin_request(const struct trial *trial, const char *name,
-                                         const struct encoding *encoding)
+static struct psc_open_request begin_request(const struct trial *trial, const char *name,
+                                             const struct psc_event_encoding *encoding)
 {
-    struct open_request request = {
+    struct psc_open_request request = {
         .config = trial->inputs->config,
         .name = name,
         .encoding = encoding,
@@ -41,9 +41,9 @@ static struct open_request begin_request(const struct trial *trial, const char *
     return request;
 }
 
-static int try_event(struct trial *trial, struct open_request *request, enum event_role role)
+static int try_event(struct trial *trial, struct psc_open_request *request, enum psc_event_role role)
 {
-    struct plan *plan = trial->plan;
+    struct psc_sampling_plan *plan = trial->plan;
     if (psc_array_reserve(&trial->fds, 1) < 0 || psc_array_reserve(&plan->events, 1) < 0)
         return -ENOMEM;
     const int fd = psc_request_open(request);
@@ -56,7 +56,7 @@ static int try_event(struct trial *trial, struct open_request *request, enum eve
     char *name = psc_strdup(request->name);
     if (!name)
         return -ENOMEM;
-    plan->events.items[plan->events.count++] = (struct planned_event){
+    plan->events.items[plan->events.count++] = (struct psc_planned_event){
         .role = role,
         .is_leader = request->group_fd < 0,
         .name = name,
@@ -66,7 +66,7 @@ static int try_event(struct trial *trial, struct open_request *request, enum eve
     return request->kernel_refused ? psc_warn(&plan->warnings, "%s", psc_user_only_note) : 0;
 }
 
-static void ask_for_values(struct perf_event_attr *attr, const struct group_request *group,
+static void ask_for_values(struct perf_event_attr *attr, const struct psc_group_request *group,
                            const struct psc_sample_settings *settings, psc_mechanism mechanism)
 {
     attr->sample_type |= psc_values_sample_type(group->values, mechanism);
@@ -110,7 +110,7 @@ static void ask_for_tracking(struct perf_event_attr *attr, uint64_t values)
     attr->cgroup = (values & PSC_CGROUP) != 0;
 }
 
-static bool is_tracked(const struct plan *plan)
+static bool is_tracked(const struct psc_sampling_plan *plan)
 {
     PSC_EACH (event, &plan->events) {
         if (event->attr.task)
@@ -119,14 +119,14 @@ static bool is_tracked(const struct plan *plan)
     return false;
 }
 
-static int try_trigger(struct trial *trial, const struct group_request *group)
+static int try_trigger(struct trial *trial, const struct psc_group_request *group)
 {
-    struct plan *plan = trial->plan;
+    struct psc_sampling_plan *plan = trial->plan;
     const psc_host *host = psc_catalog_host(trial->inputs->config->catalog);
-    const struct encoding *encoding = group->encoding;
+    const struct psc_event_encoding *encoding = group->encoding;
     const psc_mechanism mechanism = psc_encoding_mechanism(encoding, host);
 
-    struct open_request request = begin_request(trial, group->name, encoding);
+    struct psc_open_request request = begin_request(trial, group->name, encoding);
     struct perf_event_attr *attr = &request.attr;
     attr->freq = encoding->frequency != 0;
     attr->sample_period = attr->freq ? encoding->frequency : psc_possible_period(encoding->period, mechanism);
@@ -140,7 +140,7 @@ static int try_trigger(struct trial *trial, const struct group_request *group)
     if (error)
         return error;
     const uint64_t delivered = group->delivery.always | (attr->precise_ip ? group->delivery.if_precise : 0);
-    struct planned_event *event = &plan->events.items[plan->events.count - 1];
+    struct psc_planned_event *event = &plan->events.items[plan->events.count - 1];
     event->has_default_rate = group->has_default_rate;
     event->source = (psc_source){
         .trigger = group->trigger,
@@ -155,16 +155,16 @@ static int try_trigger(struct trial *trial, const struct group_request *group)
     return 0;
 }
 
-static int try_auxiliary(struct trial *trial, const struct encoding *loads)
+static int try_auxiliary(struct trial *trial, const struct psc_event_encoding *loads)
 {
-    struct encoding encoding = *loads;
+    struct psc_event_encoding encoding = *loads;
     encoding.config = 0x8203; /* the kernel looks for exactly this event */
     encoding.config1 = 0;
-    struct open_request request = begin_request(trial, "mem-loads-aux", &encoding);
+    struct psc_open_request request = begin_request(trial, "mem-loads-aux", &encoding);
     return try_event(trial, &request, ROLE_AUXILIARY);
 }
 
-static bool is_on_other_core_type(const struct event *counter, const struct group_request *group)
+static bool is_on_other_core_type(const struct psc_event *counter, const struct psc_group_request *group)
 {
     bool meets_trigger = false;
     PSC_EACH (encoding, &counter->encodings) {
@@ -177,9 +177,10 @@ static bool is_on_other_core_type(const struct event *counter, const struct grou
 }
 
 /* A group holds events of one hardware PMU, and any software events. */
-static int try_counter(struct trial *trial, const struct event *counter, const struct group_request *group)
+static int try_counter(struct trial *trial, const struct psc_event *counter,
+                       const struct psc_group_request *group)
 {
-    const struct pmu *trigger_pmu = group->encoding->pmu;
+    const struct psc_pmu *trigger_pmu = group->encoding->pmu;
     const bool is_free = trigger_pmu->kind == PMU_SOFTWARE || trigger_pmu->kind == PMU_TRACING;
     if (counter->encodings.count == 0)
         return psc_fail(ENOENT, "cannot read '%s' into samples: %s", counter->name, counter->unavailable);
@@ -187,11 +188,11 @@ static int try_counter(struct trial *trial, const struct event *counter, const s
         return psc_plan_skip_core_type(trial->plan, counter, trigger_pmu);
 
     PSC_EACH (encoding, &counter->encodings) {
-        const enum pmu_kind kind = encoding->pmu->kind;
+        const enum psc_pmu_kind kind = encoding->pmu->kind;
         if (kind == PMU_SOFTWARE || kind == PMU_TRACING ||
             (encoding->pmu == trigger_pmu && kind == PMU_CORE) ||
             (is_free && kind != PMU_PACKAGE && counter->encodings.count == 1)) {
-            struct open_request request = begin_request(trial, counter->name, encoding);
+            struct psc_open_request request = begin_request(trial, counter->name, encoding);
             return try_event(trial, &request, ROLE_COUNTER);
         }
     }
@@ -201,7 +202,7 @@ static int try_counter(struct trial *trial, const struct event *counter, const s
                     counter->name, group->name, counter->encodings.items[0].pmu->name, trigger_pmu->name);
 }
 
-static int try_group(struct trial *trial, const struct group_request *group)
+static int try_group(struct trial *trial, const struct psc_group_request *group)
 {
     const psc_config *config = trial->inputs->config;
     int error = 0;
@@ -217,18 +218,18 @@ static int try_group(struct trial *trial, const struct group_request *group)
     return error;
 }
 
-static int try_tracker(struct trial *trial, const struct group_request *group)
+static int try_tracker(struct trial *trial, const struct psc_group_request *group)
 {
-    struct open_request request = begin_request(trial, group->name, group->encoding);
+    struct psc_open_request request = begin_request(trial, group->name, group->encoding);
     request.attr.sample_period = 1;
     ask_for_tracking(&request.attr, trial->plan->values);
     return try_event(trial, &request, ROLE_TRACKER);
 }
 
 /* At the first place where the event can run, and that still exists. */
-static int try_somewhere(struct plan *plan, const struct plan_inputs *inputs,
-                         const struct group_request *group,
-                         int (*attempt)(struct trial *, const struct group_request *))
+static int try_somewhere(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                         const struct psc_group_request *group,
+                         int (*attempt)(struct trial *, const struct psc_group_request *))
 {
     const size_t event_count = plan->events.count;
     int outcome = 1;
@@ -249,7 +250,7 @@ static int try_somewhere(struct plan *plan, const struct plan_inputs *inputs,
     return outcome;
 }
 
-static bool reads_core_counters(const struct plan *plan)
+static bool reads_core_counters(const struct psc_sampling_plan *plan)
 {
     PSC_EACH (counter, &plan->counters) {
         if (counter->event.encodings.count && counter->event.encodings.items[0].pmu->kind == PMU_CORE)
@@ -259,7 +260,8 @@ static bool reads_core_counters(const struct plan *plan)
 }
 
 /* NULL, or why there is no use in asking for a precise event. */
-static const char *obstacle_to_precision(const struct plan *plan, const struct group_request *group)
+static const char *obstacle_to_precision(const struct psc_sampling_plan *plan,
+                                         const struct psc_group_request *group)
 {
     if (group->delivery.obstacle ||
         !(group->encoding->pmu->kind == PMU_CORE && group->encoding->pmu->core & CORES_AMD))
@@ -273,10 +275,10 @@ static const char *obstacle_to_precision(const struct plan *plan, const struct g
 }
 
 /* Says how `trigger` differs from what `group` asked for. `reason` is why it is not precise, or "". */
-static int warn_of_changes(struct plan *plan, const struct group_request *group,
-                           struct planned_event *trigger, const char *reason)
+static int warn_of_changes(struct psc_sampling_plan *plan, const struct psc_group_request *group,
+                           struct psc_planned_event *trigger, const char *reason)
 {
-    const struct encoding *wanted = group->encoding;
+    const struct psc_event_encoding *wanted = group->encoding;
     const int precision = trigger->attr.precise_ip;
     int error = 0;
     if (trigger->source.period != wanted->period)
@@ -298,7 +300,8 @@ static int warn_of_changes(struct plan *plan, const struct group_request *group,
 }
 
 /* Precisely if that is wanted and possible, and else not. */
-int psc_plan_add_group(struct plan *plan, const struct plan_inputs *inputs, const struct group_request *group)
+int psc_plan_add_group(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                       const struct psc_group_request *group)
 {
     const size_t first = plan->events.count;
     const char *obstacle = obstacle_to_precision(plan, group);
@@ -310,23 +313,23 @@ int psc_plan_add_group(struct plan *plan, const struct plan_inputs *inputs, cons
         (outcome = try_somewhere(plan, inputs, group, try_group)) < 0)
         snprintf(reason, sizeof reason, "%s", psc_last_error());
     if (outcome < 0 && !psc_refusal_is_fatal(outcome)) {
-        struct encoding encoding = *group->encoding;
-        struct group_request imprecise = *group;
+        struct psc_event_encoding encoding = *group->encoding;
+        struct psc_group_request imprecise = *group;
         encoding.precise_ip = 0;
         imprecise.encoding = &encoding;
         outcome = try_somewhere(plan, inputs, &imprecise, try_group);
     }
     if (outcome)
         return outcome;
-    struct planned_event *leader = &plan->events.items[first];
+    struct psc_planned_event *leader = &plan->events.items[first];
     return warn_of_changes(plan, group, leader + (leader->role == ROLE_AUXILIARY), reason);
 }
 
-int psc_plan_add_tracker(struct plan *plan, const struct plan_inputs *inputs)
+int psc_plan_add_tracker(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs)
 {
     static char name[] = "software";
-    static const struct pmu software = {.name = name, .type = PERF_TYPE_SOFTWARE, .kind = PMU_SOFTWARE};
-    static const struct encoding dummy = {
+    static const struct psc_pmu software = {.name = name, .type = PERF_TYPE_SOFTWARE, .kind = PMU_SOFTWARE};
+    static const struct psc_event_encoding dummy = {
         .pmu = &software,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
@@ -334,6 +337,6 @@ int psc_plan_add_tracker(struct plan *plan, const struct plan_inputs *inputs)
         .exclude_kernel = true,
         .exclude_hypervisor = true,
     };
-    return try_somewhere(plan, inputs, &(struct group_request){.name = "dummy:u", .encoding = &dummy},
+    return try_somewhere(plan, inputs, &(struct psc_group_request){.name = "dummy:u", .encoding = &dummy},
                          try_tracker);
 }

@@ -14,20 +14,20 @@ enum { MEMORY_TIMER_FREQUENCY = 10000, MEMORY_MIN_LATENCY = 30 };
      PSC_INSTRUCTION_LATENCY)
 #define IBS_VALUES (PEBS_VALUES | PSC_DATA_TLB_LATENCY | PSC_MHB_ALLOCATIONS)
 
-void psc_plan_truncate(struct plan *plan, size_t event_count)
+void psc_plan_truncate(struct psc_sampling_plan *plan, size_t event_count)
 {
     while (plan->events.count > event_count)
         free(plan->events.items[--plan->events.count].name);
 }
 
-int psc_plan_pass_over(struct plan *plan, const psc_config *config, int error)
+int psc_plan_pass_over(struct psc_sampling_plan *plan, const psc_config *config, int error)
 {
     if (!error || !config->keep_going || psc_refusal_is_fatal(error))
         return error;
     return psc_warn(&plan->warnings, "%s", psc_last_error());
 }
 
-static bool has_counter(const struct plan *plan, const char *name)
+static bool has_counter(const struct psc_sampling_plan *plan, const char *name)
 {
     PSC_EACH (counter, &plan->counters) {
         if (strcmp(counter->event.name, name) == 0)
@@ -36,10 +36,11 @@ static bool has_counter(const struct plan *plan, const char *name)
     return false;
 }
 
-static int add_counter(struct plan *plan, const psc_catalog *catalog, const char *name, bool is_hidden)
+static int add_counter(struct psc_sampling_plan *plan, const psc_catalog *catalog, const char *name,
+                       bool is_hidden)
 {
-    struct planned_counter counter = {.column = {.is_hidden = is_hidden, .catalog = catalog}};
-    struct event *event = &counter.event;
+    struct psc_planned_counter counter = {.column = {.is_hidden = is_hidden, .catalog = catalog}};
+    struct psc_event *event = &counter.event;
     int error;
     if (psc_catalog_has_metric(catalog, name)) {
         counter.column.kind = PSC_KIND_METRIC;
@@ -60,9 +61,9 @@ static int add_counter(struct plan *plan, const psc_catalog *catalog, const char
     return error;
 }
 
-static int add_metric_inputs(struct plan *plan, const psc_catalog *catalog, const char *name)
+static int add_metric_inputs(struct psc_sampling_plan *plan, const psc_catalog *catalog, const char *name)
 {
-    struct metric *metric = psc_metric_new(catalog, name);
+    struct psc_metric *metric = psc_metric_new(catalog, name);
     if (!metric)
         return psc_negative_errno();
     int error = 0;
@@ -72,7 +73,8 @@ static int add_metric_inputs(struct plan *plan, const psc_catalog *catalog, cons
     return error;
 }
 
-static int add_counters(struct plan *plan, const psc_catalog *catalog, const struct name_list *names)
+static int add_counters(struct psc_sampling_plan *plan, const psc_catalog *catalog,
+                        const struct psc_name_list *names)
 {
     int error = 0;
     for (size_t i = 0; !error && i < names->count; i++)
@@ -84,7 +86,8 @@ static int add_counters(struct plan *plan, const psc_catalog *catalog, const str
     return error;
 }
 
-int psc_plan_skip_core_type(struct plan *plan, const struct event *event, const struct pmu *core)
+int psc_plan_skip_core_type(struct psc_sampling_plan *plan, const struct psc_event *event,
+                            const struct psc_pmu *core)
 {
     return psc_warn(&plan->warnings,
                     "the cores of %s do not have '%s', so it covers only the time on the others; "
@@ -93,8 +96,8 @@ int psc_plan_skip_core_type(struct plan *plan, const struct event *event, const 
 }
 
 /* Where nobody named a level. Precision that adds no value is not asked for: on AMD it means IBS. */
-static void choose_precision(struct encoding *encoding, const psc_trigger *options,
-                             const struct group_request *group)
+static void choose_precision(struct psc_event_encoding *encoding, const psc_trigger *options,
+                             const struct psc_group_request *group)
 {
     const bool is_needed = group->delivery.needs_precision || strstr(group->name, "mem-stores") ||
                            group->values & group->delivery.if_precise & ~PSC_RAW;
@@ -104,8 +107,9 @@ static void choose_precision(struct encoding *encoding, const psc_trigger *optio
     }
 }
 
-static int add_encoding(struct plan *plan, const struct plan_inputs *inputs, const psc_trigger *options,
-                        struct encoding *encoding, struct group_request group)
+static int add_encoding(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                        const psc_trigger *options, struct psc_event_encoding *encoding,
+                        struct psc_group_request group)
 {
     const psc_catalog *catalog = inputs->config->catalog;
     if (psc_core_type_lacks(group.event, encoding))
@@ -120,8 +124,8 @@ static int add_encoding(struct plan *plan, const struct plan_inputs *inputs, con
     return psc_plan_add_group(plan, inputs, &group);
 }
 
-static int add_encodings(struct plan *plan, const struct plan_inputs *inputs, const psc_trigger *options,
-                         struct event *event, struct group_request group)
+static int add_encodings(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                         const psc_trigger *options, struct psc_event *event, struct psc_group_request group)
 {
     const size_t event_count = plan->events.count;
     if (event->encodings.count == 0)
@@ -141,16 +145,16 @@ static int add_encodings(struct plan *plan, const struct plan_inputs *inputs, co
 }
 
 /* On every PMU that has the event, or on none. */
-static int add_event(struct plan *plan, const struct plan_inputs *inputs, const struct trigger *trigger,
-                     const char *name, uint64_t more_values)
+static int add_event(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                     const struct psc_resolved_trigger *trigger, const char *name, uint64_t more_values)
 {
     const size_t event_count = plan->events.count;
-    struct event event;
+    struct psc_event event;
     int error = psc_trigger_resolve(inputs->config->catalog, name, &event);
     if (error)
         return error;
 
-    const struct group_request group = {
+    const struct psc_group_request group = {
         .trigger = trigger->name,
         .values = inputs->values | more_values,
         .finds_addresses = (more_values & PSC_USER_REGISTERS) != 0,
@@ -163,8 +167,8 @@ static int add_event(struct plan *plan, const struct plan_inputs *inputs, const 
 }
 
 /* A virtual machine may list the memory events, and take them only without their addresses. */
-static int add_precise_event(struct plan *plan, const struct plan_inputs *inputs,
-                             const struct trigger *trigger, const char *name)
+static int add_precise_event(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                             const struct psc_resolved_trigger *trigger, const char *name)
 {
     const size_t event_count = plan->events.count;
     int error = add_event(plan, inputs, trigger, name, PEBS_VALUES);
@@ -177,7 +181,8 @@ static int add_precise_event(struct plan *plan, const struct plan_inputs *inputs
     return error;
 }
 
-static int add_loads_and_stores(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
+static int add_loads_and_stores(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                                struct psc_resolved_trigger trigger)
 {
     if (!trigger.options.min_latency)
         trigger.options.min_latency = MEMORY_MIN_LATENCY;
@@ -194,7 +199,7 @@ static int add_loads_and_stores(struct plan *plan, const struct plan_inputs *inp
 
 static bool any_core_has(const psc_host *host, const char *file)
 {
-    const struct pmu *pmu;
+    const struct psc_pmu *pmu;
     for (size_t i = 0; (pmu = psc_host_pmu_at(host, i)); i++) {
         if (pmu->kind == PMU_CORE && psc_pmu_has(host, pmu, file))
             return true;
@@ -203,7 +208,8 @@ static bool any_core_has(const psc_host *host, const char *file)
 }
 
 /* The options of 'memory' are for any machine, so one that does not apply here is no error. */
-static int warn_of_unused_option(struct plan *plan, bool is_unused, const char *option, const char *needs)
+static int warn_of_unused_option(struct psc_sampling_plan *plan, bool is_unused, const char *option,
+                                 const char *needs)
 {
     return is_unused
                ? psc_warn(&plan->warnings, "'memory' does not apply %s here: that takes %s", option, needs)
@@ -211,7 +217,7 @@ static int warn_of_unused_option(struct plan *plan, bool is_unused, const char *
 }
 
 /* Keeps in `options` what `ibs` supports, or for NULL what does not need IBS. */
-static int fit_ibs_options(struct plan *plan, const psc_host *host, const struct pmu *ibs,
+static int fit_ibs_options(struct psc_sampling_plan *plan, const psc_host *host, const struct psc_pmu *ibs,
                            psc_trigger *options)
 {
     const bool filters_l3 = psc_pmu_has(host, ibs, "format/l3missonly");
@@ -226,8 +232,8 @@ static int fit_ibs_options(struct plan *plan, const psc_host *host, const struct
     return error ? -ENOMEM : 0;
 }
 
-static int add_ibs_ops(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger,
-                       const struct pmu *ibs)
+static int add_ibs_ops(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                       struct psc_resolved_trigger trigger, const struct psc_pmu *ibs)
 {
     const psc_host *host = psc_catalog_host(inputs->config->catalog);
     const uint32_t wanted = trigger.options.min_latency;
@@ -245,10 +251,11 @@ static int add_ibs_ops(struct plan *plan, const struct plan_inputs *inputs, stru
         trigger.options.min_latency, wanted, PSC_MIN_IBS_LATENCY, PSC_MAX_IBS_LATENCY);
 }
 
-static int add_memory_hardware(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
+static int add_memory_hardware(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                               struct psc_resolved_trigger trigger)
 {
     const psc_host *host = psc_catalog_host(inputs->config->catalog);
-    const struct pmu *ibs = psc_host_pmu_named(host, "ibs_op");
+    const struct psc_pmu *ibs = psc_host_pmu_named(host, "ibs_op");
     int error = fit_ibs_options(plan, host, ibs, &trigger.options);
     if (error)
         return error;
@@ -260,8 +267,8 @@ static int add_memory_hardware(struct plan *plan, const struct plan_inputs *inpu
     return error;
 }
 
-static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger,
-                            psc_trigger rate)
+static int add_memory_timer(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                            struct psc_resolved_trigger trigger, psc_trigger rate)
 {
     if (!rate.period && !rate.frequency)
         rate.frequency =
@@ -273,7 +280,8 @@ static int add_memory_timer(struct plan *plan, const struct plan_inputs *inputs,
 }
 
 /* The latest failure is why the hardware is not used. */
-static int fall_back_to_timer(struct plan *plan, const struct plan_inputs *inputs, struct trigger trigger)
+static int fall_back_to_timer(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                              struct psc_resolved_trigger trigger)
 {
     const psc_host *host = psc_catalog_host(inputs->config->catalog);
     const psc_host_facts *facts = psc_host_describe(host);
@@ -295,12 +303,13 @@ static int fall_back_to_timer(struct plan *plan, const struct plan_inputs *input
         return error;
     if (!facts->has_pebs && !facts->has_ibs_op)
         return 0;
-    struct planned_event *timer = &plan->events.items[first];
+    struct psc_planned_event *timer = &plan->events.items[first];
     timer->explained_values = timer->source.missing_values & (facts->has_ibs_op ? IBS_VALUES : PEBS_VALUES);
     return psc_warn_of_values(&plan->warnings, trigger.name, timer->explained_values, reason);
 }
 
-static int add_memory(struct plan *plan, const struct plan_inputs *inputs, const struct trigger *trigger)
+static int add_memory(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                      const struct psc_resolved_trigger *trigger)
 {
     const int error = add_memory_hardware(plan, inputs, *trigger);
     if (!error && trigger->options.with_timer)
@@ -310,7 +319,8 @@ static int add_memory(struct plan *plan, const struct plan_inputs *inputs, const
 }
 
 /* Also warns of the values that none of its events has. */
-static int add_trigger(struct plan *plan, const struct plan_inputs *inputs, const struct trigger *trigger)
+static int add_trigger(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs,
+                       const struct psc_resolved_trigger *trigger)
 {
     const size_t first = plan->events.count;
     const int error = strcmp(trigger->name, PSC_MEMORY_TRIGGER) == 0
@@ -320,7 +330,7 @@ static int add_trigger(struct plan *plan, const struct plan_inputs *inputs, cons
         return error;
     uint64_t missing = inputs->values;
     for (size_t i = first; i < plan->events.count; i++) {
-        const struct planned_event *event = &plan->events.items[i];
+        const struct psc_planned_event *event = &plan->events.items[i];
         if (event->role == ROLE_TRIGGER)
             missing &= event->source.missing_values & ~event->explained_values;
     }
@@ -328,7 +338,7 @@ static int add_trigger(struct plan *plan, const struct plan_inputs *inputs, cons
                                       psc_catalog_host(inputs->config->catalog));
 }
 
-static int add_triggers(struct plan *plan, const struct plan_inputs *inputs)
+static int add_triggers(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs)
 {
     PSC_EACH (trigger, inputs->triggers) {
         int error = add_trigger(plan, inputs, trigger);
@@ -342,7 +352,7 @@ static int add_triggers(struct plan *plan, const struct plan_inputs *inputs)
     return 0;
 }
 
-static int check_inputs(const struct plan_inputs *inputs)
+static int check_inputs(const struct psc_sampling_plan_inputs *inputs)
 {
     if (inputs->triggers->count == 0)
         return psc_fail(EINVAL, "the sampler has no trigger; add one, such as cpu-clock");
@@ -354,7 +364,7 @@ static int check_inputs(const struct plan_inputs *inputs)
 }
 
 /* As perf does. Programs that parse the lines of `perf script` expect a tracepoint to have its CPU. */
-static void add_cpu_to_tracepoints(struct plan *plan)
+static void add_cpu_to_tracepoints(struct psc_sampling_plan *plan)
 {
     bool has_tracepoint = false;
     PSC_EACH (event, &plan->events)
@@ -363,7 +373,7 @@ static void add_cpu_to_tracepoints(struct plan *plan)
         event->attr.sample_type |= has_tracepoint ? PERF_SAMPLE_CPU : 0;
 }
 
-int psc_plan_make(struct plan *plan, const struct plan_inputs *inputs)
+int psc_plan_make(struct psc_sampling_plan *plan, const struct psc_sampling_plan_inputs *inputs)
 {
     const psc_catalog *catalog = inputs->config->catalog;
     plan->values = inputs->values;
@@ -384,7 +394,7 @@ int psc_plan_make(struct plan *plan, const struct plan_inputs *inputs)
     return 0;
 }
 
-void psc_plan_release(struct plan *plan)
+void psc_plan_release(struct psc_sampling_plan *plan)
 {
     psc_plan_truncate(plan, 0);
     psc_array_release(&plan->events);

@@ -26,18 +26,18 @@ void psc_rescan_release(struct psc_rescan *rescan)
 
 static int compare_overlap(const void *key, const void *item)
 {
-    const struct psc_code_range *a = key, *b = item;
+    const struct psc_mapped_range *a = key, *b = item;
     return a->address + a->length <= b->address ? -1 : a->address >= b->address + b->length;
 }
 
 int psc_rescan_note(struct psc_scanned_process *process, const psc_mapping *mapping, uint64_t now,
                     uint64_t *time)
 {
-    const struct psc_code_range range = {mapping->address, mapping->length, mapping->file_offset,
-                                         mapping->inode};
+    const struct psc_mapped_range range = {mapping->address, mapping->length, mapping->file_offset,
+                                           mapping->inode};
     if (psc_array_push(&process->found, range) < 0)
         return -ENOMEM;
-    const struct psc_code_range *old =
+    const struct psc_mapped_range *old =
         process->known.count
             ? bsearch(&range, process->known.items, process->known.count, sizeof range, compare_overlap)
             : NULL;

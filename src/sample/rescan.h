@@ -8,12 +8,12 @@
 #include "base/alloc.h"
 #include "recording/builder.h"
 
-struct psc_code_range {
+struct psc_mapped_range {
     uint64_t address, length, file_offset, inode;
 };
 
 struct psc_code_ranges {
-    struct psc_code_range *items; /* by address */
+    struct psc_mapped_range *items; /* by address */
     size_t count, capacity;
 };
 

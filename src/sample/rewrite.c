@@ -62,7 +62,7 @@ static void alias_readings(const struct psc_evlist *evlist, const struct perf_ev
 
 const struct perf_event_header *psc_alias_record(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *record,
-                                                 struct ring_scratch *scratch, size_t *hint)
+                                                 struct psc_ring_scratch *scratch, size_t *hint)
 {
     const bool is_sample = record->type == PERF_RECORD_SAMPLE;
     const size_t count = record->size / sizeof(uint64_t), identifier = is_sample ? 1 : count - 1;
@@ -87,9 +87,9 @@ static uint64_t time_since(uint64_t total, uint64_t earlier)
 
 const struct perf_event_header *psc_rebase_times(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *sample,
-                                                 struct ring_scratch *scratch, size_t *hint)
+                                                 struct psc_ring_scratch *scratch, size_t *hint)
 {
-    const struct planned_event *events = evlist->plan->events.items;
+    const struct psc_planned_event *events = evlist->plan->events.items;
     const uint64_t *words = (const void *)sample;
     const bool has_identifier = events[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
     const uint64_t id = words[has_identifier ? 1 : group_offset(&events[0].attr) + GROUP_FIRST_ID];
@@ -134,9 +134,9 @@ static struct psc_thread_reading sum_of_event(const struct psc_sampled_thread *t
 const struct perf_event_header *psc_sum_readings(const struct psc_evlist *evlist,
                                                  struct psc_sampled_thread *thread,
                                                  const struct perf_event_header *sample,
-                                                 struct ring_scratch *scratch, size_t *hint)
+                                                 struct psc_ring_scratch *scratch, size_t *hint)
 {
-    const struct planned_event *events = evlist->plan->events.items;
+    const struct psc_planned_event *events = evlist->plan->events.items;
     const uint64_t *words = (const void *)sample;
     const bool has_identifier = events[0].attr.sample_type & PERF_SAMPLE_IDENTIFIER;
     const struct psc_thread_reading *trigger =

@@ -20,12 +20,12 @@ static inline uint64_t psc_alias_of(size_t event)
  */
 const struct perf_event_header *psc_alias_record(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *record,
-                                                 struct ring_scratch *scratch, size_t *hint);
+                                                 struct psc_ring_scratch *scratch, size_t *hint);
 
 /* A restart resets a group's counts but not its times. This takes the earlier runs out of those. */
 const struct perf_event_header *psc_rebase_times(const struct psc_evlist *evlist,
                                                  const struct perf_event_header *sample,
-                                                 struct ring_scratch *scratch, size_t *hint);
+                                                 struct psc_ring_scratch *scratch, size_t *hint);
 
 /*
  * An inherited group counts on one CPU. This gives a sample the sum of its thread's latest readings on all
@@ -34,6 +34,6 @@ const struct perf_event_header *psc_rebase_times(const struct psc_evlist *evlist
 const struct perf_event_header *psc_sum_readings(const struct psc_evlist *evlist,
                                                  struct psc_sampled_thread *thread,
                                                  const struct perf_event_header *sample,
-                                                 struct ring_scratch *scratch, size_t *hint);
+                                                 struct psc_ring_scratch *scratch, size_t *hint);
 
 #endif

@@ -7,7 +7,7 @@ struct heap {
     struct psc_shared_ring **rings;
     size_t count;
     uint64_t sample_type;
-    struct ring_scratch *scratch;
+    struct psc_ring_scratch *scratch;
 };
 
 void psc_rings_refresh(struct psc_evlist *evlist)
@@ -24,7 +24,7 @@ void psc_rings_refresh(struct psc_evlist *evlist)
 /* False if the ring is empty. */
 static bool peek_time(const struct heap *heap, struct psc_shared_ring *shared)
 {
-    struct ring copy = shared->ring;
+    struct psc_ring copy = shared->ring;
     const struct perf_event_header *record = psc_ring_next(&copy, heap->scratch);
     if (!record) {
         shared->ring = copy;
@@ -78,7 +78,7 @@ static size_t fill_heap(struct heap *heap, size_t ring_count)
     return due;
 }
 
-void psc_rings_merge(struct psc_evlist *evlist, struct ring_scratch *scratch, psc_ring_record_fn *take,
+void psc_rings_merge(struct psc_evlist *evlist, struct psc_ring_scratch *scratch, psc_ring_record_fn *take,
                      void *context)
 {
     struct heap heap = {evlist->rings.items, 0, evlist->plan->events.items[0].attr.sample_type, scratch};

@@ -11,7 +11,7 @@ typedef void psc_ring_record_fn(void *context, struct psc_shared_ring *shared,
 void psc_rings_refresh(struct psc_evlist *evlist);
 
 /* Gives `take` at least what the rings held then, and releases each record after it. */
-void psc_rings_merge(struct psc_evlist *evlist, struct ring_scratch *scratch, psc_ring_record_fn *take,
+void psc_rings_merge(struct psc_evlist *evlist, struct psc_ring_scratch *scratch, psc_ring_record_fn *take,
                      void *context);
 
 #endif

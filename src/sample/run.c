@@ -329,7 +329,7 @@ static int pass_on_warnings(struct psc_run *run)
     int error = psc_report_gaps(run);
     if (!error)
         error = psc_child_labels_finish(&run->child_labels, run->builder);
-    const struct warnings *lists[] = {&run->evlist->plan->warnings, &run->warnings};
+    const struct psc_warnings *lists[] = {&run->evlist->plan->warnings, &run->warnings};
     for (size_t list = 0; list < PSC_COUNT_OF(lists); list++) {
         for (size_t i = 0; !error && i < lists[list]->count; i++)
             error = psc_builder_warn(run->builder, lists[list]->items[i]);

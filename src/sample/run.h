@@ -34,12 +34,12 @@ struct psc_run {
     struct psc_label_reader labels;
     struct psc_child_labels child_labels;
     uint64_t forgotten_labels;
-    struct warnings warnings; /* that arise while it runs */
+    struct psc_warnings warnings; /* that arise while it runs */
 
     uint64_t drainer_cursor;
     PSC_ARRAY(struct foreign_drainer) foreign_drainers;
 
-    struct ring_scratch scratch;
+    struct psc_ring_scratch scratch;
 };
 
 /* On the draining thread. */

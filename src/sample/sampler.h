@@ -11,14 +11,14 @@ enum psc_sampler_state { SAMPLER_CLOSED, SAMPLER_OPEN, SAMPLER_RUNNING };
 struct psc_sampler {
     psc_config config;
     struct psc_sample_settings settings;
-    struct trigger_list triggers;
+    struct psc_trigger_list triggers;
     uint64_t values;
     bool covers_process; /* no target was named: `config` has been given the one that this means */
 
     enum psc_sampler_state state;
     bool has_run; /* since it was opened */
     struct psc_drainer drainer;
-    struct plan plan;
+    struct psc_sampling_plan plan;
     struct psc_evlist evlist;
     size_t ring_pages; /* as planned at open */
     struct psc_run run;

@@ -137,11 +137,11 @@ static int read_lists(struct psc_sample_settings *settings, const psc_sampler_op
 }
 
 /* Names are looked up now, so that a mistyped one fails where it was given. */
-static int read_counters(struct name_list *counters, const char *list, const psc_catalog *catalog)
+static int read_counters(struct psc_name_list *counters, const char *list, const psc_catalog *catalog)
 {
     int error = psc_name_list_parse(counters, list);
     for (size_t i = 0; !error && i < counters->count; i++) {
-        struct event event;
+        struct psc_event event;
         if (psc_catalog_has_metric(catalog, counters->items[i].name))
             continue;
         error = psc_event_resolve(catalog, counters->items[i].name, &event);

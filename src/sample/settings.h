@@ -12,7 +12,7 @@ struct psc_sample_settings {
     uint64_t user_registers, kernel_registers, branch_filter;
     uint64_t general_registers; /* all that the host can sample */
     clockid_t clock;
-    struct name_list counters;
+    struct psc_name_list counters;
 };
 
 int psc_settings_read(struct psc_sample_settings *settings, const psc_sampler_options *given,

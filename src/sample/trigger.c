@@ -25,7 +25,7 @@ enum {
     IBS_FETCH_L3_MISS_BIT = 59,
 };
 
-int psc_trigger_resolve(const psc_catalog *catalog, const char *name, struct event *event)
+int psc_trigger_resolve(const psc_catalog *catalog, const char *name, struct psc_event *event)
 {
     static const char *const spellings[][2] = {
         {"ibs_op", "ibs_op//"},
@@ -55,7 +55,7 @@ uint64_t psc_allowed_frequency(const psc_host *host, uint64_t wanted)
     return limit > 0 && (uint64_t)limit < wanted ? (uint64_t)limit : wanted;
 }
 
-psc_mechanism psc_encoding_mechanism(const struct encoding *encoding, const psc_host *host)
+psc_mechanism psc_encoding_mechanism(const struct psc_event_encoding *encoding, const psc_host *host)
 {
     if (encoding->pmu->kind == PMU_IBS)
         return strcmp(encoding->pmu->name, "ibs_fetch") == 0 ? PSC_MECHANISM_IBS_FETCH : PSC_MECHANISM_IBS_OP;
@@ -71,25 +71,25 @@ psc_mechanism psc_encoding_mechanism(const struct encoding *encoding, const psc_
     return encoding->precise_ip && facts->has_pebs ? PSC_MECHANISM_PEBS : PSC_MECHANISM_COUNTER;
 }
 
-static bool has_code(const struct encoding *encoding, uint16_t code)
+static bool has_code(const struct psc_event_encoding *encoding, uint16_t code)
 {
     return encoding->pmu->kind == PMU_CORE && encoding->type != PERF_TYPE_HARDWARE &&
            encoding->type != PERF_TYPE_HW_CACHE && (uint16_t)encoding->config == code;
 }
 
-static bool is_pebs_load(const struct encoding *encoding, const psc_host *host)
+static bool is_pebs_load(const struct psc_event_encoding *encoding, const psc_host *host)
 {
     return (has_code(encoding, LOAD_LATENCY) || has_code(encoding, ATOM_LOAD_LATENCY) ||
             has_code(encoding, NEHALEM_LOAD_LATENCY)) &&
            psc_pmu_has(host, encoding->pmu, "format/ldlat");
 }
 
-bool psc_encoding_needs_auxiliary(const struct encoding *encoding, const psc_host *host)
+bool psc_encoding_needs_auxiliary(const struct psc_event_encoding *encoding, const psc_host *host)
 {
     return has_code(encoding, LOAD_LATENCY) && psc_pmu_has(host, encoding->pmu, "events/mem-loads-aux");
 }
 
-static void set_precision(struct encoding *encoding, const psc_trigger *options)
+static void set_precision(struct psc_event_encoding *encoding, const psc_trigger *options)
 {
     if (options->precision) {
         encoding->precise_ip = (int)options->precision - PSC_PRECISION_ARBITRARY_SKID;
@@ -99,7 +99,8 @@ static void set_precision(struct encoding *encoding, const psc_trigger *options)
     }
 }
 
-static int set_latency(struct encoding *encoding, const char *name, uint32_t cycles, const psc_host *host)
+static int set_latency(struct psc_event_encoding *encoding, const char *name, uint32_t cycles,
+                       const psc_host *host)
 {
     if (is_pebs_load(encoding, host)) {
         if (cycles > UINT16_MAX)
@@ -119,7 +120,7 @@ static int set_latency(struct encoding *encoding, const char *name, uint32_t cyc
     return 0;
 }
 
-static int set_ibs_options(struct encoding *encoding, const char *name, const psc_trigger *options,
+static int set_ibs_options(struct psc_event_encoding *encoding, const char *name, const psc_trigger *options,
                            const psc_host *host)
 {
     const bool is_ibs = encoding->pmu->kind == PMU_IBS;
@@ -156,7 +157,7 @@ uint64_t psc_possible_period(uint64_t period, psc_mechanism mechanism)
 }
 
 /* A rate in the event's name wins over the options, as in perf. */
-static int set_rate(struct encoding *encoding, const char *name, const psc_trigger *options,
+static int set_rate(struct psc_event_encoding *encoding, const char *name, const psc_trigger *options,
                     const psc_host *host)
 {
     const psc_mechanism mechanism = psc_encoding_mechanism(encoding, host);
@@ -178,7 +179,7 @@ static int set_rate(struct encoding *encoding, const char *name, const psc_trigg
     return 0;
 }
 
-int psc_trigger_tune(struct encoding *encoding, const char *name, const psc_trigger *options,
+int psc_trigger_tune(struct psc_event_encoding *encoding, const char *name, const psc_trigger *options,
                      const psc_host *host)
 {
     if (encoding->pmu->kind == PMU_PACKAGE)
@@ -208,7 +209,7 @@ static int check_trigger(const psc_catalog *catalog, const char *name, const psc
     if (strcmp(name, PSC_MEMORY_TRIGGER) == 0 || is_auxiliary(name))
         return 0;
 
-    struct event event;
+    struct psc_event event;
     int error = psc_trigger_resolve(catalog, name, &event);
     if (error)
         return error;
@@ -221,11 +222,11 @@ static int check_trigger(const psc_catalog *catalog, const char *name, const psc
     return error;
 }
 
-int psc_triggers_add(struct trigger_list *triggers, const psc_catalog *catalog, const char *names,
+int psc_triggers_add(struct psc_trigger_list *triggers, const psc_catalog *catalog, const char *names,
                      const psc_trigger *options)
 {
-    struct trigger trigger = {0};
-    struct name_list list = {0};
+    struct psc_resolved_trigger trigger = {0};
+    struct psc_name_list list = {0};
     int error = psc_options_read(&trigger.options, options);
     if (!error)
         error = psc_name_list_parse(&list, names);
@@ -247,7 +248,7 @@ int psc_triggers_add(struct trigger_list *triggers, const psc_catalog *catalog, 
     return error;
 }
 
-void psc_triggers_release(struct trigger_list *triggers)
+void psc_triggers_release(struct psc_trigger_list *triggers)
 {
     PSC_EACH (trigger, triggers)
         free(trigger->name);

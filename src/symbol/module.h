@@ -68,12 +68,12 @@ struct psc_modules {
     size_t held_count;
 
     PSC_ARRAY(struct psc_module *) all;
-    struct map by_identity;
+    struct psc_map by_identity;
     const struct psc_module *kernel;
     struct psc_kernel_symbols kernel_text, kernel_rest;
     char *kallsyms_found; /* where `kernel_text` is from */
     bool has_unchecked_files;
-    struct warnings warnings;
+    struct psc_warnings warnings;
 };
 
 /* The same module for every mapping of the same file. NULL for lack of memory. */

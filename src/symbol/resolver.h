@@ -56,9 +56,9 @@ struct psc_resolver {
     struct psc_module *unknown, *unknown_kernel;
     struct psc_spaces spaces;
     PSC_ARRAY(struct psc_site) sites;
-    struct map site_index;
+    struct psc_map site_index;
     PSC_ARRAY(struct psc_display_name) names;
-    struct map name_index;
+    struct psc_map name_index;
     uint64_t time;           /* of the last sample, to choose among functions generated at one address */
     bool has_monotonic_time; /* as jitdump files do */
     bool is_live;
@@ -91,7 +91,7 @@ void psc_resolver_rewind(struct psc_resolver *resolver);
 int64_t psc_resolver_import_site(struct psc_resolver *into, const struct psc_resolver *from, uint32_t site);
 
 /* Why names were missing so far. */
-static inline const struct warnings *psc_resolver_warnings(const struct psc_resolver *resolver)
+static inline const struct psc_warnings *psc_resolver_warnings(const struct psc_resolver *resolver)
 {
     return &resolver->modules.warnings;
 }

@@ -16,7 +16,7 @@ struct psc_scoped_name {
 /* Zero is an empty set. */
 struct psc_scoped_names {
     PSC_ARRAY(struct psc_scoped_name) all;
-    struct map by_entry;
+    struct psc_map by_entry;
 };
 
 /*

@@ -21,7 +21,7 @@ struct psc_space {
 /* Zero is an empty set. */
 struct psc_spaces {
     PSC_ARRAY(struct psc_space) all;
-    struct map by_process;
+    struct psc_map by_process;
     uint64_t last_version;
 };
 

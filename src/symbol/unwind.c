@@ -38,7 +38,7 @@ static inline int add_frame(struct walk *walk, uint64_t pc, bool is_interrupted)
     if (site->module == resolver->unknown && walk->count && walk->space->ranges)
         return 0;
     const int error = site->rules ? 0 : seek_rules(resolver, site);
-    if (error)
+    if (error < 0)
         return error;
 
     /* Readers of a callchain take every address but the first for a return address, and step back. */

@@ -55,7 +55,7 @@ static void print_sampling_settings(const struct perf_event_attr *attr, FILE *ou
     DECIMAL(cgroup);
 }
 
-void psc_request_print(const struct open_request *request, int outcome, FILE *out)
+void psc_request_print(const struct psc_open_request *request, int outcome, FILE *out)
 {
     flockfile(out);
     fprintf(out, "perf_event_open: %s (%s) pid %d cpu %d group_fd %d = ", request->name,

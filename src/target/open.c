@@ -13,7 +13,7 @@ const char psc_cannot_fire_note[] =
     "kernel.perf_event_paranoid=1 or CAP_PERFMON, and the kernel not excluded";
 
 static void set_exclusions(struct perf_event_attr *attr, const psc_config *config,
-                           const struct encoding *encoding)
+                           const struct psc_event_encoding *encoding)
 {
     const bool from_config = !encoding->names_privilege;
     attr->exclude_user = encoding->exclude_user || (from_config && config->exclude_user);
@@ -24,10 +24,10 @@ static void set_exclusions(struct perf_event_attr *attr, const psc_config *confi
     attr->exclude_host = encoding->exclude_host || config->exclude_host;
 }
 
-void psc_request_prepare(struct open_request *request)
+void psc_request_prepare(struct psc_open_request *request)
 {
     const psc_config *config = request->config;
-    const struct encoding *encoding = request->encoding;
+    const struct psc_event_encoding *encoding = request->encoding;
     const bool is_leader = request->group_fd < 0;
     const bool is_task = request->place.pid != -1 && !request->place.is_cgroup;
 
@@ -50,7 +50,7 @@ void psc_request_prepare(struct open_request *request)
 }
 
 /* IBS cannot filter by privilege, but newer kernels do it in software on request. */
-static void ask_for_software_filter(struct open_request *request)
+static void ask_for_software_filter(struct psc_open_request *request)
 {
     struct perf_event_attr *attr = &request->attr;
     if ((attr->exclude_user || attr->exclude_kernel || attr->exclude_hv) &&
@@ -58,9 +58,9 @@ static void ask_for_software_filter(struct open_request *request)
         attr->config2 |= 1;
 }
 
-static int open_once(struct open_request *request)
+static int open_once(struct psc_open_request *request)
 {
-    const struct place *place = &request->place;
+    const struct psc_target_place *place = &request->place;
     if (request->attr.exclude_kernel && request->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
         request->attr.exclude_callchain_kernel = true;
     ask_for_software_filter(request);
@@ -72,7 +72,7 @@ static int open_once(struct open_request *request)
     return fd;
 }
 
-static bool go_user_only(struct open_request *request)
+static bool go_user_only(struct psc_open_request *request)
 {
     struct perf_event_attr *attr = &request->attr;
     if (attr->exclude_user || request->encoding->pmu->kind == PMU_PACKAGE)
@@ -121,7 +121,7 @@ static bool drop_newer_fields(struct perf_event_attr *attr)
     return false;
 }
 
-static bool lower_precision(struct open_request *request)
+static bool lower_precision(struct psc_open_request *request)
 {
     struct perf_event_attr *attr = &request->attr;
     if (attr->precise_ip <= request->stays_precise)
@@ -143,7 +143,7 @@ static bool follow_core_quirk(struct perf_event_attr *attr)
 }
 
 /* PMUs such as msr count all levels or nothing. Exclusions in the name are a demand, and stay. */
-static bool drop_exclusions(struct open_request *request)
+static bool drop_exclusions(struct psc_open_request *request)
 {
     struct perf_event_attr *attr = &request->attr;
     if (request->encoding->pmu->kind != PMU_OTHER || request->encoding->names_privilege ||
@@ -156,10 +156,10 @@ static bool drop_exclusions(struct open_request *request)
 }
 
 /* Changes one setting that `error` may be about. None changes back, so retrying ends. */
-static bool adapt(struct open_request *request, int error, bool *has_changed_levels)
+static bool adapt(struct psc_open_request *request, int error, bool *has_changed_levels)
 {
     struct perf_event_attr *attr = &request->attr;
-    const struct pmu *pmu = request->encoding->pmu;
+    const struct psc_pmu *pmu = request->encoding->pmu;
     switch (-error) {
     case EACCES:
         return !*has_changed_levels && (*has_changed_levels = go_user_only(request));
@@ -175,7 +175,7 @@ static bool adapt(struct open_request *request, int error, bool *has_changed_lev
     }
 }
 
-int psc_request_open(struct open_request *request)
+int psc_request_open(struct psc_open_request *request)
 {
     const struct perf_event_attr wanted = request->attr;
     bool has_changed_levels = false;
@@ -197,7 +197,7 @@ int psc_request_open(struct open_request *request)
     return fd;
 }
 
-static bool is_missing_generic(const struct encoding *encoding)
+static bool is_missing_generic(const struct psc_event_encoding *encoding)
 {
     if (encoding->type != PERF_TYPE_HARDWARE && encoding->type != PERF_TYPE_HW_CACHE)
         return false;
@@ -206,7 +206,7 @@ static bool is_missing_generic(const struct encoding *encoding)
     return error == -ENOENT || error == -EINVAL;
 }
 
-bool psc_core_type_lacks(const struct event *event, const struct encoding *encoding)
+bool psc_core_type_lacks(const struct psc_event *event, const struct psc_event_encoding *encoding)
 {
     if (event->encodings.count < 2 || !is_missing_generic(encoding))
         return false;
@@ -228,7 +228,7 @@ static bool is_user_tracepoint(const char *name)
     return false;
 }
 
-bool psc_request_cannot_fire(const struct open_request *request)
+bool psc_request_cannot_fire(const struct psc_open_request *request)
 {
     const struct perf_event_attr *attr = &request->attr;
     if (!attr->exclude_kernel)

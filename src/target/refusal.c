@@ -28,25 +28,25 @@ int psc_try_dummy(struct perf_event_attr attr)
     return psc_try_event(attr);
 }
 
-const struct pmu *psc_request_ibs(const struct open_request *request)
+const struct psc_pmu *psc_request_ibs(const struct psc_open_request *request)
 {
-    const struct pmu *pmu = request->encoding->pmu;
+    const struct psc_pmu *pmu = request->encoding->pmu;
     if (pmu->kind == PMU_CORE && request->attr.precise_ip)
         return psc_host_pmu_named(psc_catalog_host(request->config->catalog), "ibs_op");
     return pmu->kind == PMU_IBS ? pmu : NULL;
 }
 
-static const psc_host_facts *facts_of(const struct open_request *request)
+static const psc_host_facts *facts_of(const struct psc_open_request *request)
 {
     return psc_host_describe(psc_catalog_host(request->config->catalog));
 }
 
-static bool is_sampling(const struct open_request *request)
+static bool is_sampling(const struct psc_open_request *request)
 {
     return request->attr.sample_period != 0;
 }
 
-static void explain_blanket_refusal(const struct open_request *request, int error)
+static void explain_blanket_refusal(const struct psc_open_request *request, int error)
 {
     const psc_host_facts *facts = facts_of(request);
     const bool is_closed = facts->paranoid > 2 && facts->paranoid != INT32_MAX;
@@ -76,10 +76,10 @@ static void explain_blanket_refusal(const struct open_request *request, int erro
                       psc_last_error());
 }
 
-static void explain_denial(const struct open_request *request, int error)
+static void explain_denial(const struct psc_open_request *request, int error)
 {
     const struct perf_event_attr *attr = &request->attr;
-    const struct place *place = &request->place;
+    const struct psc_target_place *place = &request->place;
     char setting[64] = "kernel.perf_event_paranoid";
     if (facts_of(request)->paranoid != INT32_MAX)
         snprintf(setting, sizeof setting, "kernel.perf_event_paranoid is %d, which",
@@ -109,7 +109,7 @@ static void explain_denial(const struct open_request *request, int error)
             "the kernel reserves this event or one of its settings (%m); run as root, or grant CAP_PERFMON");
 }
 
-static void explain_missing_pmu(const struct open_request *request)
+static void explain_missing_pmu(const struct psc_open_request *request)
 {
     psc_set_error(ENOENT, "%s; software events such as task-clock, cpu-clock and page-faults still work",
                   facts_of(request)->is_virtual ? "this virtual machine has no PMU (no hardware counters); "
@@ -119,7 +119,7 @@ static void explain_missing_pmu(const struct open_request *request)
 }
 
 /* False if none of the sampling settings is a likely cause. */
-static bool explain_sampling_setting(const struct open_request *request, int error)
+static bool explain_sampling_setting(const struct psc_open_request *request, int error)
 {
     const struct perf_event_attr *attr = &request->attr;
     const int64_t max_rate = facts_of(request)->max_sample_rate;
@@ -155,7 +155,7 @@ static bool explain_sampling_setting(const struct open_request *request, int err
     return true;
 }
 
-static void explain_bad_watchpoint(const struct open_request *request)
+static void explain_bad_watchpoint(const struct psc_open_request *request)
 {
     if (request->attr.bp_type == HW_BREAKPOINT_R)
         psc_set_error(
@@ -168,7 +168,7 @@ static void explain_bad_watchpoint(const struct open_request *request)
 }
 
 /* IBS answers EINVAL to all of these. Returns false if none is the cause. */
-static bool explain_ibs(const struct open_request *request)
+static bool explain_ibs(const struct psc_open_request *request)
 {
     const struct perf_event_attr *attr = &request->attr;
     const bool is_filtered = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv;
@@ -194,7 +194,7 @@ static bool explain_ibs(const struct open_request *request)
 }
 
 /* The kernel's tables of generic events have gaps, for which it answers ENOENT or EINVAL. */
-static bool is_missing_generic_event(const struct open_request *request, int error)
+static bool is_missing_generic_event(const struct psc_open_request *request, int error)
 {
     const struct perf_event_attr *attr = &request->attr;
     return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) &&
@@ -202,7 +202,7 @@ static bool is_missing_generic_event(const struct open_request *request, int err
            psc_try_event((struct perf_event_attr){.type = attr->type, .config = attr->config}) == error;
 }
 
-static void explain_missing_generic_event(const struct open_request *request, int error)
+static void explain_missing_generic_event(const struct psc_open_request *request, int error)
 {
     const bool is_amd_l3 = facts_of(request)->vendor == PSC_VENDOR_AMD &&
                            request->attr.type == PERF_TYPE_HW_CACHE &&
@@ -213,9 +213,9 @@ static void explain_missing_generic_event(const struct open_request *request, in
                       : "`perfscope list` shows its own");
 }
 
-static void explain_unsupported(const struct open_request *request, int error)
+static void explain_unsupported(const struct psc_open_request *request, int error)
 {
-    const struct pmu *pmu = request->encoding->pmu;
+    const struct psc_pmu *pmu = request->encoding->pmu;
     if (pmu->kind == PMU_CORE && !facts_of(request)->has_core_pmu)
         explain_missing_pmu(request);
     else if (is_missing_generic_event(request, error))
@@ -249,7 +249,7 @@ static void explain_descriptor_limit(void)
                   (uintmax_t)limit.rlim_cur);
 }
 
-static void explain(const struct open_request *request, int error)
+static void explain(const struct psc_open_request *request, int error)
 {
     switch (-error) {
     case EPERM:
@@ -291,7 +291,7 @@ static void explain(const struct open_request *request, int error)
     }
 }
 
-int psc_explain_refusal(const struct open_request *request, int error)
+int psc_explain_refusal(const struct psc_open_request *request, int error)
 {
     explain(request, error);
     const int cause = errno;

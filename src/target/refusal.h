@@ -5,10 +5,10 @@
 #include "target/open.h"
 
 /* Sets the message for the negative errno `error`, and returns the errno to report. */
-int psc_explain_refusal(const struct open_request *request, int error);
+int psc_explain_refusal(const struct psc_open_request *request, int error);
 
 /* The IBS PMU that takes the request, or NULL. The kernel hands AMD's precise core events to ibs_op. */
-const struct pmu *psc_request_ibs(const struct open_request *request);
+const struct psc_pmu *psc_request_ibs(const struct psc_open_request *request);
 
 /* Tries an event in the calling thread's user space. 0 or a negative errno. */
 int psc_try_event(struct perf_event_attr attr);

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing)
+static int add_listed_threads(struct psc_target *tasks, pid_t process, DIR *listing)
 {
     const struct dirent *entry;
     while (errno = 0, (entry = readdir(listing))) {
@@ -20,7 +20,7 @@ static int add_listed_threads(struct target *tasks, pid_t process, DIR *listing)
         thread = (uint64_t)psc_proc_our_id((pid_t)thread);
         if (!thread || psc_is_own_thread(process, (pid_t)thread))
             continue;
-        const struct place place = {.pid = (pid_t)thread, .process = process, .may_vanish = true};
+        const struct psc_target_place place = {.pid = (pid_t)thread, .process = process, .may_vanish = true};
         if (psc_array_push(&tasks->places, place) < 0)
             return -ENOMEM;
     }
@@ -43,7 +43,7 @@ static int find_process_of(pid_t thread, pid_t *process)
 }
 
 /* Any thread's id names its process. */
-static int add_process(struct target *tasks, pid_t id)
+static int add_process(struct psc_target *tasks, pid_t id)
 {
     pid_t process;
     int error = find_process_of(id, &process);
@@ -60,7 +60,7 @@ static int add_process(struct target *tasks, pid_t id)
     return error;
 }
 
-static int add_own_process(struct target *tasks)
+static int add_own_process(struct psc_target *tasks)
 {
     DIR *listing = opendir("/proc/self/task");
     if (!listing)
@@ -70,28 +70,30 @@ static int add_own_process(struct target *tasks)
     return error;
 }
 
-static int add_thread(struct target *tasks, pid_t thread)
+static int add_thread(struct psc_target *tasks, pid_t thread)
 {
-    struct place place = {.pid = thread};
+    struct psc_target_place place = {.pid = thread};
     const int error = find_process_of(thread, &place.process);
     return error ? error : psc_array_push(&tasks->places, place);
 }
 
-static int add_tasks(struct target *tasks, const psc_config *config)
+static int add_tasks(struct psc_target *tasks, const psc_config *config)
 {
     if (config->cgroup || config->cgroup_fd) {
         const int fd = psc_cgroup_open(config);
         if (fd < 0)
             return fd;
         tasks->cgroup_fd = fd;
-        return psc_array_push(&tasks->places, (struct place){.pid = fd, .process = -1, .is_cgroup = true});
+        return psc_array_push(&tasks->places,
+                              (struct psc_target_place){.pid = fd, .process = -1, .is_cgroup = true});
     }
     if (config->all_processes)
-        return psc_array_push(&tasks->places, (struct place){.pid = -1, .process = -1});
+        return psc_array_push(&tasks->places, (struct psc_target_place){.pid = -1, .process = -1});
     if (config->existing_threads)
         return add_own_process(tasks);
     if (config->pid_count == 0 && config->tid_count == 0)
-        return psc_array_push(&tasks->places, (struct place){.pid = gettid(), .process = getpid()});
+        return psc_array_push(&tasks->places,
+                              (struct psc_target_place){.pid = gettid(), .process = getpid()});
 
     int error = 0;
     for (size_t i = 0; !error && i < config->pid_count; i++)
@@ -101,7 +103,7 @@ static int add_tasks(struct target *tasks, const psc_config *config)
     return error;
 }
 
-static int choose_cpus(struct cpu_list *cpus, const psc_config *config, bool each_cpu)
+static int choose_cpus(struct psc_cpu_list *cpus, const psc_config *config, bool each_cpu)
 {
     const psc_host *host = psc_catalog_host(config->catalog);
     const char *online = psc_host_describe(host)->online_cpus;
@@ -123,15 +125,15 @@ static int choose_cpus(struct cpu_list *cpus, const psc_config *config, bool eac
 
 static int compare_tasks(const void *first, const void *second)
 {
-    const struct place *a = first, *b = second;
+    const struct psc_target_place *a = first, *b = second;
     return a->process != b->process ? a->process - b->process : a->pid - b->pid;
 }
 
-static int place_on_cpus(struct target *target, struct target *tasks, const struct cpu_list *cpus)
+static int place_on_cpus(struct psc_target *target, struct psc_target *tasks, const struct psc_cpu_list *cpus)
 {
     if (tasks->places.count == 0)
         return psc_fail(ESRCH, "the target has no threads left; it has exited");
-    qsort(tasks->places.items, tasks->places.count, sizeof(struct place), compare_tasks);
+    qsort(tasks->places.items, tasks->places.count, sizeof(struct psc_target_place), compare_tasks);
 
     PSC_EACH (task, &tasks->places) {
         if (task > tasks->places.items && task[-1].pid == task->pid)
@@ -145,15 +147,15 @@ static int place_on_cpus(struct target *target, struct target *tasks, const stru
     return 0;
 }
 
-int psc_target_resolve(struct target *target, const psc_config *config, bool each_cpu)
+int psc_target_resolve(struct psc_target *target, const psc_config *config, bool each_cpu)
 {
-    struct target tasks = {.cgroup_fd = -1};
-    struct cpu_list cpus = {0};
+    struct psc_target tasks = {.cgroup_fd = -1};
+    struct psc_cpu_list cpus = {0};
 
     int error = choose_cpus(&cpus, config, each_cpu);
     if (!error)
         error = add_tasks(&tasks, config);
-    *target = (struct target){.cgroup_fd = tasks.cgroup_fd};
+    *target = (struct psc_target){.cgroup_fd = tasks.cgroup_fd};
     if (!error)
         error = place_on_cpus(target, &tasks, &cpus);
 
@@ -164,7 +166,7 @@ int psc_target_resolve(struct target *target, const psc_config *config, bool eac
     return error;
 }
 
-void psc_target_release(struct target *target)
+void psc_target_release(struct psc_target *target)
 {
     if (target->cgroup_fd > 0)
         close(target->cgroup_fd);

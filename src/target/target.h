@@ -14,7 +14,7 @@ void psc_config_release(psc_config *config);
 int psc_config_target_count(const psc_config *config);
 
 /* The last arguments of perf_event_open. */
-struct place {
+struct psc_target_place {
     pid_t pid;     /* a thread id; -1 for any task; a cgroup's descriptor if `is_cgroup` */
     pid_t process; /* the thread's process, or -1 */
     int cpu;       /* -1 for any */
@@ -22,16 +22,16 @@ struct place {
     bool may_vanish; /* a thread that was found, not named: skip it if opening gives ESRCH */
 };
 
-struct target {
-    PSC_ARRAY(struct place) places; /* by process, then thread, then CPU */
-    int cgroup_fd;                  /* ours to close, or -1 */
+struct psc_target {
+    PSC_ARRAY(struct psc_target_place) places; /* by process, then thread, then CPU */
+    int cgroup_fd;                             /* ours to close, or -1 */
 };
 
 /*
  * The places as of now; by default, and for a slot, the calling thread. `each_cpu` splits "any CPU"
  * into the online ones, as the rings of inherited events need. The library's own threads are left out.
  */
-int psc_target_resolve(struct target *target, const psc_config *config, bool each_cpu);
-void psc_target_release(struct target *target);
+int psc_target_resolve(struct psc_target *target, const psc_config *config, bool each_cpu);
+void psc_target_release(struct psc_target *target);
 
 #endif

@@ -25,7 +25,7 @@ static bool is_third_of(const void *key, uint32_t index)
 
 TEST(a_map_finds_exactly_what_was_added_despite_collisions)
 {
-    struct map map = {0};
+    struct psc_map map = {0};
     for (uint64_t index = 0; index < 1000; index++)
         assert_ok(psc_map_add(&map, psc_hash_u64(3 * index / 10, 0), index));
     for (uint64_t key = 0; key < 3000; key++)
@@ -36,7 +36,7 @@ TEST(a_map_finds_exactly_what_was_added_despite_collisions)
 
 TEST(a_cpu_list_is_sorted_and_distinct)
 {
-    struct cpu_list list = {0};
+    struct psc_cpu_list list = {0};
     assert_ok(psc_cpu_list_parse(&list, "7, 0,4-7\n"));
     assert_int_equal(list.count, 5);
     assert_memory_equal(list.items, ((int[]){0, 4, 5, 6, 7}), 5 * sizeof(int));
@@ -50,7 +50,7 @@ TEST(a_cpu_list_is_sorted_and_distinct)
 
 TEST(a_warning_is_kept_once)
 {
-    struct warnings warnings = {0};
+    struct psc_warnings warnings = {0};
     for (int i = 0; i < 4; i++)
         assert_ok(psc_warn(&warnings, "number %d", i % 2));
     assert_string_equal(psc_warnings_at(&warnings, 1), "number 1");

@@ -9,14 +9,14 @@
 
 static struct capture capture;
 
-static struct text *begin(void)
+static struct psc_text *begin(void)
 {
-    struct text *text = psc_text_new(capture_begin(&capture));
+    struct psc_text *text = psc_text_new(capture_begin(&capture));
     assert_made(text);
     return text;
 }
 
-static void expect(struct text *text, const char *expected)
+static void expect(struct psc_text *text, const char *expected)
 {
     assert_ok(psc_text_finish(text));
     char *written = capture_end(&capture);
@@ -53,7 +53,7 @@ TEST(integers_match_printf)
 TEST(doubles_keep_every_digit_and_add_none)
 {
     const double values[] = {0, 1234567890123, 0.1, 0.1 + 0.2, -2.5, 1e-7, 1e300, NAN, INFINITY};
-    struct text *text = begin();
+    struct psc_text *text = begin();
     for (size_t i = 0; i < PSC_COUNT_OF(values); i++) {
         psc_json_number(text, values[i]);
         psc_text_char(text, ' ');
@@ -74,7 +74,7 @@ TEST(numbers_are_decimal_or_hex_and_never_octal)
 TEST(csv_text_is_quoted_and_inert)
 {
     const char *const cells[] = {"plain", "a;b", "a,b", "say \"x\"", "two\nlines", "=1+1", " @x", "-2;3", ""};
-    struct text *text = begin();
+    struct psc_text *text = begin();
     for (size_t i = 0; i < PSC_COUNT_OF(cells); i++) {
         psc_csv_string(text, cells[i], ';');
         psc_text_char(text, '|');
@@ -84,7 +84,7 @@ TEST(csv_text_is_quoted_and_inert)
 
 TEST(json_and_xml_text_cannot_end_its_element)
 {
-    struct text *text = begin();
+    struct psc_text *text = begin();
     psc_json_string(text, "</script>\"\\\n");
     psc_xml_string(text, "<a b='c'>&\"\x01");
     expect(text, "\"\\u003c/script>\\\"\\\\\\u000a\"&#60;a b=&#39;c&#39;&#62;&#38;&#34;?");
@@ -92,7 +92,7 @@ TEST(json_and_xml_text_cannot_end_its_element)
 
 TEST(only_valid_utf8_is_passed_on)
 {
-    struct text *text = begin();
+    struct psc_text *text = begin();
     psc_plain_string(text, "é€😀|\xff|\xc0\xaf|\xed\xa0\x80|\xe2\x82");
     expect(text, "é€😀|\uFFFD|\uFFFD\uFFFD|\uFFFD\uFFFD\uFFFD|\uFFFD\uFFFD");
     assert_int_equal(psc_plain_width("é€😀\xff"), 4);
@@ -103,7 +103,7 @@ TEST(output_longer_than_the_buffer_arrives_whole)
     enum { LENGTH = 3 * PSC_TEXT_BUFFER_SIZE };
     static char expected[2 * LENGTH + 1];
     memset(expected, '7', 2 * LENGTH);
-    struct text *text = begin();
+    struct psc_text *text = begin();
     psc_text_bytes(text, expected, LENGTH);
     for (int i = 0; i < LENGTH / 3; i++)
         psc_text_printf(text, "%d", 777);
@@ -113,7 +113,7 @@ TEST(output_longer_than_the_buffer_arrives_whole)
 TEST(a_write_error_is_reported)
 {
     FILE *full = fopen("/dev/full", "w");
-    struct text *text = psc_text_new(full);
+    struct psc_text *text = psc_text_new(full);
     psc_text_string(text, "x");
     assert_fails(psc_text_finish(text), ENOSPC, "No space left");
     fclose(full);
@@ -121,7 +121,7 @@ TEST(a_write_error_is_reported)
 
 static void write_table(const psc_output *given, const char *expected)
 {
-    struct table table = {.columns = 3};
+    struct psc_table table = {.columns = 3};
     const char *const words[] = {"name", "value", "note", "a,b"};
     for (size_t i = 0; i < PSC_COUNT_OF(words); i++)
         psc_table_string(&table, words[i]);
@@ -130,7 +130,7 @@ static void write_table(const psc_output *given, const char *expected)
 
     psc_output output;
     assert_ok(psc_output_read(&output, given));
-    struct text *text = begin();
+    struct psc_text *text = begin();
     assert_ok(psc_table_write(&table, text, &output));
     expect(text, expected);
 }
@@ -152,7 +152,7 @@ TEST(ambiguous_delimiters_are_refused)
 
 TEST(messages_cannot_steer_a_terminal)
 {
-    struct warnings warnings = {0};
+    struct psc_warnings warnings = {0};
     assert_ok(psc_warn(&warnings, "no file '%s'", "\033[2J\r"));
     assert_string_equal(psc_warnings_at(&warnings, 0), "no file '?[2J?'");
     psc_warnings_release(&warnings);
@@ -166,7 +166,7 @@ TEST(wide_controls_and_direction_marks_stay_text)
     char name[] = "a\xc2\x9b"
                   "2J\xe2\x80\xae"
                   "é\xe2\x80\xac";
-    struct text *text = begin();
+    struct psc_text *text = begin();
     psc_plain_string(text, name);
     psc_json_string(text, name);
     psc_csv_string(text, name, ',');

@@ -26,7 +26,7 @@ def test_links_and_calls_exist(page):
     text = page.read_text()
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / link).exists(), link
-    if page.name != "CONTRIBUTING.md":
+    if page.name not in ("CONTRIBUTING.md", "CHANGELOG.md"):
         api = "".join(header.read_text() for header in (SOURCE / "include/perfscope").iterdir())
         for name in re.findall(r"\b(?:psc|PSC)_\w+", text):
             assert name in api, name

@@ -10,9 +10,9 @@ TEST(a_defined_event_takes_any_case_modifiers_and_terms)
     assert_ok(psc_catalog_define_event(
         catalog, "My.Loads",
         EVENT(.config = 0xd0, .config1 = 7, .terms = "umask=0x81", .unit = "B", .scale = 64)));
-    struct event event;
+    struct psc_event event;
     assert_ok(psc_event_resolve(catalog, "MY:loads:c=2:up", &event));
-    const struct encoding *encoding = event.encodings.items;
+    const struct psc_event_encoding *encoding = event.encodings.items;
     assert_int_equal(event.encodings.count, 1);
     assert_int_equal(encoding->config, 2 << 24 | 0x81d0);
     assert_int_equal(encoding->config1, 7);
@@ -101,7 +101,7 @@ TEST(a_list_keeps_terms_whole_and_hands_a_groups_modifiers_down)
         const char *name;
         unsigned group;
     } expected[] = {{"a", 0}, {"b:uD", 1}, {"cpu/x=1,y=2/:u", 1}, {"mem:0x10/8:w", 0}, {"c", 2}};
-    struct name_list list;
+    struct psc_name_list list;
     assert_ok(psc_name_list_parse(&list, " a , {b,cpu/x=1,y=2/}:uD,mem:0x10/8:w,{c}"));
     assert_int_equal(list.count, PSC_COUNT_OF(expected));
     for (size_t i = 0; i < list.count; i++) {

@@ -5,10 +5,10 @@
 
 static bool all_resolve(const psc_catalog *catalog, const char *text)
 {
-    struct name_list names;
+    struct psc_name_list names;
     int error = psc_name_list_parse(&names, text);
     for (size_t i = 0; !error && i < names.count; i++) {
-        struct event event;
+        struct psc_event event;
         error = psc_event_resolve_tersely(catalog, names.items[i].name, &event);
         psc_event_release(&event);
     }

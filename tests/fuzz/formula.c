@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* An input's value depends on its name alone, so that their order does not matter. */
-static double evaluate(const struct metric *metric)
+static double evaluate(const struct psc_metric *metric)
 {
     static psc_value inputs[PSC_MAX_METRIC_INPUTS];
     for (size_t i = 0; i < psc_metric_input_count(metric); i++)
@@ -20,13 +20,13 @@ static double evaluate(const struct metric *metric)
     return result.value;
 }
 
-static void save_and_compare(const struct metric *metric)
+static void save_and_compare(const struct psc_metric *metric)
 {
     const double value = evaluate(metric);
     char *text;
     if (psc_metric_save(metric, &text) < 0)
         abort();
-    struct metric *copy = text ? psc_metric_restore("copy", text) : NULL;
+    struct psc_metric *copy = text ? psc_metric_restore("copy", text) : NULL;
     if (text && (!copy || (isnan(value) ? !isnan(evaluate(copy)) : evaluate(copy) != value)))
         abort();
     psc_metric_free(copy);
@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *formula = strsep(&rest, "\n");
         if (psc_catalog_define_metric(catalog, name, PSC_OPTS(psc_metric_definition, .formula = formula)) < 0)
             continue;
-        struct metric *metric = psc_metric_new(catalog, name);
+        struct psc_metric *metric = psc_metric_new(catalog, name);
         if (metric)
             save_and_compare(metric);
         psc_metric_free(metric);

@@ -16,7 +16,7 @@ static psc_host *make_host(uint8_t cpu)
     static const char *const cpu_ids[] = {"GenuineIntel,6,143,8", "AuthenticAMD,25,1,1",
                                           "AuthenticAMD,25,17,1"};
     static const struct host_header_pmu pmus[] = {{"ibs_fetch", 6}, {"ibs_op", 7}};
-    return psc_host_from_header(&(struct host_header){
+    return psc_host_from_header(&(struct psc_host_header){
         .architecture = "x86_64", .cpu_id = cpu_ids[cpu % 3], .pmus = pmus, .pmu_count = 2});
 }
 

@@ -34,7 +34,7 @@ TEST(a_name_is_counted_once_on_zen_1)
     static const char *const names[] = {"RETIRED_UOPS", "amd64_fam17h::RETIRED_UOPS",
                                         "amd64_fam17h_zen1::RETIRED_UOPS"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        struct event event;
+        struct psc_event event;
         assert_ok(psc_event_resolve(catalog, names[i], &event));
         assert_int_equal(event.encodings.count, 1);
         assert_int_equal(event.encodings.items[0].config, 0xc1);

@@ -99,7 +99,7 @@ TEST(a_cpu_id_tells_the_model)
         {"GenuineIntel,19,1,0", ""},
     };
     for (size_t i = 0; i < PSC_COUNT_OF(ids); i++) {
-        psc_host *host = psc_host_from_header(&(struct host_header){.cpu_id = ids[i][0]});
+        psc_host *host = psc_host_from_header(&(struct psc_host_header){.cpu_id = ids[i][0]});
         assert_made(host);
         assert_string_equal(psc_host_describe(host)->cpu_model, ids[i][1]);
         psc_host_free(host);

@@ -53,7 +53,7 @@ static psc_value count(const psc_catalog *catalog, const char *name)
 {
     static char note[512];
     psc_value value = {.note = "", .coverage = 1, .status = PSC_VALUE_EXACT};
-    struct event event;
+    struct psc_event event;
     const bool is_known = psc_event_resolve_tersely(catalog, name, &event) == 0;
     if (!is_known || event.unavailable) {
         snprintf(note, sizeof note, "%s: %s", name, is_known ? event.unavailable : psc_last_error());
@@ -74,7 +74,7 @@ static psc_value count(const psc_catalog *catalog, const char *name)
     return value;
 }
 
-static psc_value compute(const psc_catalog *catalog, const struct metric *metric)
+static psc_value compute(const psc_catalog *catalog, const struct psc_metric *metric)
 {
     psc_value inputs[PSC_MAX_METRIC_INPUTS], result;
     for (size_t i = 0; i < psc_metric_input_count(metric); i++)
@@ -94,13 +94,13 @@ static void print(psc_value value)
 /* What is stored in a recording has to give the same value. */
 static void print_metric(const psc_catalog *catalog, const char *name)
 {
-    struct metric *metric = psc_metric_new(catalog, name);
+    struct psc_metric *metric = psc_metric_new(catalog, name);
     char *formula = NULL;
     if (!metric || psc_metric_save(metric, &formula) < 0) {
         printf("unavailable: %s\n", psc_last_error());
     } else {
         const psc_value value = compute(catalog, metric);
-        struct metric *restored = formula ? psc_metric_restore(name, formula) : NULL;
+        struct psc_metric *restored = formula ? psc_metric_restore(name, formula) : NULL;
         if (formula && !isnan(value.value) && (!restored || compute(catalog, restored).value != value.value))
             printf("stored wrongly: %s\n", name);
         else

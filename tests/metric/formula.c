@@ -229,7 +229,7 @@ TEST(a_metric_is_stored_as_a_formula_of_events)
 {
     psc_catalog *catalog = catalog_of("skx", NULL);
     assert_ok(define(catalog, "m", "2 * (1 - 'instructions-per-cycle') if #num_cpus > 0 else branches"));
-    struct metric *metric = psc_metric_new(catalog, "m");
+    struct psc_metric *metric = psc_metric_new(catalog, "m");
     char *text;
     assert_ok(psc_metric_save(metric, &text));
     assert_string_equal(text, "2 * (1 - 'instructions' / 'cycles')");
@@ -240,7 +240,7 @@ TEST(a_metric_is_stored_as_a_formula_of_events)
 
 TEST(a_metric_that_version_0_1_stored_is_read)
 {
-    struct metric *metric = psc_metric_restore("m", "input cycles\nnumber 4\ndivide 0 1\nend");
+    struct psc_metric *metric = psc_metric_restore("m", "input cycles\nnumber 4\ndivide 0 1\nend");
     psc_value result;
     assert_made(metric);
     assert_string_equal(psc_metric_input(metric, 0), "cycles");

@@ -14,7 +14,7 @@
 static inline psc_value compute(const psc_catalog *catalog, const char *name, const psc_value *counts)
 {
     static char note[256];
-    struct metric *metric = psc_metric_new(catalog, name);
+    struct psc_metric *metric = psc_metric_new(catalog, name);
     assert_made(metric);
     psc_value inputs[16], result;
     assert_true(psc_metric_input_count(metric) <= 16);

@@ -6,12 +6,12 @@ enum { SIZE = 4096 };
 
 static struct perf_event_mmap_page page;
 static _Alignas(8) unsigned char data[SIZE];
-static struct ring_scratch scratch;
+static struct psc_ring_scratch scratch;
 
-static struct ring ring_at(uint64_t position)
+static struct psc_ring ring_at(uint64_t position)
 {
     page.data_head = page.data_tail = position;
-    return (struct ring){.page = &page, .data = data, .size = SIZE, .head = position, .tail = position};
+    return (struct psc_ring){.page = &page, .data = data, .size = SIZE, .head = position, .tail = position};
 }
 
 static void make_record(unsigned char *record, uint16_t size, unsigned seed)
@@ -30,7 +30,7 @@ static void put(const void *bytes, size_t size)
 /* Fills the ring to its last byte with records of random sizes, and reads them back. */
 static void fill_and_read(uint64_t position, unsigned seed)
 {
-    struct ring ring = ring_at(position);
+    struct psc_ring ring = ring_at(position);
     unsigned char record[SIZE];
     uint16_t sizes[SIZE / 8];
     unsigned count = 0;
@@ -65,7 +65,7 @@ TEST(records_wrap_at_every_offset)
 
 TEST(what_is_written_after_a_refresh_waits_for_the_next)
 {
-    struct ring ring = ring_at(0);
+    struct psc_ring ring = ring_at(0);
     put(&(struct perf_event_header){.size = 8}, 8);
     assert_null(psc_ring_next(&ring, &scratch));
     assert_true(psc_ring_refresh(&ring));
@@ -76,7 +76,7 @@ TEST(a_damaged_size_does_not_hang_the_reader)
 {
     static const uint16_t sizes[] = {0, 4, 16};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
-        struct ring ring = ring_at(SIZE - 8);
+        struct psc_ring ring = ring_at(SIZE - 8);
         put(&(struct perf_event_header){.size = sizes[i]}, 8);
         assert_true(psc_ring_refresh(&ring));
         assert_null(psc_ring_next(&ring, &scratch));

@@ -12,7 +12,7 @@ void fake_begin(struct fake *fake, const struct fake_setup *setup)
         {"cpu", PERF_TYPE_RAW}, {"ibs_fetch", FAKE_IBS_FETCH_TYPE}, {"ibs_op", FAKE_IBS_OP_TYPE}};
     struct fake_setup chosen = setup ? *setup : (struct fake_setup){0};
     const char *cpu_id = chosen.cpu_id ? chosen.cpu_id : chosen.architecture ? NULL : "GenuineIntel,6,143,8";
-    psc_host *host = psc_host_from_header(&(struct host_header){
+    psc_host *host = psc_host_from_header(&(struct psc_host_header){
         .architecture = chosen.architecture ? chosen.architecture : "x86_64",
         .cpu_id = cpu_id,
         .cpu_count = 64,

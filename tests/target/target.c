@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-static int resolve(struct target *target, const psc_config *given, bool each_cpu)
+static int resolve(struct psc_target *target, const psc_config *given, bool each_cpu)
 {
     psc_config config;
     int error = psc_config_read(&config, given);
@@ -19,7 +19,7 @@ static int resolve(struct target *target, const psc_config *given, bool each_cpu
 
 TEST(by_default_it_is_the_calling_thread_on_any_cpu)
 {
-    struct target target = {0};
+    struct psc_target target = {0};
     assert_ok(resolve(&target, NULL, false));
     assert_int_equal(target.places.count, 1);
     assert_true(target.places.items[0].pid == gettid() && target.places.items[0].cpu == -1);
@@ -57,7 +57,7 @@ TEST(a_process_is_each_of_its_threads_once_but_not_ours)
     pthread_barrier_wait(&barrier);
 
     const pid_t twice[] = {getpid(), getpid()};
-    struct target target = {0};
+    struct psc_target target = {0};
     assert_ok(resolve(
         &target, PSC_OPTS(psc_config, .pids = twice, .pid_count = 2, .tids = twice, .tid_count = 1), false));
     assert_int_equal(target.places.count, 1 + THREADS - 1);
@@ -70,7 +70,7 @@ TEST(a_process_is_each_of_its_threads_once_but_not_ours)
 
 TEST(a_target_that_is_not_there_is_named)
 {
-    struct target target = {0};
+    struct psc_target target = {0};
     const pid_t absent = INT32_MAX;
     assert_fails(resolve(&target, PSC_OPTS(psc_config, .pids = &absent, .pid_count = 1), false), ESRCH,
                  "no process or thread 2147483647");
@@ -87,7 +87,7 @@ TEST(a_target_that_is_not_there_is_named)
 
 TEST(a_config_that_contradicts_itself_is_refused)
 {
-    struct target target = {0};
+    struct psc_target target = {0};
     assert_fails(
         resolve(&target, PSC_OPTS(psc_config, .all_processes = true, .existing_threads = true), false),
         EINVAL, "more than one target");
