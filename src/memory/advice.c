@@ -100,7 +100,7 @@ static void join_sites(const struct psc_layout_plan *plan, struct site_set *sets
         if (!subject)
             continue;
         const uint32_t root = root_of(sets, subject->site);
-        sets[root].waiting += sample->is_waiting;
+        sets[root].waiting += sample->is_waiting ? psc_weight_of(mapper, sample) : 0;
         PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const uint32_t other = root_of(sets, seen->site);
             if (other != root && is_same_instance(plan, place, psc_place_of(mapper, sample, seen))) {
@@ -181,11 +181,12 @@ static void describe_patterns(struct psc_layout_plan *plan, struct site_set *set
         note_threads(plan, sample);
         if (!pattern)
             continue;
-        const bool is_miss = sample->is_waiting && !subject->is_contended;
-        plan->patterns[pattern - 1].samples++;
-        plan->patterns[pattern - 1].waiting += is_miss;
-        plan->patterns[pattern - 1].streaming += is_miss && psc_site_of(mapper, subject)->spread.is_stream;
-        part_at(plan, place.offset)->waiting[pattern - 1] += is_miss;
+        const uint32_t weight = psc_weight_of(mapper, sample);
+        const uint32_t misses = sample->is_waiting && !subject->is_contended ? weight : 0;
+        plan->patterns[pattern - 1].samples += weight;
+        plan->patterns[pattern - 1].waiting += misses;
+        plan->patterns[pattern - 1].streaming += psc_site_of(mapper, subject)->spread.is_stream ? misses : 0;
+        part_at(plan, place.offset)->waiting[pattern - 1] += misses;
         PSC_EACH_OBSERVATION (seen, mapper, sample) {
             const struct psc_place other = psc_place_of(mapper, sample, seen);
             if (!is_same_instance(plan, place, other))

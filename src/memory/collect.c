@@ -36,6 +36,7 @@ struct collector {
     struct event_traits *events;
     struct psc_map site_map, thread_map, process_map;
     struct stretch last;
+    struct psc_timer_totals timer;
     enum psc_method other_method; /* of the samples that are not a timer's */
     uint64_t other_samples, other_no_access;
     bool keeps_stats;
@@ -206,7 +207,7 @@ static int observe_neighbours(struct collector *collector, const psc_sample *sam
     return error;
 }
 
-static int observe_timer(struct collector *collector, const psc_sample *sample,
+static int observe_timer(struct collector *collector, const psc_sample *sample, uint32_t period,
                          struct psc_observed_sample *kept)
 {
     struct psc_mapper *mapper = collector->mapper;
@@ -220,7 +221,8 @@ static int observe_timer(struct collector *collector, const psc_sample *sample,
     if (!candidates->is_decoded) {
         const int64_t code = psc_resolver_sampled_site(psc_pass_resolver(mapper->pass), sample);
         kept->choice = PSC_IN_DOUBT;
-        return code < 0 ? (int)code : psc_array_push(&mapper->undecoded, (uint32_t)code);
+        const struct psc_undecoded_sample undecoded = {(uint32_t)code, period};
+        return code < 0 ? (int)code : psc_array_push(&mapper->undecoded, undecoded);
     }
     for (size_t i = 0; i < candidates->count && error == 0; i++) {
         const struct psc_candidate *candidate = &candidates->items[i];
@@ -337,6 +339,19 @@ static bool note_state(struct psc_mapper_thread *thread, const psc_sample *sampl
     return thread->last_state == last;
 }
 
+/* The CPU time that a timer's sample stands for, in nanoseconds, up to about four seconds. */
+static uint32_t note_period(struct collector *collector, const psc_sample *sample)
+{
+    struct psc_timer_totals *timer = &collector->timer;
+    const uint64_t stated =
+        psc_sample_has(sample, PSC_PERIOD) ? sample->period : collector->events[sample->event_index].period;
+    const uint32_t period = stated < UINT32_MAX ? (uint32_t)stated : UINT32_MAX;
+    timer->periods_differ |= timer->samples * period != timer->time;
+    timer->samples++;
+    timer->time += period;
+    return period;
+}
+
 static int take_sample(struct collector *collector, const psc_sample *sample)
 {
     struct psc_mapper *mapper = collector->mapper;
@@ -351,6 +366,7 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
                                        .is_from_hardware = method != PSC_METHOD_TIMER};
     kept.is_concurrent = note_time(collector, (uint32_t)thread, sample);
     kept.is_repeat = !kept.is_from_hardware && note_state(&mapper->threads.items[thread], sample);
+    const uint32_t period = kept.is_from_hardware ? 0 : note_period(collector, sample);
     facts->samples++;
     facts->user_only |= collector->events[sample->event_index].user_only;
     if (kept.is_from_hardware) {
@@ -361,7 +377,7 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
 
     int error = 0;
     if (method == PSC_METHOD_TIMER && sample->mode == PSC_MODE_USER)
-        error = observe_timer(collector, sample, &kept);
+        error = observe_timer(collector, sample, period, &kept);
     else if (method != PSC_METHOD_TIMER && method != PSC_METHOD_NONE &&
              psc_sample_has(sample, PSC_LOGICAL_MEMORY_ADDRESS))
         error = observe_hardware(collector, sample);
@@ -376,7 +392,7 @@ static int take_sample(struct collector *collector, const psc_sample *sample)
         psc_stat_values_read(&mapper->stats.items[mapper->stats.count++],
                              kept.is_from_hardware ? sample : NULL);
     }
-    return psc_array_push(&mapper->samples, kept);
+    return psc_array_push(&mapper->weights, period) < 0 ? -ENOMEM : psc_array_push(&mapper->samples, kept);
 }
 
 static void describe_events(struct collector *collector, const psc_recording *recording)
@@ -429,6 +445,8 @@ int psc_mapper_collect(struct psc_mapper *mapper)
     for (const psc_sample *sample; error == 0 && (sample = psc_pass_next(mapper->pass));)
         error = take_sample(collector, sample);
     pair_methods(collector, recording);
+    if (error == 0)
+        error = psc_mapper_weigh(mapper, &collector->timer);
 
     psc_array_release(&collector->visits);
     psc_map_release(&collector->site_map);

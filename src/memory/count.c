@@ -21,6 +21,7 @@ struct counter {
     PSC_ARRAY(struct slot) slots;
     struct psc_map slot_map;
     struct psc_stat_values no_stats;
+    uint32_t weight; /* of the sample at hand */
 };
 
 struct slot_key {
@@ -63,10 +64,10 @@ static int count_line(struct counter *counter, struct psc_source_list *list,
          (psc_array_push(list, (psc_source_samples){.source = outcome.source, .cause = outcome.cause}) < 0 ||
           psc_array_push(&report->outcomes, outcome) < 0)))
         return -ENOMEM;
-    list->items[slot->position].samples++;
+    list->items[slot->position].samples += counter->weight;
     if (!sample)
         return 0;
-    list->items[slot->position].memory_bound += sample->is_waiting;
+    list->items[slot->position].memory_bound += sample->is_waiting ? counter->weight : 0;
     counter->mapper->outcomes[sample - counter->mapper->samples.items] = slot->outcome + 1;
     return 0;
 }
@@ -90,7 +91,7 @@ static int count_function(struct counter *counter, struct psc_field_detail *deta
     if (!slot || (slot->position == detail->functions.count &&
                   psc_array_push(&detail->functions, (psc_field_function){.name = name}) < 0))
         return -ENOMEM;
-    detail->functions.items[slot->position].samples++;
+    detail->functions.items[slot->position].samples += counter->weight;
     return 0;
 }
 
@@ -109,7 +110,8 @@ static void count_stats(struct counter *counter, struct psc_field_detail *detail
                                                           : PSC_CLASS_LOADS;
     const struct psc_stat_values *values =
         mapper->stats.count ? &mapper->stats.items[sample - mapper->samples.items] : &counter->no_stats;
-    mapper->report->recorded[class] |= psc_stat_sums_add(&detail->sums[class], values);
+    for (uint32_t i = 0; i < counter->weight; i++)
+        mapper->report->recorded[class] |= psc_stat_sums_add(&detail->sums[class], values);
 }
 
 static struct psc_field_detail *detail_of(struct psc_report_field *field)
@@ -144,16 +146,17 @@ static int count_field(struct counter *counter, const struct psc_observed_sample
     if (!detail_of(field))
         return -ENOMEM;
 
-    type->public.samples++;
-    type->public.memory_bound += sample->is_waiting;
-    field->public.samples++;
-    field->public.memory_bound += sample->is_waiting;
+    const uint32_t waiting = sample->is_waiting ? counter->weight : 0;
+    type->public.samples += counter->weight;
+    type->public.memory_bound += waiting;
+    field->public.samples += counter->weight;
+    field->public.memory_bound += waiting;
     if (sample->is_from_hardware)
-        report->facts.from_hardware++;
+        report->facts.from_hardware += counter->weight;
     else if (seen->address_kind == PSC_ADDRESS_EXACT)
-        report->facts.reconstructed++;
+        report->facts.reconstructed += counter->weight;
     else
-        report->facts.inferred++;
+        report->facts.inferred += counter->weight;
     counter->mapper->types.items[place.type].lacks_addresses |= seen->address_kind < PSC_ADDRESS_NEXT;
     count_stats(counter, field->detail, sample, site);
     const struct psc_code_source *source = psc_source_of(counter->mapper, site->code);
@@ -181,7 +184,7 @@ static void count_doubt(const struct psc_mapper *mapper, const struct psc_observ
             while (marked[at] != marked[count])
                 at++;
             if (at == count)
-                marked[count++]->public.doubtful++;
+                marked[count++]->public.doubtful += psc_weight_of(mapper, sample);
         }
     }
 }
@@ -191,9 +194,9 @@ static int count_sample(struct counter *counter, const struct psc_observed_sampl
     const struct psc_mapper *mapper = counter->mapper;
     psc_memory_facts *facts = &mapper->report->facts;
     const struct psc_observation *seen = psc_chosen(mapper, sample);
-    facts->memory_bound += sample->is_waiting;
+    facts->memory_bound += sample->is_waiting ? counter->weight : 0;
     if (sample->choice == PSC_NO_CHOICE) {
-        facts->no_access++;
+        facts->no_access += counter->weight;
         return 0;
     }
     const struct psc_access_site *site =
@@ -201,19 +204,20 @@ static int count_sample(struct counter *counter, const struct psc_observed_sampl
     const struct psc_place place = seen ? psc_place_of(mapper, sample, seen) : (struct psc_place){0};
     if (seen && place.type == PSC_NOWHERE && !sample->is_waiting &&
         (site->data.cause == PSC_UNTYPED_SPILL || site->data.cause == PSC_UNTYPED_CONSTANT)) {
-        facts->no_access++;
-        facts->compiler_data++;
+        facts->no_access += counter->weight;
+        facts->compiler_data += counter->weight;
         return 0;
     }
     if (seen && place.type == PSC_NOWHERE) {
-        ++*(seen->address_kind == PSC_ADDRESS_EXACT ? &facts->unregistered : &facts->unresolved);
+        *(seen->address_kind == PSC_ADDRESS_EXACT ? &facts->unregistered : &facts->unresolved) +=
+            counter->weight;
         return count_unplaced(counter, site->code, psc_untyped_text(site->data.cause), sample);
     }
     if (seen && (place.offset == place.other_offset ||
                  psc_report_field_at(mapper->report->types.items[place.type], place.offset) ==
                      psc_report_field_at(mapper->report->types.items[place.type], place.other_offset)))
         return count_field(counter, sample, seen, place);
-    facts->unresolved++;
+    facts->unresolved += counter->weight;
     count_doubt(mapper, sample);
     return count_unplaced(counter, site->code, seen ? either_member : in_doubt, sample);
 }
@@ -274,12 +278,15 @@ int psc_mapper_count(struct psc_mapper *mapper)
     for (size_t i = 0; error == 0 && i < mapper->samples.count; i++) {
         const struct psc_observed_sample *sample = &mapper->samples.items[i];
         psc_prefetch_instance(mapper, i, 1);
+        counter.weight = psc_weight_of(mapper, sample);
         error =
             psc_is_counted(mapper, sample) ? count_sample(&counter, sample) : count_figures(&counter, sample);
     }
-    for (size_t i = 0; error == 0 && i < mapper->undecoded.count; i++)
-        error = count_unplaced(&counter, mapper->undecoded.items[i], undecoded, NULL);
-    mapper->report->facts.unresolved += mapper->undecoded.count;
+    for (size_t i = 0; error == 0 && i < mapper->undecoded.count; i++) {
+        counter.weight = mapper->undecoded.items[i].weight;
+        mapper->report->facts.unresolved += counter.weight;
+        error = count_unplaced(&counter, mapper->undecoded.items[i].code, undecoded, NULL);
+    }
     spread_doubt_over_tags(mapper);
     psc_array_release(&counter.slots);
     psc_map_release(&counter.slot_map);

@@ -35,7 +35,7 @@ static int count_element(struct counts *counts, struct element element)
     const uint32_t found =
         psc_map_find(&counts->element_map, hash, is_element, &(struct element_key){counts, element});
     if (found != PSC_MAP_NONE) {
-        counts->elements.items[found].samples++;
+        counts->elements.items[found].samples += element.samples;
         return 0;
     }
     if (psc_array_push(&counts->elements, element) < 0)
@@ -47,21 +47,23 @@ static int count_sample(const struct psc_mapper *mapper, struct counts *counts,
                         const struct psc_observed_sample *sample)
 {
     const struct psc_observation *seen = psc_waited_for(mapper, sample);
-    if (!seen || seen->address_kind != PSC_ADDRESS_EXACT)
+    const uint32_t weight = psc_weight_of(mapper, sample);
+    if (!seen || weight == 0 || seen->address_kind != PSC_ADDRESS_EXACT)
         return 0;
     if (seen->instance != PSC_NOWHERE) {
         const uint32_t log = psc_log_of(mapper, sample, seen);
         const struct psc_instance_index *index = &mapper->indexes.items[log];
         const bool has_only_singles = index->log->details.count == 1; /* so that no entry need be read */
         if (has_only_singles || psc_entry_count(index, &index->entries[seen->instance]) == 1) {
-            counts->singles[log][seen->instance]++;
+            counts->singles[log][seen->instance] += weight;
             return 0;
         }
     }
     const struct psc_place place = psc_place_of(mapper, sample, seen);
     const int32_t process_id =
         seen->is_in_every_process ? PSC_EVERY_PROCESS : mapper->threads.items[sample->thread].process_id;
-    return place.start ? count_element(counts, (struct element){place.start, 1, place.type, process_id}) : 0;
+    return place.start ? count_element(counts, (struct element){place.start, weight, place.type, process_id})
+                       : 0;
 }
 
 static bool is_hotter(const psc_hot_instance *a, const psc_hot_instance *b)

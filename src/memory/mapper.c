@@ -17,6 +17,7 @@ static void free_mapper(struct psc_mapper *mapper)
     psc_array_release(&mapper->observations);
     psc_array_release(&mapper->samples);
     psc_array_release(&mapper->stats);
+    psc_array_release(&mapper->weights);
     free(mapper->outcomes);
     psc_array_release(&mapper->threads);
     psc_array_release(&mapper->joins);

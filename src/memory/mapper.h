@@ -78,6 +78,16 @@ struct psc_observed_sample {
     unsigned is_from_hardware : 1;
 };
 
+struct psc_undecoded_sample {
+    uint32_t code, weight;
+};
+
+/* Of all the samples of timers. */
+struct psc_timer_totals {
+    uint64_t samples, time;
+    bool periods_differ;
+};
+
 struct psc_mapper_thread {
     pid_t process_id, thread_id;
     uint32_t process; /* the first thread of its process */
@@ -142,10 +152,11 @@ struct psc_mapper {
     PSC_ARRAY(struct psc_observation) observations;
     PSC_ARRAY(struct psc_observed_sample) samples; /* in the order of time */
     PSC_ARRAY(struct psc_stat_values) stats;       /* for each of `samples`, if there are data sources */
+    PSC_ARRAY(uint32_t) weights;                   /* for each of `samples`, unless all count once */
     uint32_t *outcomes; /* for each of `samples`: its own in the report plus 1, or 0 */
     PSC_ARRAY(struct psc_mapper_thread) threads;
     PSC_ARRAY(struct psc_join_sample) joins;
-    PSC_ARRAY(uint32_t) undecoded; /* the code of the samples that could not be decoded */
+    PSC_ARRAY(struct psc_undecoded_sample) undecoded;
 
     PSC_ARRAY(struct psc_instance_index) indexes; /* one for each of the analyzer's logs */
     struct psc_instance_log restored;             /* the caller's, with what was archived */
@@ -185,6 +196,13 @@ static inline struct psc_observation *psc_chosen(const struct psc_mapper *mapper
 static inline bool psc_is_counted(const struct psc_mapper *mapper, const struct psc_observed_sample *sample)
 {
     return !mapper->is_paired || !sample->is_from_hardware;
+}
+
+/* How many samples it counts for in a share of the time, which may be none. As evidence, it is always one. */
+static inline uint32_t psc_weight_of(const struct psc_mapper *mapper,
+                                     const struct psc_observed_sample *sample)
+{
+    return mapper->weights.count ? mapper->weights.items[sample - mapper->samples.items] : 1;
 }
 
 /* The same as psc_chosen(), but NULL for a sample that is not counted. */
@@ -255,6 +273,9 @@ int psc_mapper_count(struct psc_mapper *mapper);
 int psc_mapper_rank_instances(struct psc_mapper *mapper);
 int psc_mapper_advise(struct psc_mapper *mapper);
 int psc_mapper_list_counted(struct psc_mapper *mapper);
+
+/* Ends the pass, which leaves each sample's period where its weight is to be. */
+int psc_mapper_weigh(struct psc_mapper *mapper, const struct psc_timer_totals *totals);
 
 /* Before the pass, so that an overlap is refused at once. */
 int psc_mapper_index_instances(struct psc_mapper *mapper);

@@ -151,6 +151,14 @@ static int compare_advice(const void *left, const void *right)
     return PSC_ORDER(b->low + b->high, a->low + a->high);
 }
 
+/* A line whose samples all count for none is left out. */
+static void rank_sources(struct psc_source_list *list)
+{
+    psc_array_sort(list, compare_sources);
+    while (list->count > 0 && list->items[list->count - 1].samples == 0)
+        list->count--;
+}
+
 static void finish_field(const psc_memory_report *report, struct psc_report_field *field)
 {
     struct psc_field_detail *detail = field->detail;
@@ -163,7 +171,9 @@ static void finish_field(const psc_memory_report *report, struct psc_report_fiel
     for (int class = 0; class < PSC_CLASSES; ++class)
         detail->stats[class] = psc_stat_sums_finish(&detail->sums[class], report->recorded[class]);
     psc_array_sort(&detail->functions, compare_functions);
-    psc_array_sort(&detail->sources, compare_sources);
+    while (detail->functions.count > 0 && detail->functions.items[detail->functions.count - 1].samples == 0)
+        detail->functions.count--;
+    rank_sources(&detail->sources);
 }
 
 /* Where accesses are told apart at all, a class without samples has a count of 0. */
@@ -211,7 +221,7 @@ int psc_memory_report_finish(psc_memory_report *report, bool knows_waiting)
             return -ENOMEM;
     }
     psc_array_sort(&report->ranking, compare_types);
-    psc_array_sort(&report->unplaced, compare_sources);
+    rank_sources(&report->unplaced);
     psc_array_sort(&report->advice, compare_advice);
     return 0;
 }

@@ -152,12 +152,15 @@ static void note_false_sharing(struct finder *finder, const struct touch *touch,
     struct psc_false_sharing *sharing = &mapper->types.items[place.type].false_sharing;
     const struct psc_report_type *type = mapper->report->types.items[place.type];
     const struct psc_observation *chosen = psc_chosen(mapper, touch->sample);
+    const uint32_t weight = psc_weight_of(mapper, touch->sample);
     if (touch->seen->is_contended && was_waited_for(finder, touch)) {
-        sharing->waiting++;
-        sharing->buffered += may_be_buffered(finder, touch);
-        mapper->report->buffered += may_be_buffered(finder, touch);
-    } else if (touch->seen->is_contended && touch->sample != before->sample) {
-        sharing->beside += !chosen || chosen->address / PSC_LINE_SIZE != touch->seen->address / PSC_LINE_SIZE;
+        const uint32_t buffered = may_be_buffered(finder, touch) ? weight : 0;
+        sharing->waiting += weight;
+        sharing->buffered += buffered;
+        mapper->report->buffered += buffered;
+    } else if (touch->seen->is_contended && touch->sample != before->sample &&
+               (!chosen || chosen->address / PSC_LINE_SIZE != touch->seen->address / PSC_LINE_SIZE)) {
+        sharing->beside += weight;
     }
     const char *variable = site_of(finder, touch)->data.variable;
     if (variable && !sharing->variables[1] &&
@@ -257,7 +260,7 @@ static uint64_t mark_contended(struct finder *finder, const struct evidence *evi
         owed[waited] += touch->sample->is_concurrent ? share : 0;
         touch->seen->is_contended = owed[waited] >= 1;
         owed[waited] -= touch->seen->is_contended;
-        samples += waited && touch->seen->is_contended;
+        samples += waited && touch->seen->is_contended ? psc_weight_of(finder->mapper, touch->sample) : 0;
     }
     return samples;
 }

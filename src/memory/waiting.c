@@ -34,10 +34,13 @@ static bool timer_waited(const struct psc_mapper *mapper, const struct psc_obser
                 rate = psc_miss_rate(mapper, sample, other);
     }
     struct psc_access_site *site = psc_site_of(mapper, seen);
-    site->owed += rate;
-    if (rate == 0 || site->owed < 0.5)
+    const double weight = psc_weight_of(mapper, sample);
+    if (weight == 0)
+        return rate >= 0.5;
+    site->owed += rate * weight;
+    if (rate == 0 || (rate < 1 && site->owed < weight / 2))
         return false;
-    site->owed--;
+    site->owed -= weight;
     return true;
 }
 

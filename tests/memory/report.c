@@ -252,18 +252,56 @@ __asm__(".type load_left, @function\nload_left: mov 8(%rdi), %rax\nafter_load: r
 extern const char load_left[], after_load[];
 #endif
 
-TEST(beside_a_timer_the_hardware_adds_its_figures_and_no_samples)
-{
 #ifdef __x86_64__
-    struct fixture *fixture = begin_pebs(*state);
+static void add_timer(struct fixture *fixture, uint64_t values)
+{
     fake_event(&fixture->fake, "cpu-clock",
                (struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
                                         .sample_period = 100000,
                                         .use_clockid = 1,
                                         .clockid = CLOCK_MONOTONIC,
-                                        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER,
+                                        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_REGS_USER | values,
                                         .sample_regs_user = 1 << PERF_REG_X86_DI});
     fake_own_mappings(&fixture->fake, getpid());
+}
+#endif
+
+/* 40 samples of 40 ms in all, so that each millisecond is one. */
+TEST(a_timer_s_samples_count_by_their_cpu_time)
+{
+#ifdef __x86_64__
+    struct fixture *fixture = *state;
+    const uintptr_t ip = (uintptr_t)after_load;
+    fake_begin(&fixture->fake, NULL);
+    add_timer(fixture, PERF_SAMPLE_PERIOD);
+    NODES(0x1000, 1, .tag = "short");
+    NODES(0x2000, 1, .tag = "long");
+    ADD(20, .ip = ip, .period = 250000, .user_registers = (uint64_t[]){0x1000});
+    ADD(5, .ip = ip, .period = 4000000, .user_registers = (uint64_t[]){0x2000});
+    ADD(10, .misc = PERF_RECORD_MISC_KERNEL, .period = 1200000);
+    ADD(5, .ip = 0x10, .period = 600000, .user_registers = (uint64_t[]){0});
+    const psc_memory_facts *facts = map_fake(fixture);
+    const psc_type_usage *first = psc_memory_report_type(fixture->report, 0),
+                         *second = psc_memory_report_type(fixture->report, 1);
+    assert_string_equal(first->tag, "long");
+    assert_int_equal(first->samples, 20);
+    assert_int_equal(psc_type_usage_find_field(first, "left_child")->loads->count, 20);
+    assert_int_equal(psc_type_usage_instance(first, 0)->samples, 20);
+    assert_int_equal(second->samples, 5);
+    assert_int_equal(facts->no_access, 12);
+    assert_int_equal(facts->unresolved, 3);
+    assert_int_equal(facts->samples, 40);
+#else
+    (void)state;
+    skip_because("the load is written in x86-64 assembly");
+#endif
+}
+
+TEST(beside_a_timer_the_hardware_adds_its_figures_and_no_samples)
+{
+#ifdef __x86_64__
+    struct fixture *fixture = begin_pebs(*state);
+    add_timer(fixture, 0);
     NODES(0x1000, 1, .tag = NULL);
     ADD(7, .event = 1, .ip = (uintptr_t)after_load, .user_registers = (uint64_t[]){0x1000});
     ADD(3, .addr = 0x1008, .ip = (uintptr_t)load_left, .data_src = RAM_LOAD, .weight = 400);
@@ -469,6 +507,7 @@ int main(void)
         WITH_ANALYZER(fields_name_the_functions_that_touch_them),
         WITH_ANALYZER(the_table_shows_holes_and_cache_lines),
         WITH_ANALYZER(intel_s_figures_have_intel_s_columns),
+        WITH_ANALYZER(a_timer_s_samples_count_by_their_cpu_time),
         WITH_ANALYZER(beside_a_timer_the_hardware_adds_its_figures_and_no_samples),
         WITH_ANALYZER(names_stay_text_in_every_format),
         WITH_ANALYZER(sharing_is_false_true_or_none),
