@@ -14,15 +14,27 @@ function isCounted(track) {
 }
 
 // A sample's tag is 0 if it is on no line of the report, and else 2 * outcome + 1, plus 1 if it waited.
+// A timer's samples are shared out by the CPU time that they stand for, as in the report.
 function countTags() {
-    const {stack, tag, count} = profile.samples,
+    const {stack, tag, count, weight} = profile.samples,
         marks = zoomMarks();
-    const counts = new Float64Array(2 * profile.outcomes.length + 1);
+    const parts = memory.measures === "time" ? weight : count,
+        sums = new Float64Array(2 * profile.outcomes.length + 1);
+    let samples = 0;
     for (const track of profile.tracks.filter(isCounted)) {
         const [first, end] = chosenSpan().map(tick => sampleAt(track, tick));
-        for (let i = first; i < end; i++) counts[tag[i]] += marks[stack[i]] * count[i];
+        for (let i = first; i < end; i++) {
+            sums[tag[i]] += marks[stack[i]] * parts[i];
+            samples += marks[stack[i]] * count[i];
+        }
     }
-    return counts;
+    const step = sums.reduce((a, b) => a + b) / samples || 1;
+    let until = 0;
+    return sums.map(sum => {
+        const from = Math.round(until / step);
+        until += sum;
+        return Math.round(until / step) - from;
+    });
 }
 
 const emptied = part => ({...part, samples: 0, [WAITING]: memory[WAITING] === null ? null : 0, lines: []});
