@@ -353,6 +353,8 @@ static int parse_request(struct request *request, int argc, char **argv)
         return usage_error("--all-user and --all-kernel exclude each other");
     if (sampling->skips_children && (target->all_processes || target->cgroup))
         return usage_error("-i needs a command, -p or -t: whole CPUs and cgroups include every thread");
+    /* Only a timer tells what accesses cost. Who gives a period asks for the hardware's events alone. */
+    sampling->trigger.with_timer = !sampling->trigger.period;
     sampling->values |= request->chosen_values ? request->chosen_values : BASIC_VALUES;
     if (target->all_processes || target->cgroup)
         sampling->values |= PSC_CPU_ID;

@@ -2,6 +2,7 @@
 #include "compare/recordings.h"
 
 #include "base/options.h"
+#include "memory/method.h"
 
 /* Without the modifiers for precision, and without :u, so that user-only against not is told as that. */
 static size_t length_of_event(const char *name)
@@ -24,22 +25,33 @@ static const char *first_event(const struct psc_recorded_side *side)
     return "nothing";
 }
 
+static bool is_time(const struct psc_event_profile *event)
+{
+    return strcmp(event->summary.unit, "nanoseconds") == 0;
+}
+
+/* The first event that both have. Beside samples of memory accesses it is the timer, as in a memory report.
+ */
 static int choose_event(psc_comparison *comparison, struct psc_recorded_side *sides)
 {
+    const bool prefers_time = psc_recording_method(sides->recording) == PSC_METHOD_MIXED;
+    size_t common = 0;
     PSC_EACH (before, &sides[PSC_BEFORE].profile->events) {
         PSC_EACH (after, &sides[PSC_AFTER].profile->events) {
             if (!before->summary.weight || !after->summary.weight ||
                 !is_same_event(before->summary.name, after->summary.name))
                 continue;
-            if (sides->event)
-                return psc_warn(&comparison->warnings, "only %s is compared; choose another event with -e",
-                                sides->event->summary.name);
+            if (common++ > 0 && !(prefers_time && is_time(before) && !is_time(sides->event)))
+                continue;
             sides[PSC_BEFORE].event = before;
             sides[PSC_AFTER].event = after;
         }
     }
     if (sides->event)
-        return 0;
+        return common == 1
+                   ? 0
+                   : psc_warn(&comparison->warnings, "only %s is compared; choose another event with -e",
+                              sides->event->summary.name);
     return psc_fail(
         ENODATA, "cannot compare '%s', which has samples of %s, with '%s', which has samples of %s%s",
         comparison->labels[PSC_BEFORE], first_event(&sides[PSC_BEFORE]), comparison->labels[PSC_AFTER],

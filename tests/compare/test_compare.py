@@ -196,6 +196,22 @@ def test_recordings_by_function_and_as_a_flame_graph(perfscope, compare, workloa
     assert ratio == pytest.approx(2.5, rel=0.2)
 
 
+@pytest.mark.parametrize("machine, method", [("skx", "pebs"), ("zen4", "ibs")])
+def test_memory_recordings_measure_time_beside_the_hardware(build, run, x86_tables, tmp_path, machine,
+                                                            method):
+    def scripted(*arguments):
+        return run(build / "tests/hardware/scripted_perfscope", *arguments, cwd=tmp_path,
+                   env=os.environ | {"SCRIPTED_MACHINE": f"{machine} 6.12 root"}).stdout
+
+    scripted("record", "-N", "-e", "memory", "-o", "a.data", "true")
+    scripted("record", "-N", "-e", "memory", "-c", "100000", "-o", "alone.data", "true")
+    for name, measures in ("a.data", "time"), ("alone.data", "accesses"):
+        report = json.loads(scripted("memory", "--format", "json", name))
+        assert (report["method"], report["measures"]) == (method, measures)
+    total = json.loads(scripted("compare", "--format", "json", "a.data", "a.data"))["rows"][0]
+    assert (total["name"], total["unit"]) == ("[total]", "ns")
+
+
 def test_markdown_keeps_names_as_text(perfscope, tmp_path):
     (tmp_path / "a.json").write_text(json.dumps({"x | <b>@y\n": 1}))
     perfscope("compare", "a.json", "a.json", "-o", "out.md", cwd=tmp_path)
