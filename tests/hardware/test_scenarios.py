@@ -203,6 +203,26 @@ def test_a_region_counts_a_preset_of_several_events(build, run, tmp_path):
     assert (value["value"], value["min"]) == (2 * MILLISECONDS * 1e6 * (1 + 2 + 4 + 8), None)
 
 
+def test_perf_and_we_take_the_callers_from_an_lbr_call_stack(build, run, need, x86_tables, tmp_path):
+    """The scripted branch is a call from scripted_run, while its frame pointers lead to scripted_boot."""
+    machine = Machine("skx 6.12", build, run, tmp_path)
+    machine.perfscope("record", "-N", "--call-graph", "lbr", "-o", "perf.data", "true")
+    ours = machine.perfscope("export", "--values", "callchain,logical_instruction_pointer").stdout
+    rows = list(csv.DictReader(io.StringIO(ours)))
+    assert len(rows) == MILLISECONDS
+    assert all(row["callchain"].split(";") == [row["logical_instruction_pointer"]] * 2 for row in rows)
+
+    theirs = run(need("perf"), "script", "-F", "ip,sym", cwd=tmp_path).stdout
+    assert re.findall(r"scripted_\w+", theirs) == ["scripted_run"] * 2 * MILLISECONDS
+    # perf puts the branches behind the kernel's mark of user space, so the user part must be asked for.
+    attributes = run(need("perf"), "evlist", "-v", cwd=tmp_path).stdout
+    assert "CALL_STACK" in attributes and "exclude_callchain_user" not in attributes
+    # With this feature, `perf report` would show branches instead of callers.
+    header_branch_stack = 15
+    features = int.from_bytes((tmp_path / "perf.data").read_bytes()[72:80], "little")
+    assert not features >> header_branch_stack & 1
+
+
 def test_the_manual_shows_the_table(source):
     page = (source / "docs/evidence.md").read_text()
     assert [row[0] for row in ROWS[2:]] == list(MACHINES)

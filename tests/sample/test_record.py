@@ -5,6 +5,7 @@ import io
 import os
 import re
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -283,6 +284,22 @@ def test_perf_reads_labels_and_threads_that_joined_late(run, build, perf):
     script = perf("script", "-F", "event,ip,sym").splitlines()
     for event in "page-faults", "minor-faults":
         assert sum(event in line and line.endswith(" touch_pages") for line in script) in range(100, 103)
+
+
+def test_notes_and_labels_are_as_long_as_perfs_struct(run, build):
+    """Newer versions of perf warn of each HEADER_EVENT_TYPE record that is shorter."""
+    header_event_type, size_of_struct = 65, 8 + 8 + 64
+    run(build / "tests/sample/sample_late_thread")
+    file = Path("perf.data").read_bytes()
+    at, data_size = struct.unpack_from("<QQ", file, 40)
+    end, notes = at + data_size, []
+    while at < end:
+        kind, _, size = struct.unpack_from("<IHH", file, at)
+        if kind == header_event_type:
+            notes.append(file[at:at + size])
+        at += size
+    assert any(b"perfscope label " in note for note in notes)
+    assert min(map(len, notes)) >= size_of_struct
 
 
 @pytest.fixture
