@@ -35,7 +35,12 @@ int psc_counter_add(psc_counter *counter, const char *names, psc_schedule schedu
 /** Open the events now, so that the first start does not have to. Opening twice does nothing. */
 int psc_counter_open(psc_counter *counter);
 
-/** Begin an interval, which replaces the last one unless the config accumulates. EALREADY if running. */
+/**
+ * Begin an interval, which replaces the last one unless the config accumulates. EALREADY if running.
+ *
+ * A counter of the calling thread makes extra system calls around its first interval, and around the
+ * first after each result, lap or reset, to see whether other threads work meanwhile.
+ */
 int psc_counter_start(psc_counter *counter);
 
 /** End the interval. EINVAL if there is none. */
@@ -62,7 +67,7 @@ size_t psc_counter_value_count(const psc_counter *counter);
 
 /**
  * Store the first `count` values as they are now, running or not, with NaN where one is unknown.
- * It allocates nothing, and makes no system call where start and stop make none.
+ * It allocates nothing, and makes no system call where the events are read from their registers.
  */
 int psc_counter_read(psc_counter *counter, double *values, size_t count);
 
