@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -156,6 +157,15 @@ static int parse_request(struct memory_request *memory, int argc, char **argv)
     return take_source(memory, own, argv);
 }
 
+/* Sampling blocks SIGPIPE. Once the recording is whole, a reader such as `head` may end us in silence. */
+static void allow_broken_pipe(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 /* What a program is to read must not have the command's output in it, so that goes to standard error. */
 static int sample(struct memory_request *memory, int *command_status, psc_recording **recording)
 {
@@ -181,6 +191,8 @@ static int sample(struct memory_request *memory, int *command_status, psc_record
     const int status = sample_workload(sampling, memory->command, command_status, recording);
     if (is_diverted && (dup2(kept, STDOUT_FILENO) < 0 || close(kept) < 0))
         return fail("cannot write to standard output: %s", strerror(errno));
+    if (!request->path)
+        allow_broken_pipe();
     return status;
 }
 

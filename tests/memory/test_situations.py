@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import signal
 import subprocess
 
 import pytest
@@ -195,3 +196,12 @@ def test_a_running_process(perfscope, program):
         finally:
             process.kill()
     assert report["types"][0]["name"] == "record"
+
+
+def test_a_reader_that_leaves_early_causes_no_error_message(build):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([build / "perfscope", "memory", "--", "true"], stdout=writer,
+                          stderr=subprocess.PIPE, text=True, timeout=60)
+    os.close(writer)
+    assert done.returncode == -signal.SIGPIPE and "pipe" not in done.stderr
