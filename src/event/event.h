@@ -31,8 +31,8 @@ struct psc_event {
     char *unavailable;          /* NULL, or why this host has no encoding for a name that is known */
     double per_nanosecond;      /* not 0 for a time event, which has no encodings: 1e-9 for seconds */
     enum psc_cpu_time cpu_time; /* if set, it is also `unavailable` */
-    PSC_ARRAY(struct psc_event_encoding)
-        encodings; /* one for each core type or uncore box; their counts add up */
+    /* One for each core type or uncore box. Their counts add up. */
+    PSC_ARRAY(struct psc_event_encoding) encodings;
 };
 
 /* One name. -ENOENT, with near matches in the message, if it is unknown. */
