@@ -11,3 +11,4 @@ perfscope_pytest(analyzer LABELS once)
 perfscope_pytest(timer LABELS once)
 perfscope_pytest(situations LABELS forbidden)
 perfscope_pytest(advice LABELS once)
+set_tests_properties(memory/situations.py PROPERTIES PROCESSORS 2) # its threads must run at the same time

@@ -92,7 +92,7 @@ def test_the_member_that_misses_has_the_waiting(name, type_name, member, functio
 
 def test_a_large_tree_waits_although_most_visits_are_to_its_top(measure, compile_with):
     report = measure("large_tree", compile_with("gcc", "situations.c", "-O0"),
-                     lambda report: report["samples"] >= 1500)
+                     lambda report: report["samples"] >= 4000)
     key = members(report, "node")["key"]
     assert key["memory-bound"] > 0.3 * key["samples"] > 20
 

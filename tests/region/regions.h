@@ -65,10 +65,11 @@ static inline void spin(double seconds)
         continue;
 }
 
-/* Within 1%; a sanitizer's records add faults in proportion, and for each thread. */
+/* Within 1%; a sanitizer's records add faults in proportion, and for each thread. It also makes calls so
+ * costly that only some are measured, and the rest extrapolated. */
 #define assert_about(value, expected) \
-    assert_near(value, (double)(expected) * (is_sanitized() ? 3.5 : 1.005), \
-                (double)(expected) * (is_sanitized() ? 2.5 : 0.005))
+    assert_near(value, (double)(expected) * (is_sanitized() ? 3.4 : 1.005), \
+                (double)(expected) * (is_sanitized() ? 2.6 : 0.005))
 
 static inline void run_threads(size_t count, void *(*body)(void *))
 {
