@@ -23,7 +23,8 @@ typedef struct psc_tracer psc_tracer;
  * `start_on_exec` says that the targets have done nothing yet. If the caller is a subreaper (see prctl(2)),
  * the processes that it adopts are observed too.
  *
- * `trigger` gives the rate, by default 1,000 samples a second. `values` and `options` are a sampler's.
+ * `trigger` gives the rate, by default 1,000 samples a second, and fewer while the program keeps every CPU
+ * busy. `values` and `options` are a sampler's.
  */
 psc_tracer *psc_tracer_new(const psc_config *config, const psc_trigger *trigger, uint64_t values,
                            const psc_sampler_options *options);

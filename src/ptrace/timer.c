@@ -225,8 +225,29 @@ static int discover_if_due(struct psc_ptrace_timer *timer)
     return error;
 }
 
+/* While the program keeps every CPU busy, our work comes out of its time, and we slow down to take little. */
+static void adjust_period(struct psc_ptrace_timer *timer)
+{
+    enum { PROGRAM_TIME_PER_OWN_TIME = 50, MOST_SLOWING = 8, SMOOTHING = 8 };
+    const uint64_t own_cpu_time = psc_now(CLOCK_THREAD_CPUTIME_ID), shortest = timer->pace.shortest_period;
+    const uint64_t cost = own_cpu_time - timer->pace.own_cpu_time;
+    timer->pace.own_cpu_time = own_cpu_time;
+    uint64_t running = 0;
+    PSC_EACH (thread, &timer->tasks.threads)
+        running +=
+            !(*thread)->has_ended && (is_attached(*thread) || (*thread)->last_running == timer->tasks.tick);
+    uint64_t wanted =
+        running < timer->pace.cpu_count ? 0 : cost * PROGRAM_TIME_PER_OWN_TIME / timer->pace.cpu_count;
+    wanted = wanted < shortest                  ? shortest
+             : wanted > MOST_SLOWING * shortest ? MOST_SLOWING * shortest
+                                                : wanted;
+    timer->period = ((SMOOTHING - 1) * timer->period + wanted) / SMOOTHING;
+}
+
 static int tick(struct psc_ptrace_timer *timer)
 {
+    if (timer->pace.shortest_period)
+        adjust_period(timer);
     /* An even beat could fall in step with a loop of the program's. */
     const uint64_t interval = (uint64_t)((double)timer->period * (0.75 + erand48(timer->random) / 2));
     const uint64_t now = psc_now(CLOCK_MONOTONIC);

@@ -10,6 +10,7 @@
 #include "sample/plan.h"
 #include "sample/recorder.h"
 
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,6 +63,7 @@ static int check_config(const psc_config *config)
     return 0;
 }
 
+/* 0 is the default. */
 static int choose_frequency(const psc_trigger *given, uint64_t *frequency)
 {
     psc_trigger trigger;
@@ -70,10 +72,7 @@ static int choose_frequency(const psc_trigger *given, uint64_t *frequency)
         return error;
     if (trigger.period && trigger.frequency)
         return psc_fail(EINVAL, "a trigger takes a period or a frequency, not both");
-    *frequency = trigger.period      ? (SECOND + trigger.period - 1) / trigger.period
-                 : trigger.frequency ? trigger.frequency
-                                     : DEFAULT_FREQUENCY;
-    *frequency += *frequency == 0;
+    *frequency = trigger.period ? (SECOND - 1) / trigger.period + 1 : trigger.frequency;
     return 0;
 }
 
@@ -140,6 +139,15 @@ static int add_targets(psc_tracer *tracer, const psc_config *config)
     return error;
 }
 
+static void pace_by_load(struct psc_ptrace_timer *timer)
+{
+    cpu_set_t cpus;
+    const bool knows_cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0;
+    timer->pace.cpu_count = knows_cpus ? (uint64_t)CPU_COUNT(&cpus) : CPU_SETSIZE;
+    timer->pace.shortest_period = SECOND / DEFAULT_FREQUENCY;
+    timer->pace.own_cpu_time = psc_now(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static int begin(psc_tracer *tracer, const psc_config *config, uint64_t frequency, uint64_t values,
                  const psc_sampler_options *options)
 {
@@ -152,7 +160,10 @@ static int begin(psc_tracer *tracer, const psc_config *config, uint64_t frequenc
     if (!tracer->recorder)
         return psc_negative_errno();
     tracer->timer.tasks.builder = psc_recorder_builder(tracer->recorder);
-    if ((error = describe_event(tracer, values, frequency)) || (error = add_targets(tracer, config)))
+    if (!frequency)
+        pace_by_load(&tracer->timer);
+    if ((error = describe_event(tracer, values, frequency ? frequency : DEFAULT_FREQUENCY)) ||
+        (error = add_targets(tracer, config)))
         return error;
     return psc_watchdog_start(&tracer->timer.watchdog);
 }
