@@ -108,8 +108,9 @@ TEST(a_short_run_reports_the_events_that_never_ran)
             const psc_value *value = psc_result_at(result, i);
             if (value->status == PSC_VALUE_NOT_COUNTED && ++left_out)
                 assert_unknown(value, PSC_VALUE_NOT_COUNTED, "count for longer");
-            else if (value->status == PSC_VALUE_EXACT)
-                assert_near(value->value, 100000, 500);
+            else if (value->status ==
+                     PSC_VALUE_EXACT) /* the first group also counts the reads of the second */
+                assert_near(value->value, 100500, 500);
         }
         most_left_out = left_out > most_left_out ? left_out : most_left_out;
         psc_result_free(result);
