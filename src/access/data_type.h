@@ -36,6 +36,7 @@ struct psc_declared_member {
         alignment;                 /* of a bit field: the bytes that it touches, and its type's alignment */
     uint32_t bit_offset, bit_size; /* from `offset`; both 0 unless it is a bit field */
     bool is_base, is_struct, is_vtable_pointer, is_flexible;
+    bool is_link;                /* it points to another instance of the type */
     bool has_explicit_alignment; /* which `declaration` includes */
 };
 

@@ -280,6 +280,8 @@ static int read_declaration(void *context)
         if (!member.is_virtual_base && add_member(printer, &member, declaration) < 0)
             return -ENOMEM;
     }
+    PSC_EACH (added, &declaration->members)
+        added->is_link = psc_type_pointee_at(request->graph, node, added->offset) == node;
     /* An array of one element at the end is a flexible one in all but name. */
     if (declaration->members.count && psc_type_is_open_ended(request->graph, node))
         declaration->members.items[declaration->members.count - 1].is_flexible = true;

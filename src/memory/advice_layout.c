@@ -166,6 +166,15 @@ static void add_saving(struct saving *saving, size_t pattern, double low, double
     }
 }
 
+/* A walk along a list waits for each link anyway, and can fetch the other members meanwhile. */
+static bool follows_one_link(const struct psc_layout_plan *plan, size_t pattern)
+{
+    size_t links = 0;
+    PSC_EACH (part, &plan->parts)
+        links += part->members->is_link && is_in_pattern(plan, part, pattern);
+    return links == 1;
+}
+
 /*
  * The misses of one instance overlap, so the saving is about the time spent on other lines than the dearest.
  * It follows the number of lines only if fewer of them come to fit a cache. The factors span what
@@ -183,7 +192,8 @@ static int advise_order(struct psc_layout_plan *plan)
         if (after > before)
             add_saving(&saving, pattern, by_lines, by_lines);
         else if (before - after >= 0.3)
-            add_saving(&saving, pattern, 0.35 * fmin(by_lines, by_samples),
+            add_saving(&saving, pattern,
+                       follows_one_link(plan, pattern) ? 0 : 0.35 * fmin(by_lines, by_samples),
                        fmin(fmax(1.35 * by_samples, may_fit_cache ? by_lines : 0),
                             1.1 * fmax(by_lines, by_samples)));
     }
@@ -193,9 +203,12 @@ static int advise_order(struct psc_layout_plan *plan)
     name_parts(plan, saving.pattern, names, sizeof names);
     char *evidence = psc_strprintf(
         "%s are used together, and %.0f%% of the time is spent waiting for them. They lie in %.2g "
-        "cache lines, and would lie in %.2g.",
+        "cache lines, and would lie in %.2g.%s",
         names, percent(plan, plan->patterns[saving.pattern].waiting),
-        lines_touched(plan, saving.pattern, false), lines_touched(plan, saving.pattern, true));
+        lines_touched(plan, saving.pattern, false), lines_touched(plan, saving.pattern, true),
+        follows_one_link(plan, saving.pattern)
+            ? " In a long list their misses overlap, so this may save nothing."
+            : "");
     return psc_plan_advise(plan, "reorder", psc_plan_declare(plan, plan->order.count), evidence, saving.low,
                            saving.high);
 }

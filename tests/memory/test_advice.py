@@ -42,6 +42,12 @@ def test_members_that_are_used_together_come_to_share_a_line(name, hot, report_o
     assert after["advice"] == []
 
 
+def test_a_list_is_promised_no_saving(report_on):
+    report = report_on("LIST")
+    assert report["types"][0]["name"] == "node"
+    assert all(advice["saving"]["low"] == 0 for advice in report["advice"])
+
+
 def test_what_a_scan_skips_is_split_off(report_on):
     [advice] = report_on("PARTICLES")["advice"]
     assert (advice["kind"], advice["order"][:2]) == ("split", ["x", "speed"])
