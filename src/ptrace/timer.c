@@ -229,6 +229,9 @@ static int discover_if_due(struct psc_ptrace_timer *timer)
 static void adjust_period(struct psc_ptrace_timer *timer)
 {
     enum { PROGRAM_TIME_PER_OWN_TIME = 50, MOST_SLOWING = 8, SMOOTHING = 8 };
+    const uint64_t cpus = timer->pace.cpu_count;
+    if (!cpus)
+        return;
     const uint64_t own_cpu_time = psc_now(CLOCK_THREAD_CPUTIME_ID), shortest = timer->pace.shortest_period;
     const uint64_t cost = own_cpu_time - timer->pace.own_cpu_time;
     timer->pace.own_cpu_time = own_cpu_time;
@@ -236,8 +239,7 @@ static void adjust_period(struct psc_ptrace_timer *timer)
     PSC_EACH (thread, &timer->tasks.threads)
         running +=
             !(*thread)->has_ended && (is_attached(*thread) || (*thread)->last_running == timer->tasks.tick);
-    uint64_t wanted =
-        running < timer->pace.cpu_count ? 0 : cost * PROGRAM_TIME_PER_OWN_TIME / timer->pace.cpu_count;
+    uint64_t wanted = running < cpus ? 0 : cost * PROGRAM_TIME_PER_OWN_TIME / cpus;
     wanted = wanted < shortest                  ? shortest
              : wanted > MOST_SLOWING * shortest ? MOST_SLOWING * shortest
                                                 : wanted;
@@ -246,8 +248,7 @@ static void adjust_period(struct psc_ptrace_timer *timer)
 
 static int tick(struct psc_ptrace_timer *timer)
 {
-    if (timer->pace.shortest_period)
-        adjust_period(timer);
+    adjust_period(timer);
     /* An even beat could fall in step with a loop of the program's. */
     const uint64_t interval = (uint64_t)((double)timer->period * (0.75 + erand48(timer->random) / 2));
     const uint64_t now = psc_now(CLOCK_MONOTONIC);

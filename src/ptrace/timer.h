@@ -13,8 +13,8 @@ struct psc_ptrace_timer {
     struct psc_watchdog watchdog;
     uint64_t period, next_tick;
     struct {
-        uint64_t shortest_period; /* 0 if the period is fixed */
-        uint64_t cpu_count, own_cpu_time;
+        uint64_t cpu_count; /* 0 if the period is fixed */
+        uint64_t shortest_period, own_cpu_time;
     } pace;
     uint64_t sampled_time; /* the sum of the samples' periods */
     pid_t refused;         /* a process that could not be attached to, or 0 */
