@@ -26,7 +26,7 @@
 
 /* The differing returns keep the compiler from folding them into one. */
 #define SPINNER(name, seconds) \
-    __attribute__((noinline)) void *(name)(void *unused) \
+    __attribute__((noinline)) void *name(void *unused) /* NOLINT(bugprone-macro-parentheses): a function */ \
     { \
         (void)unused; \
         spin(seconds); \
