@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from pathlib import Path
 
 import pytest
 from made_up import SECONDS, TSC_FREQUENCY, count
@@ -158,9 +159,11 @@ MIDRS = {"arm_n2": 0x410FD490, "arm_v2": 0x410FD4F0, "arm_v1": 0x410FD400}
 
 
 def tables(data, path):
-    if not (data / "data" / path).exists():
-        pytest.skip(f"there is no {path}; copy tools/perf/pmu-events/arch of Linux 6.12 to data/pmu-events")
-    return data / "data" / path
+    """Intel's files are public test data. `./dev test` unpacks perf's from Debian's linux-source-6.12."""
+    folder = Path(__file__).resolve().parents[2] / "build" if path.startswith("pmu-events") else data / "data"
+    if not (folder / path).exists():
+        pytest.skip(f"there is no {folder / path}")
+    return folder / path
 
 
 def load(data, cpu, paths, smt):
