@@ -11,7 +11,8 @@ perfscope_sources(memory_columns.c memory_csv.c memory_json.c memory_layout.c me
                   memory_table.c memory_view.c memory_write.c)
 perfscope_sources(annotation_table.c annotation_write.c)
 perfscope_sources(compare_flame_graph.c compare_write.c flame_boxes.c)
-perfscope_sources(script.c script_code.c script_data_source.c script_fields.c script_records.c tracepoints.c)
+perfscope_sources(script.c script_code.c script_data_source.c script_fields.c script_records.c)
+perfscope_sources(tracepoint_format.c tracepoints.c)
 
 include(embed.cmake)
 perfscope_sources(page.c page_columns.c page_json.c page_source.c)

@@ -1,13 +1,14 @@
 #include "export/tracepoints.h"
 
 #include "base/quote.h"
+#include "export/tracepoint_format.h"
 #include "recording/recording.h"
 
 #include <pthread.h>
 #include <traceevent/event-parse.h>
 
-/* libtraceevent trusts the 16-bit offsets and lengths in the data, so it gets a copy with room for any. */
-enum { COPY_SIZE = 3 << 16 };
+/* libtraceevent trusts the offsets and lengths in formats and data, so it gets a copy with room for any. */
+enum { COPY_SIZE = 4 << 16 };
 
 struct psc_tracepoints {
     struct tep_handle *formats;
@@ -22,14 +23,17 @@ static const char *take_name(struct psc_span *data)
     return take_string(data, data->at ? strnlen((const char *)data->at, span_size(data)) + 1 : 1);
 }
 
-/* A format that cannot be parsed leaves its event without one. */
+/* An event with damaged fields has no format. With a damaged print format, its fields print by name. */
 static void take_formats(struct tep_handle *formats, struct psc_span *data, const char *system)
 {
     for (uint32_t count = take_u32(data); count && !data->is_overrun; count--) {
         const uint64_t size = take_u64(data);
-        const uint8_t *format = take_array(data, size, 1);
-        if (format && system)
-            tep_parse_event(formats, (const char *)format, size, system);
+        const uint8_t *bytes = take_array(data, size, 1);
+        char *format = bytes && system ? strndup((const char *)bytes, size) : NULL;
+        const size_t length = format ? psc_sound_format_length(format) : 0;
+        if (length)
+            tep_parse_event(formats, format, length, system);
+        free(format);
     }
 }
 
@@ -90,19 +94,45 @@ void psc_tracepoints_free(struct psc_tracepoints *tracepoints)
     free(tracepoints);
 }
 
+/* The argument that says how many elements `__print_hex()` or `__print_array()` prints, or NULL. */
+static const struct tep_print_arg *count_of(const struct tep_print_arg *argument)
+{
+    if (argument->type == TEP_PRINT_HEX || argument->type == TEP_PRINT_HEX_STR)
+        return argument->hex.size;
+    return argument->type == TEP_PRINT_INT_ARRAY ? argument->int_array.count : NULL;
+}
+
+static bool do_arrays_fit(struct tep_event *event, const struct tep_record *record)
+{
+    for (const struct tep_print_arg *argument = event->print_fmt.args; argument; argument = argument->next) {
+        const struct tep_print_arg *count = count_of(argument);
+        unsigned long long value;
+        if (count && count->type == TEP_PRINT_FIELD &&
+            tep_read_number_field(tep_find_any_field(event, count->field.name), record->data, &value) == 0 &&
+            value > (unsigned)record->size)
+            return false;
+    }
+    return true;
+}
+
 int psc_tracepoint_write(struct psc_tracepoints *tracepoints, struct psc_text *text, uint64_t id,
                          psc_bytes raw)
 {
-    if (raw.size < sizeof(uint16_t) || load_u16(raw.data) != id ||
-        !tep_find_event(tracepoints->formats, (int)id)) {
-        psc_text_string(text, "[the recording lacks this tracepoint's format]");
+    struct tep_event *event = raw.size >= sizeof(uint16_t) && load_u16(raw.data) == id
+                                  ? tep_find_event(tracepoints->formats, (int)id)
+                                  : NULL;
+    if (!event) {
+        psc_text_string(text, "[this tracepoint's format is missing or damaged]");
         return 0;
     }
     memcpy(tracepoints->copy, raw.data, raw.size);
     struct tep_record record = {.data = tracepoints->copy, .size = (int)raw.size};
     struct trace_seq *line = &tracepoints->line;
     trace_seq_reset(line);
-    tep_print_event(tracepoints->formats, line, &record, "%s", TEP_PRINT_INFO);
+    if (((unsigned)event->flags & TEP_EVENT_FL_FAILED) || do_arrays_fit(event, &record))
+        tep_print_event(tracepoints->formats, line, &record, "%s", TEP_PRINT_INFO);
+    else
+        trace_seq_puts(line, "[damaged: an array is longer than its sample]");
     trace_seq_terminate(line);
     memset(tracepoints->copy, 0, raw.size);
     if (line->state != TRACE_SEQ__GOOD)

@@ -97,15 +97,43 @@ def test_each_counter_of_a_group_has_its_own_line(perf, run, both, make, tmp_pat
     assert ours == theirs and any("page-faults" in line for line in ours)
 
 
-def test_tracepoints_print_by_their_formats(build, run, both, tmp_path):
+@pytest.fixture
+def record_tracepoints(build, run, tmp_path):
     if run(*WITH_TRACEFS, "test", "-r", "/sys/kernel/tracing/events/sched", status=None).returncode:
         pytest.skip("this user cannot mount tracefs")
-    done = run(*WITH_TRACEFS, build / "perfscope", "record", "-R", "-o", tmp_path / "t.data",
-               "-e", "sched:sched_switch,sched:sched_process_exit", "sleep", "0.01", status=None)
-    if done.returncode and "perf_event_open" in done.stderr:
-        pytest.skip("tracepoints cannot be opened here")
-    ours, theirs = both(tmp_path / "t.data")
+
+    def record(events):
+        done = run(*WITH_TRACEFS, build / "perfscope", "record", "-R", "-o", tmp_path / "t.data",
+                   "-e", events, "sleep", "0.01", status=None)
+        if done.returncode and "perf_event_open" in done.stderr:
+            pytest.skip("tracepoints cannot be opened here")
+        return tmp_path / "t.data"
+
+    return record
+
+
+def test_tracepoints_print_by_their_formats(record_tracepoints, both):
+    ours, theirs = both(record_tracepoints("sched:sched_switch,sched:sched_process_exit"))
     assert ours == theirs and any("comm=sleep" in line for line in ours)
+
+
+@pytest.mark.parametrize("sound, damaged, shown", [
+    (b"flags(REC->prev_state", b"flags(REC->prev_stXte", "[FAILED TO PARSE] prev_comm=sleep"),
+    (b"REC->prev_pid", b"REC->prev_pid/0", "[FAILED TO PARSE] prev_comm=sleep"),
+    (b'"R", ', b'"R"\\ ', "[FAILED TO PARSE] prev_comm=sleep"),
+    (b"prev_comm[16]", b"prev_comm[\xff6]", "[this tracepoint's format is missing or damaged]"),
+    (b'" }) : "R"', b'" }) : "R"', "prev_comm=sleep prev_pid="),
+    (b"REC->prev_comm, REC->prev_pid, REC->prev_prio", b"__print_hex(REC->prev_comm,REC->prev_pid), 0,0",
+     "[damaged: an array is longer than its sample]"),
+])
+def test_a_damaged_tracepoint_is_named_as_such(record_tracepoints, perfscope, sound, damaged, shown):
+    path = record_tracepoints("sched:sched_switch")
+    content = path.read_bytes()
+    at = content.index(sound)
+    # Spaces that follow give up their room, so that the file's sizes stay right.
+    rest = content[at + len(sound):].replace(b", ", b",", len(damaged) - len(sound))
+    path.write_bytes(content[:at] + damaged + rest)
+    assert shown in perfscope("script", path).stdout
 
 
 @pytest.mark.parametrize("options, status, message", [
