@@ -186,7 +186,10 @@ static int allocate_rows(struct psc_region_window *window)
     const size_t entries = entry_count();
     struct psc_counts *rows = psc_calloc(3 * entries, sizeof *rows);
     window->ranges = rows ? psc_calloc(entries, sizeof *window->ranges) : NULL;
-    if (!window->ranges) {
+    window->workers.watched = window->ranges ? psc_calloc(entries, sizeof *window->workers.watched) : NULL;
+    if (!window->workers.watched) {
+        free(window->ranges);
+        window->ranges = NULL;
         free(rows);
         return -ENOMEM;
     }
@@ -292,6 +295,8 @@ static void keep_window(struct psc_region_window *window)
         struct psc_range *range = &window->ranges[i];
         *range =
             (struct psc_range){fmin(range->min, all.row[i].estimate), fmax(range->max, all.row[i].estimate)};
+        if (window->workers.is_open)
+            window->workers.watched[i] += fmax(all.row[i].estimate - window->open.entering[i].estimate, 0);
     }
     psc_counts_merge(evlist, window->closed.entering, window->open.entering);
     window->closed.calls += window->open.calls;
@@ -416,8 +421,8 @@ void psc_window_abandon(struct psc_thread_regions *thread, struct psc_thread_reg
 {
     struct psc_region_window *window = &region->cold->shared->window;
     window->is_spoiled |= thread->tid != gettid();
+    window->workers.is_open &= window->inside > 1;
     leave(thread, region);
-    window->workers.is_open &= window->inside > 0;
     rest_set(false);
 }
 

@@ -16,6 +16,9 @@ static const double idle_share = 0.02;
  * not. */
 static const double stolen_share = 0.1;
 
+/* Of an event's rate in all calls: calls with less do not tell whose work the rest was. */
+static const double least_typical_rate = 0.1;
+
 static struct psc_process_thread *add_row(const struct psc_region_evaluation *found,
                                           struct psc_process_region *region, const char *name, pid_t tid)
 {
@@ -79,13 +82,22 @@ static double worker_scale(const struct psc_region_workers *workers)
                : 1;
 }
 
-/* The accounts are read just outside the events, so their sum can be a little more than the events saw. */
-static double worker_count(const struct psc_region_evaluation *found, const struct psc_worker *worker,
-                           size_t entry, const struct psc_usage *sum)
+/*
+ * What turns the workers' accounts into their parts of an event's total; NaN if they cannot tell. The
+ * accounts are read just outside the events, so their sum can be a little more than the events saw.
+ */
+static double account_scale(const struct psc_region_evaluation *found, size_t entry,
+                            const struct psc_usage *sum)
 {
-    const double scale = worker_scale(&found->shared->window.workers);
-    const double all = scale * (double)sum->fields[field_of(entry)], others = work_of_others(found, entry);
-    return round(scale * (double)worker->usage.fields[field_of(entry)] * (all > others ? others / all : 1));
+    const struct psc_region_workers *workers = &found->shared->window.workers;
+    const double others = work_of_others(found, entry);
+    if (field_of(entry) == USAGE_NONE || isnan(others))
+        return NAN;
+    const double watched = fmax(worker_scale(workers) > 1 ? workers->watched[entry] : others,
+                                (double)sum->fields[field_of(entry)]);
+    if (worker_scale(workers) * watched < least_typical_rate * others)
+        return NAN;
+    return watched > 0 ? others / watched : 0;
 }
 
 static int add_worker(const struct psc_region_evaluation *found, struct psc_process_region *region,
@@ -96,8 +108,9 @@ static int add_worker(const struct psc_region_evaluation *found, struct psc_proc
         return -ENOMEM;
     const bool is_scaled = worker_scale(&found->shared->window.workers) > 1;
     PSC_EACH (entry, &evlist->shown) {
-        if (field_of(*entry) != USAGE_NONE && !isnan(work_of_others(found, *entry)))
-            add_value(row, &found->own[*entry], worker_count(found, worker, *entry, sum),
+        const double scale = account_scale(found, *entry, sum);
+        if (!isnan(scale))
+            add_value(row, &found->own[*entry], round(scale * (double)worker->usage.fields[field_of(*entry)]),
                       is_scaled ? PSC_VALUE_SCALED : found->all[*entry].status);
     }
     return 0;
@@ -110,7 +123,6 @@ static int add_rest(const struct psc_region_evaluation *found, struct psc_proces
     struct psc_process_thread *row = add_row(found, region, "", 0);
     if (!row)
         return -ENOMEM;
-    const double scale = worker_scale(&found->shared->window.workers);
     const bool has_workers = found->total->threads == 1 && found->shared->window.workers.sums.count;
     bool is_material = false;
     PSC_EACH (entry, &evlist->shown) {
@@ -118,13 +130,12 @@ static int add_rest(const struct psc_region_evaluation *found, struct psc_proces
         const double others = work_of_others(found, *entry);
         if (isnan(others) || (has_workers && field == USAGE_NONE))
             continue;
-        const double rest =
-            has_workers ? fmax(others - scale * (double)of_workers->fields[field], 0) : others;
+        const double rest = has_workers ? fmax(others - (double)of_workers->fields[field], 0) : others;
         add_value(row, &found->own[*entry], round(rest), found->all[*entry].status);
         const double least = has_workers && field == USAGE_CPU_TIME ? stolen_share : idle_share;
         is_material |= rest > least * found->all[*entry].value;
     }
-    if (!is_material || scale > 1) {
+    if (!is_material || worker_scale(&found->shared->window.workers) > 1) {
         psc_array_release(&row->values);
         region->by_thread.count--;
     }

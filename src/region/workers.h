@@ -24,6 +24,7 @@ struct psc_region_workers {
     bool is_open;
     int64_t cost;               /* nanoseconds of CPU time, for both ends of the last window */
     uint64_t time, window_time; /* of the windows in which they were looked at, and of all */
+    double *watched;            /* for each entry: what all other threads counted in those windows */
     struct psc_worker_list at_begin, sums;
 };
 

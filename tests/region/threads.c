@@ -49,15 +49,24 @@ REGION_TEST(children_are_counted)
     assert_about(value_now("solve", "page-faults")->total->value, 6 * PAGES);
 }
 
+static size_t pool_pages = PAGES;
+
 /* Worker number n takes n + 1 times the faults of the first, each time that it is let go. */
 static void *serve_in_pool(void *number)
 {
     for (;;) {
         pthread_barrier_wait(&barrier);
-        fault(((size_t)number + 1) * PAGES);
+        fault(((size_t)number + 1) * pool_pages);
         pthread_barrier_wait(&barrier);
     }
     return NULL;
+}
+
+static void start_pool(void)
+{
+    pthread_barrier_init(&barrier, NULL, WORKERS + 1);
+    for (size_t i = 0; i < WORKERS; i++)
+        pthread_create(&(pthread_t){0}, NULL, serve_in_pool, (void *)i);
 }
 
 static void use_pool(void)
@@ -68,9 +77,7 @@ static void use_pool(void)
 
 REGION_TEST(a_pool_that_was_there_before_has_rows_and_an_imbalance)
 {
-    pthread_barrier_init(&barrier, NULL, WORKERS + 1);
-    for (size_t i = 0; i < WORKERS; i++)
-        pthread_create(&(pthread_t){0}, NULL, serve_in_pool, (void *)i);
+    start_pool();
     for (int call = 0; call < 2; call++) {
         use_pool();
         assert_ok(psc_region_begin("query"));
@@ -85,6 +92,25 @@ REGION_TEST(a_pool_that_was_there_before_has_rows_and_an_imbalance)
     assert_near(faults->thread_imbalance, 0.5, is_sanitized() ? 0.3 : 0.02); /* the caller only waits */
     assert_int_equal(psc_region_thread_at(region_now("query"), 0)->calls, 2);
     assert_int_equal(psc_region_thread_at(region_now("query"), WORKERS)->calls, 0);
+}
+
+/* The first call is too short to pay for a look at each worker in the second, which faults more often. */
+REGION_TEST(the_rows_of_a_pool_add_up_when_its_calls_differ)
+{
+    start_pool();
+    use_pool();
+    for (int call = 0; call < 2; call++) {
+        pool_pages = call == 0 ? PAGES / 8 : PAGES / 2;
+        assert_ok(psc_region_begin("query"));
+        use_pool();
+        usleep(call == 0 ? 3000 : 0);
+        assert_ok(psc_region_end("query"));
+    }
+    const psc_region_value *faults = value_now("query", "page-faults");
+    const size_t first_worker = PAGES / 8 + PAGES / 2;
+    assert_about(faults->total->value, (1 + 2 + 3) * first_worker);
+    assert_about(faults->thread_min, first_worker);
+    assert_about(faults->thread_max, 3 * first_worker);
 }
 
 static void *enter_and_work(void *number)
@@ -227,6 +253,7 @@ int main(void)
         cmocka_unit_test(threads_that_a_region_starts_are_counted),
         cmocka_unit_test(children_are_counted),
         cmocka_unit_test(a_pool_that_was_there_before_has_rows_and_an_imbalance),
+        cmocka_unit_test(the_rows_of_a_pool_add_up_when_its_calls_differ),
         cmocka_unit_test(a_region_that_every_worker_enters_counts_nothing_twice),
         cmocka_unit_test(the_workers_of_overlapping_calls_are_counted_once),
         cmocka_unit_test(short_calls_go_without_the_other_threads_and_say_so),
