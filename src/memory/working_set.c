@@ -194,6 +194,12 @@ static double miss_rate_of(double bytes)
     return between(log2(bytes), log2(CACHED_BYTES), log2(UNCACHED_BYTES));
 }
 
+/* A sign test: random addresses pass it about once in 1,000 times. It takes at least 12 steps. */
+static bool is_one_way(double along, double against)
+{
+    return along >= 3 * against && along - against > 3.4 * sqrt(along + against);
+}
+
 /* Compares each address with the one that its thread had before. Returns how many threads there are. */
 static size_t follow_threads(struct estimator *estimator, const struct group *group, double *speed)
 {
@@ -221,8 +227,7 @@ static size_t follow_threads(struct estimator *estimator, const struct group *gr
         time[move < 0] += (double)gap;
     }
     const bool is_down = steps[1] > steps[0];
-    *speed =
-        steps[is_down] >= 12 && steps[is_down] >= 3 * steps[!is_down] ? bytes[is_down] / time[is_down] : NAN;
+    *speed = is_one_way(steps[is_down], steps[!is_down]) ? bytes[is_down] / time[is_down] : NAN;
     return threads;
 }
 

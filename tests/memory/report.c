@@ -297,6 +297,28 @@ TEST(a_timer_s_samples_count_by_their_cpu_time)
 #endif
 }
 
+/* Random addresses take 17 of 21 steps one way once in 140 times. A stream this slow would not wait. */
+TEST(a_few_steps_that_mostly_agree_are_no_stream)
+{
+#ifdef __x86_64__
+    struct fixture *fixture = *state;
+    fake_begin(&fixture->fake, NULL);
+    add_timer(fixture, 0);
+    NODES(0x1000, 10000000, .tag = NULL);
+    const uint64_t start = psc_now(CLOCK_MONOTONIC);
+    uint64_t node = 0;
+    for (uint64_t i = 0; i < 22; i++) {
+        node = i % 5 == 4 ? node - 17000 : node + 50000;
+        ADD(1, .ip = (uintptr_t)after_load, .time = start + i * 2000000,
+            .user_registers = (uint64_t[]){0x1000 + 24 * node});
+    }
+    assert_int_equal(map_fake(fixture)->memory_bound, 22);
+#else
+    (void)state;
+    skip_because("the load is written in x86-64 assembly");
+#endif
+}
+
 TEST(beside_a_timer_the_hardware_adds_its_figures_and_no_samples)
 {
 #ifdef __x86_64__
@@ -508,6 +530,7 @@ int main(void)
         WITH_ANALYZER(the_table_shows_holes_and_cache_lines),
         WITH_ANALYZER(intel_s_figures_have_intel_s_columns),
         WITH_ANALYZER(a_timer_s_samples_count_by_their_cpu_time),
+        WITH_ANALYZER(a_few_steps_that_mostly_agree_are_no_stream),
         WITH_ANALYZER(beside_a_timer_the_hardware_adds_its_figures_and_no_samples),
         WITH_ANALYZER(names_stay_text_in_every_format),
         WITH_ANALYZER(sharing_is_false_true_or_none),
