@@ -185,16 +185,18 @@ static int allocate_rows(struct psc_region_window *window)
 {
     const size_t entries = entry_count();
     struct psc_counts *rows = psc_calloc(3 * entries, sizeof *rows);
-    window->ranges = rows ? psc_calloc(entries, sizeof *window->ranges) : NULL;
-    window->workers.watched = window->ranges ? psc_calloc(entries, sizeof *window->workers.watched) : NULL;
-    if (!window->workers.watched) {
-        free(window->ranges);
-        window->ranges = NULL;
+    struct psc_range *ranges = psc_calloc(entries, sizeof *ranges);
+    double *watched = psc_calloc(entries, sizeof *watched);
+    if (!rows || !ranges || !watched) {
         free(rows);
+        free(ranges);
+        free(watched);
         return -ENOMEM;
     }
     for (size_t i = 0; i < entries; i++)
-        window->ranges[i] = (struct psc_range){NAN, NAN};
+        ranges[i] = (struct psc_range){NAN, NAN};
+    window->ranges = ranges;
+    window->workers.watched = watched;
     window->process = rows;
     window->open.entering = rows + entries;
     window->closed.entering = rows + 2 * entries;
