@@ -109,8 +109,18 @@ REGION_TEST(the_rows_of_a_pool_add_up_when_its_calls_differ)
     const psc_region_value *faults = value_now("query", "page-faults");
     const size_t first_worker = PAGES / 8 + PAGES / 2;
     assert_about(faults->total->value, (1 + 2 + 3) * first_worker);
-    assert_about(faults->thread_min, first_worker);
     assert_about(faults->thread_max, 3 * first_worker);
+
+    size_t workers = 0;
+    const psc_region *query = region_now("query");
+    for (size_t i = 0; psc_region_thread_at(query, i); i++) {
+        const double count = psc_region_thread_value(psc_region_thread_at(query, i), "page-faults")->value;
+        if (count < 100) /* the caller, or a sanitizer's own thread */
+            continue;
+        workers++;
+        assert_about(count, workers * first_worker);
+    }
+    assert_int_equal(workers, WORKERS);
 }
 
 static void *enter_and_work(void *number)
