@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <perfscope/perfscope.h>
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -24,8 +25,18 @@ static void fault(char *page)
     }
 }
 
+/* The kernel keeps a period for each CPU, so a move to another can cost a sample. */
+static void stay_on_this_cpu(void)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET((size_t)sched_getcpu(), &cpus);
+    check(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+}
+
 int main(void)
 {
+    stay_on_this_cpu();
     char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     psc_counter *counter = psc_counter_new(NULL);
     psc_sampler *sampler = psc_sampler_new(NULL);
